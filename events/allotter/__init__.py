@@ -1,0 +1,1 @@
+"""What producers and consumers import: commands, decisions, amounts, the envelope and the client."""

@@ -1,0 +1,133 @@
+"""Commands that ask for resources, keep them and give them back."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from allotter import limits
+from allotter.commands.fields import (
+    Command,
+    Count,
+    DecisionId,
+    Duration,
+    Metadata,
+    Model,
+    Name,
+    Names,
+    Path,
+    PositiveDuration,
+    Priority,
+    ProviderName,
+    Resources,
+    Role,
+    Where,
+)
+
+
+class Group(Model):
+    """Resources that one provider supplies together; with `count`, that many distinct providers."""
+
+    resources: Resources
+    where: Where | None = None
+    count: int = Field(default=1, ge=1, le=limits.PROVIDERS_PER_MEMBER)
+    function: Name | None = None
+
+
+class Needs(Model):
+    """What one member needs of a host."""
+
+    resources: Resources | None = None
+    where: Where | None = None
+    groups: Annotated[list[Group], Field(max_length=limits.GROUPS)] | None = None
+    isolate: bool | None = None
+    align: Names | None = None
+
+
+class Alternative(Needs):
+    """One way to meet a request. What it leaves out comes from the request."""
+
+    name: Name | None = None
+
+
+class Terms(Model):
+    """On whose account an allocation runs, and for how long."""
+
+    queue: Path | None = None
+    role: Role | None = None
+    user: Name | None = None
+    priority: Priority | None = None
+    metadata: Metadata | None = None
+    lease: PositiveDuration | None = None
+    duration: PositiveDuration | None = None
+    preemptible: bool | None = None
+
+
+class Template(Terms, Needs):
+    """Every field of a request that a profile can supply."""
+
+    alternatives: Annotated[list[Alternative], Field(max_length=limits.ALTERNATIVES)] | None = None
+    count: Annotated[int, Field(ge=1, le=limits.GANG_SIZE)] | None = None
+    colocate: Name | None = None
+    max_per_host: Count | None = None
+    wait: bool | None = None
+    max_wait: Duration | None = None
+
+
+class Request(Command, Template):
+    """Ask for resources."""
+
+    TYPE = "allotter.allocation.request"
+    name: Name
+    profile: Name | None = None
+
+
+class DryRun(Request):
+    """Ask what answer a request would get. Nothing changes."""
+
+    TYPE = "allotter.request.dry_run"
+
+
+class Explain(Command):
+    """Ask why a request waits now."""
+
+    TYPE = "allotter.request.explain"
+    name: Name
+
+
+class AdoptedClaim(Model):
+    provider: Path
+    resources: Resources
+    function: Name | None = None
+
+
+class AdoptedMember(Model):
+    host: ProviderName
+    claims: list[AdoptedClaim] = Field(min_length=1, max_length=limits.PROVIDERS_PER_MEMBER)
+
+
+class Adopt(Command, Terms):
+    """Record work that already runs. Rejected unless it fits there."""
+
+    TYPE = "allotter.allocation.adopt"
+    name: Name
+    members: list[AdoptedMember] = Field(min_length=1, max_length=limits.GANG_SIZE)
+
+
+class Guarded(Command):
+    """Acts on the allocation of this name only if it has this id, and was asked for by this `source`."""
+
+    name: Name
+    if_id: DecisionId | None = None
+    if_owner: str | None = None
+
+
+class Renew(Guarded):
+    """Run a lease again from now."""
+
+    TYPE = "allotter.allocation.renew"
+
+
+class Release(Guarded):
+    """End an allocation, or withdraw a waiting request."""
+
+    TYPE = "allotter.allocation.release"

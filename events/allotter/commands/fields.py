@@ -1,0 +1,106 @@
+"""The field types that commands share."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_core import to_json
+
+from allotter import limits
+from allotter.times import parse_duration
+
+
+class Model(BaseModel):
+    """A typo must not drop a constraint, so unknown fields are errors and nothing is coerced."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Command(Model):
+    """The `data` of a command event, whose `type` is `TYPE`."""
+
+    TYPE: ClassVar[str]
+
+
+def _without(separator: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if separator in name:
+            raise ValueError(f"{name!r} holds {separator!r}, which separates the parts of a path")
+        return name
+
+    return AfterValidator(check)
+
+
+def _check_role(role: str) -> str:
+    parts = role.split("/")
+    if role != "*" and any(part in ("", ".", "..", "*") or part != "".join(part.split()) for part in parts):
+        raise ValueError(f"{role!r} is not a role: write names joined by '/', or '*' alone")
+    return role
+
+
+def _check_duration(duration: float | str) -> float | str:
+    parse_duration(duration)
+    return duration
+
+
+def _check_positive(duration: float | str) -> float | str:
+    if not parse_duration(duration):
+        raise ValueError("must be longer than 0; leave it out for none")
+    return duration
+
+
+def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    text = to_json(metadata)
+    if len(text) > limits.METADATA_BYTES:
+        raise ValueError(f"is {len(text)} bytes of JSON, and the limit is {limits.METADATA_BYTES}")
+    level: list[Any] = [metadata]
+    for _ in range(limits.METADATA_DEPTH):
+        if any(value in (float("inf"), float("-inf")) or value != value for value in level):
+            raise ValueError("holds a number that JSON cannot")
+        nested = [value.values() if isinstance(value, dict) else value for value in level]
+        level = [item for value in nested if isinstance(value, list | type({}.values())) for item in value]
+        if not level:
+            return metadata
+    raise ValueError(f"is nested more than {limits.METADATA_DEPTH} deep")
+
+
+def _as_text(value: object) -> object:
+    # YAML reads `numa: 0` and `spot: true` as a number and a boolean. A float may have lost digits, so it is refused.
+    return str(value).lower() if isinstance(value, int) else value
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int) else value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
+ProviderName = Annotated[Name, _without("/")]
+QueueName = Annotated[Name, _without(".")]
+Path = Annotated[str, Field(min_length=1, max_length=(limits.NAME_LENGTH + 1) * (limits.TREE_DEPTH + 1))]
+Role = Annotated[Name, AfterValidator(_check_role)]
+Priority = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+DecisionId = Annotated[Name, BeforeValidator(_as_text)]
+Duration = Annotated[int | float | str, AfterValidator(_check_duration)]
+PositiveDuration = Annotated[int | float | str, AfterValidator(_check_positive)]
+Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
+
+Quantity = int | float | str
+Amount = int | float | str | Annotated[list[Name], Field(max_length=limits.RANGES_PER_AMOUNT)]
+Resources = Annotated[dict[Name, Amount], Field(max_length=limits.RESOURCE_TYPES)]
+
+LabelValue = Annotated[str, Field(max_length=limits.NAME_LENGTH), BeforeValidator(_as_text)]
+LabelValues = Annotated[
+    list[LabelValue],
+    Field(min_length=1, max_length=limits.RANGES_PER_AMOUNT),
+    BeforeValidator(_as_list, json_schema_input_type=list[str] | str),
+]
+Labels = Annotated[dict[Name, LabelValue], Field(max_length=limits.TAGS_PER_PROVIDER)]
+Names = Annotated[list[Name], Field(max_length=limits.TAGS_PER_PROVIDER)]
+
+
+class Where(Model):
+    """Selects the providers that have every trait, none of `without`, and one of the values of each label."""
+
+    traits: Names = Field(default_factory=list)
+    without: Names = Field(default_factory=list)
+    labels: dict[Name, LabelValues] = Field(default_factory=dict, max_length=limits.TAGS_PER_PROVIDER)

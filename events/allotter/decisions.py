@@ -1,0 +1,307 @@
+"""The decisions that the allocator writes, as typed dictionaries.
+
+Amounts are plain numbers in their type's unit, durations are seconds and times are RFC 3339.
+Readers ignore the fields, types and reason codes that they do not know.
+"""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+# A range is written "[a-b,c-d]", and a set as a list.
+Amounts = dict[str, int | float | str | list[str]]
+
+
+class Decision(TypedDict):
+    """One CloudEvent of a pool's decision log. `DATA` gives the shape of `data` for each `type`."""
+
+    specversion: Literal["1.0"]
+    id: str
+    source: str
+    type: str
+    subject: str
+    time: str
+    causeid: str
+    causesource: str
+    causeoffset: str
+    reply: bool
+    causelast: bool
+    engine: str
+    data: dict[str, Any]
+
+
+class Miss(TypedDict):
+    """The host that came nearest to fitting."""
+
+    host: str
+    constraint: str
+    resource: NotRequired[str]
+    needed: NotRequired[float]
+    left: NotRequired[float]
+
+
+class Reason(TypedDict):
+    """A stable code, a sentence, and the figures in that sentence."""
+
+    code: str
+    message: str
+    resource: NotRequired[str]
+    needed: NotRequired[float]
+    left: NotRequired[float]
+    queue: NotRequired[str]
+    user: NotRequired[str]
+    provider: NotRequired[str]
+    request: NotRequired[str]
+    first_reply: NotRequired[str]
+    ruled_out: NotRequired[dict[str, int]]
+    nearest: NotRequired[Miss]
+
+
+class Claim(TypedDict):
+    provider: str
+    resources: Amounts
+    role: NotRequired[str]
+    reservation: NotRequired[str]
+    group: NotRequired[int]
+    function: NotRequired[str]
+    program: NotRequired[str]
+
+
+class Member(TypedDict):
+    host: str
+    claims: list[Claim]
+
+
+class AboutAllocation(TypedDict):
+    """`owner` is the `source` of the request. `request` is the resolved request, on the reply to it."""
+
+    name: str
+    allocation_id: str
+    queue: str
+    owner: str
+    profile: NotRequired[str]
+    metadata: NotRequired[dict[str, Any]]
+    request: NotRequired[dict[str, Any]]
+    lease_until: NotRequired[str]
+    ends_at: NotRequired[str]
+
+
+class Granted(AboutAllocation):
+    """Placed, or adopted. `alternative` is the index of the one that was used."""
+
+    members: list[Member]
+    alternative: NotRequired[int]
+    alternative_name: NotRequired[str]
+
+
+class Unmet(AboutAllocation):
+    """Not placed: `reason` says what it lacks."""
+
+    reason: Reason
+
+
+class Renewed(AboutAllocation):
+    """The lease runs again. With a `deadline`, the allocation is still under notice."""
+
+    deadline: NotRequired[str]
+
+
+class Released(AboutAllocation):
+    """Ended as asked. A request that was still waiting has no `members`."""
+
+    members: NotRequired[list[Member]]
+
+
+class Notice(TypedDict):
+    deadline: str
+    reason: Reason
+
+
+class Revoking(AboutAllocation):
+    """It ends at `deadline`, the first of its `notices` to fall due."""
+
+    members: list[Member]
+    deadline: str
+    reason: Reason
+    notices: list[Notice]
+
+
+class Reprieved(AboutAllocation):
+    """Its last notice is withdrawn."""
+
+    members: list[Member]
+
+
+class Revoked(AboutAllocation):
+    """Ended by the service."""
+
+    members: list[Member]
+    reason: Reason
+
+
+class Named(TypedDict):
+    name: str
+
+
+class RoomKept(Named):
+    """Room is set aside for a waiting request: a hold, or with `victims`, the room they are to leave."""
+
+    allocation_id: str
+    queue: str
+    members: list[Member]
+    alternative: int
+    victims: list[str]
+
+
+class RoomDropped(Named):
+    """The room kept for a request is open again, and the request still waits."""
+
+    allocation_id: str
+    queue: str
+
+
+class PoolConfigured(TypedDict, total=False):
+    """What was accepted, in the form of the command."""
+
+    resource_types: dict[str, Any]
+    queues: dict[str, Any]
+    profiles: dict[str, Any]
+    functions: dict[str, Any]
+    policy: dict[str, Any]
+
+
+class ReportedProvider(TypedDict):
+    """`path` is relative to the host, whose own is empty. A stock is an amount, or has `capacity` and bounds."""
+
+    path: str
+    resources: NotRequired[dict[str, Any]]
+    traits: NotRequired[list[str]]
+    labels: NotRequired[dict[str, str]]
+    healthy: NotRequired[bool]
+    function: NotRequired[str]
+
+
+class Reserved(TypedDict):
+    """Resources set aside for `role`. Each claim names the provider, and the reservation it is carved from."""
+
+    role: str
+    claims: list[Claim]
+
+
+class Report(TypedDict):
+    """A host's providers, parents first, with device shorthand spelt out."""
+
+    providers: list[ReportedProvider]
+    reservations: NotRequired[list[Reserved]]
+    shared_with: NotRequired[dict[str, Any]]
+
+
+class InventoryUpdated(Named):
+    """A report was accepted. One that changes nothing is not repeated in `report`."""
+
+    generation: NotRequired[int]
+    ttl: NotRequired[float]
+    report: NotRequired[Report]
+
+
+class HostConfigured(Named):
+    labels: dict[str, str]
+    traits: list[str]
+
+
+class HostDraining(Named):
+    deadline: NotRequired[str]
+
+
+class ReservationCreated(Named, Reserved):
+    host: str
+    from_role: NotRequired[str]
+    principal: NotRequired[str]
+
+
+class ReservationDeleted(Named):
+    host: str
+    role: str
+
+
+class Explained(Named):
+    """`place` counts from 1 among the `waiting` requests of its queue. `holds` names the hosts kept for it."""
+
+    allocation_id: str
+    queue: str
+    state: Literal["waiting", "granted", "revoking"]
+    since: str
+    reason: NotRequired[Reason]
+    place: NotRequired[int]
+    waiting: NotRequired[int]
+    holds: NotRequired[list[str]]
+
+
+class Previewed(Named):
+    """The answer that a real request would get, and the allocations that it would evict."""
+
+    outcome: Literal["granted", "queued", "denied", "rejected"]
+    reason: NotRequired[Reason]
+    members: NotRequired[list[Member]]
+    alternative: NotRequired[int]
+    alternative_name: NotRequired[str]
+    victims: NotRequired[list[str]]
+
+
+class Refused(TypedDict):
+    """Nothing changed. `command` is the type of the event, if it could be read."""
+
+    reason: Reason
+    command: NotRequired[str]
+    name: NotRequired[str]
+
+
+GRANTED = "allotter.allocation.granted"
+QUEUED = "allotter.allocation.queued"
+DENIED = "allotter.allocation.denied"
+RENEWED = "allotter.allocation.renewed"
+RELEASED = "allotter.allocation.released"
+REVOKING = "allotter.allocation.revoking"
+REPRIEVED = "allotter.allocation.reprieved"
+REVOKED = "allotter.allocation.revoked"
+ROOM_KEPT = "allotter.room.kept"
+ROOM_DROPPED = "allotter.room.dropped"
+POOL_CONFIGURED = "allotter.pool.configured"
+INVENTORY_UPDATED = "allotter.inventory.updated"
+INVENTORY_REMOVED = "allotter.inventory.removed"
+HOST_CONFIGURED = "allotter.host.configured"
+HOST_DRAINING = "allotter.host.draining"
+HOST_RESUMED = "allotter.host.resumed"
+HOST_SILENT = "allotter.host.silent"
+RESERVATION_CREATED = "allotter.reservation.created"
+RESERVATION_DELETED = "allotter.reservation.deleted"
+EXPLAINED = "allotter.request.explained"
+PREVIEWED = "allotter.request.previewed"
+REJECTED = "allotter.command.rejected"
+IGNORED = "allotter.command.ignored"
+
+DATA: dict[str, type] = {
+    GRANTED: Granted,
+    QUEUED: Unmet,
+    DENIED: Unmet,
+    RENEWED: Renewed,
+    RELEASED: Released,
+    REVOKING: Revoking,
+    REPRIEVED: Reprieved,
+    REVOKED: Revoked,
+    ROOM_KEPT: RoomKept,
+    ROOM_DROPPED: RoomDropped,
+    POOL_CONFIGURED: PoolConfigured,
+    INVENTORY_UPDATED: InventoryUpdated,
+    INVENTORY_REMOVED: Named,
+    HOST_CONFIGURED: HostConfigured,
+    HOST_DRAINING: HostDraining,
+    HOST_RESUMED: Named,
+    HOST_SILENT: Named,
+    RESERVATION_CREATED: ReservationCreated,
+    RESERVATION_DELETED: ReservationDeleted,
+    EXPLAINED: Explained,
+    PREVIEWED: Previewed,
+    REJECTED: Refused,
+    IGNORED: Refused,
+}

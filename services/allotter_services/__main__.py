@@ -1,0 +1,3 @@
+from allotter_services.cli.main import main
+
+main()

@@ -1,0 +1,22 @@
+"""Where output goes: data to standard output, progress and logs to standard error. Users' text stays text."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+
+from allotter.envelope import encode
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def plain(value: object) -> str:
+    """Text with its control characters spelt out, so that a terminal cannot act on them."""
+    text = str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def print_json(document: Mapping[str, Any]) -> None:
+    sys.stdout.buffer.write(encode(document) + b"\n")
