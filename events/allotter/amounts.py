@@ -9,7 +9,7 @@ TOO_LARGE = 2**63
 # From here up a double no longer tells neighbouring held units apart once it is divided by the type's unit.
 COARSE = 2**51
 
-UNITS = {
+UNITS: dict[str, int] = {
     **{suffix: 1000**power for power, suffix in enumerate(["k", "M", "G", "T", "P", "E"], 1)},
     **{suffix: 1024**power for power, suffix in enumerate(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"], 1)},
 }
@@ -71,7 +71,7 @@ def _quantity(text: str, unit: str | None) -> Fraction:
     match = _QUANTITY.fullmatch(text)
     if not match:
         raise AmountError(f"{text!r:.60} is not a number or a quantity such as 500m, 1.5G or 32Gi")
-    number, suffix = Fraction(match[1]), match[2]
+    number, suffix = Fraction(match[1]), str(match[2])
     if not suffix:
         return number * scale_of(unit)
     if suffix in UNITS:
