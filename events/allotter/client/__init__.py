@@ -1,0 +1,1 @@
+"""The Python client. Import its names from `allotter`."""

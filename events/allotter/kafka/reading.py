@@ -1,0 +1,92 @@
+"""Reading one topic, whose only partition is assigned by hand."""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from allotter.kafka.connections import OUTAGE_SECONDS, answered, new_consumer, started, unreachable
+from allotter.kafka.pools import require_topic
+from allotter.settings import Settings
+
+_POLL_SECONDS = 0.5
+# Transaction markers move the position but end no poll, so a reader that is near the end looks often.
+_GLANCE_SECONDS = 0.01
+
+
+class TopicReader:
+    """Offsets have gaps, so the end is tested with `position`, never with a record's offset."""
+
+    def __init__(self, consumer: AIOKafkaConsumer, topic: str, settings: Settings) -> None:
+        self.consumer = consumer
+        self.partition = TopicPartition(topic, 0)
+        self._settings = settings
+        self._last_fetch: int | None = None
+        self._waited = 0.0
+
+    @property
+    def silence(self) -> float:
+        """The seconds spent polling since Kafka last answered a fetch, even with nothing."""
+        return self._waited
+
+    async def beginning(self) -> int:
+        async with answered(self._settings):
+            return int((await self.consumer.beginning_offsets([self.partition]))[self.partition])
+
+    async def end(self) -> int:
+        """The offset after the last record that this reader may see now."""
+        async with answered(self._settings):
+            return int((await self.consumer.end_offsets([self.partition]))[self.partition])
+
+    async def position(self) -> int:
+        return int(await self.consumer.position(self.partition))
+
+    def seek(self, offset: int) -> None:
+        self.consumer.seek(self.partition, offset)
+
+    async def poll(
+        self, seconds: float = _POLL_SECONDS, max_records: int | None = None, outage: float | None = OUTAGE_SECONDS
+    ) -> list[ConsumerRecord]:
+        """The next records, or none after `seconds`. Unreachable once Kafka has been silent for `outage`."""
+        began = time.monotonic()
+        async with answered(self._settings, None):
+            fetched = await self.consumer.getmany(self.partition, timeout_ms=seconds * 1000, max_records=max_records)
+        last_fetch = self.consumer.last_poll_timestamp(self.partition)
+        if fetched or last_fetch != self._last_fetch:
+            self._last_fetch, self._waited = last_fetch, 0.0
+        else:
+            # A process that was suspended has not been waiting all that time.
+            self._waited += min(time.monotonic() - began, 2 * seconds)
+        if outage is not None and self._waited > outage:
+            raise unreachable(self._settings)
+        records: list[ConsumerRecord] = fetched.get(self.partition, [])
+        return records
+
+    async def read_to(
+        self, end: int | None = None, max_records: int | None = None
+    ) -> AsyncGenerator[list[ConsumerRecord]]:
+        """Batches from the position to just before `end` (by default the present end), where the position is left."""
+        end = await self.end() if end is None else end
+        while await self.position() < end:
+            records = await self.poll(_GLANCE_SECONDS, max_records)
+            if await self.position() > end:
+                records = [record for record in records if record.offset < end]
+                self.seek(end)
+            if records:
+                yield records
+
+
+@asynccontextmanager
+async def open_reader(settings: Settings, topic: str, **overrides: Any) -> AsyncIterator[TopicReader]:
+    """A reader at the topic's beginning. `overrides` go to the consumer."""
+    async with started(new_consumer(settings, **overrides), settings) as consumer:
+        await require_topic(settings, topic, consumer.topics)
+        reader = TopicReader(consumer, topic, settings)
+        consumer.assign([reader.partition])
+        consumer.pause(reader.partition)  # most callers seek at once, so fetch nothing yet
+        reader.seek(0)
+        reader.seek(await reader.beginning())
+        consumer.resume(reader.partition)
+        yield reader
