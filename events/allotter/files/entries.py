@@ -1,0 +1,119 @@
+"""From the values in a file to commands: as records to publish, or as envelopes to decide."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from allotter import limits
+from allotter.commands import COMMANDS
+from allotter.envelope import Envelope, read_event, read_record
+from allotter.files.exported import Record, unpack_record
+from allotter.files.layouts import read_items
+from allotter.files.text import TOO_LONG, FilePath, Item, open_text
+from allotter.times import parse_time
+
+_ATTRIBUTES = frozenset({"specversion", "id", "source", "type", "time", "offset", "data"})
+_OFFSET = re.compile(r"[0-9]{1,19}")
+
+
+@dataclass(slots=True)
+class Entry:
+    """One command of a file. If it cannot be read, `fault` says why."""
+
+    line: int
+    event: dict[str, Any] = field(default_factory=dict)
+    time: int | None = None
+    offset: int | None = None
+    record: Record | None = None  # an exported record that is not a plain event
+    fault: str | None = None
+
+    def to_record(self, *, source: str, id: str) -> Record:
+        """What to publish. `source` and `id` stand in for those that the file leaves out."""
+        return self.record or Record(to_json(self._filled(source, id)))
+
+    def to_envelope(self, *, source: str, id: str, offset: int, time: int) -> Envelope:
+        if self.record:
+            return read_record(*self.record, offset, time)
+        envelope = read_event(self._filled(source, id), offset, time)
+        return replace(envelope, data=None, fault=f"line {self.line}: {self.fault}") if self.fault else envelope
+
+    def _filled(self, source: str, id: str) -> dict[str, Any]:
+        return {"specversion": "1.0", "id": id, "source": source, **self.event}
+
+
+def read_entries(path: FilePath) -> Iterator[Entry]:
+    """Stream a file, or standard input for `-`. A bad line is an entry with a `fault`, and reading goes on."""
+    with open_text(path) as stream:
+        for item in read_items(stream):
+            entry = Entry(item.line, fault=item.fault)
+            try:
+                if not item.fault:
+                    _fill(entry, item)
+            except ValueError as error:
+                entry.fault = str(error)
+            yield entry
+
+
+def read_envelopes(entries: Iterable[Entry]) -> Iterator[tuple[int, Envelope]]:
+    """The log that a file stands for, with each command's line. What is left out follows from the command before."""
+    offset, time = -1, 0
+    line = on_this_line = 0
+    for entry in entries:
+        on_this_line = on_this_line + 1 if entry.line == line else 1
+        line = entry.line
+        offset = max(offset + 1, entry.offset or 0)
+        time = time if entry.time is None else entry.time
+        # Line numbers have a source of their own, lest line 3 pass for a duplicate of a command whose id is "3".
+        source = "/file" if "id" in entry.event else "/file/line"
+        number = str(line) if on_this_line == 1 else f"{line}.{on_this_line}"
+        yield line, entry.to_envelope(source=source, id=number, offset=offset, time=time)
+
+
+def _fill(entry: Entry, item: Item) -> None:
+    """What is read before a fault stays in the entry, so that the rejection can name the command."""
+    if not isinstance(item.value, dict):
+        raise ValueError(f"{to_json(item.value).decode():.40} is not an object with 'type' and 'data'")
+    event = entry.event = dict(item.value)  # YAML may hold it again under an alias
+    for name, number_type in (("id", int), ("specversion", float)):
+        if type(event.get(name)) is number_type:
+            event[name] = str(event[name])
+    entry.time, entry.offset = _time(event.get("time")), _offset(event.pop("offset", None))
+    if "record" in event and "data" not in event:
+        entry.record = unpack_record(event["record"])
+    elif item.size > limits.RECORD_BYTES:
+        raise ValueError(TOO_LONG)
+    else:
+        _check_attributes(event)
+
+
+def _check_attributes(event: dict[str, Any]) -> None:
+    if fault := read_event({"specversion": "1.0", "id": "-", "source": "-", **event}, 0, 0).fault:
+        raise ValueError(fault)
+    # CloudEvents allows any further attribute, but a slip of indentation must not drop a constraint.
+    for name in sorted(event.keys() - _ATTRIBUTES):
+        if event["type"] in COMMANDS and name in COMMANDS[event["type"]].model_fields:
+            raise ValueError(f"{name!r} belongs inside 'data'")
+        if name.lower() in _ATTRIBUTES:
+            raise ValueError(f"{name!r} must be written {name.lower()!r}")
+
+
+def _time(given: object) -> int | None:
+    if given is None:
+        return None
+    if not isinstance(given, str):
+        raise ValueError(f"time: {given!r:.60} is not a time such as 2026-01-01T00:00:00Z")
+    try:
+        return parse_time(given)
+    except ValueError as error:
+        raise ValueError(f"time: {error}") from None
+
+
+def _offset(given: object) -> int | None:
+    if given is None:
+        return None
+    if not _OFFSET.fullmatch(str(given)):
+        raise ValueError(f"offset: {given!r:.60} is not a whole number")
+    return int(str(given))

@@ -1,0 +1,39 @@
+"""What the readers of JSON and YAML share."""
+
+import sys
+from os import PathLike, fspath
+from typing import NamedTuple, TextIO
+
+from allotter import limits
+from allotter.errors import AllotterError
+
+FilePath = str | PathLike[str]
+
+# In characters. The exported form of an unreadable record is longer than the record.
+LONGEST_ITEM = 3 * limits.RECORD_BYTES
+TOO_LONG = f"the command is longer than the limit of {limits.RECORD_BYTES} bytes"
+NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
+
+
+class Item(NamedTuple):
+    """A value of a file and the line it starts on, or why there is none. `size` is about its length as JSON."""
+
+    line: int
+    value: object = None
+    size: int = 0
+    fault: str | None = None
+
+
+def open_text(path: FilePath) -> TextIO:
+    """Open a file, or standard input for `-`. Bytes that are not UTF-8 are kept, so that they spoil only their line."""
+    piped = fspath(path) == "-"
+    try:
+        return open(
+            sys.stdin.fileno() if piped else path, encoding="utf-8-sig", errors="surrogateescape", closefd=not piped
+        )
+    except OSError as error:
+        raise AllotterError(f"cannot read {display_name(path)}: {error.strerror}") from None
+
+
+def display_name(path: FilePath) -> str:
+    return "standard input" if fspath(path) == "-" else fspath(path)
