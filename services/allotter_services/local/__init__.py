@@ -1,0 +1,1 @@
+"""Finds or installs Kafka and Redis, and runs them and the services on this machine."""

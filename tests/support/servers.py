@@ -1,0 +1,70 @@
+"""Real servers for tests: those that `ALLOTTER_TEST_*` names, else containers, else local processes."""
+
+import os
+from contextlib import ExitStack, contextmanager
+
+from allotter_services.local.ports import LOOPBACK, claim_port
+from allotter_services.local.servers import SMALL_JVM, Kafka, Redis
+from tests.support import containers
+
+
+@contextmanager
+def shared_kafka(folder):
+    """The bootstrap address of a broker that no test may stop or reconfigure."""
+    if address := os.environ.get("ALLOTTER_TEST_KAFKA"):
+        yield address
+    elif containers.engine_answers():
+        with containers.kafka() as address:
+            yield address
+    else:
+        with Kafka(folder, java_options=SMALL_JVM) as kafka:
+            yield kafka.address
+
+
+@contextmanager
+def shared_redis(folder):
+    """The URL of a server that no test may stop or flush."""
+    if url := os.environ.get("ALLOTTER_TEST_REDIS"):
+        yield url
+    elif containers.engine_answers():
+        with containers.redis() as url:
+            yield url
+    else:
+        with Redis(folder) as redis:
+            yield redis.url
+
+
+@contextmanager
+def kafka_cluster(folder, size=1, properties=None, format_arguments=()):
+    """A list of ready brokers that are the caller's own, to kill and start again."""
+    controller_ports = {node: claim_port() for node in range(1, size + 1)}
+    majority = str(size // 2 + 1)
+    common = {
+        "controller.quorum.voters": ",".join(f"{node}@{LOOPBACK}:{port}" for node, port in controller_ports.items()),
+        "offsets.topic.replication.factor": str(size),
+        "transaction.state.log.replication.factor": str(size),
+        "transaction.state.log.min.isr": majority,
+        "min.insync.replicas": majority,
+        **(properties or {}),
+    }
+    brokers = [
+        Kafka(
+            folder / f"kafka-{node}",
+            controller_port=port,
+            properties={**common, "node.id": str(node)},
+            format_arguments=format_arguments,
+            java_options=SMALL_JVM,
+        )
+        for node, port in controller_ports.items()
+    ]
+    with ExitStack() as stack:
+        for broker in brokers:
+            stack.callback(broker.kill)
+            broker.start()
+        for broker in brokers:  # none is ready until a majority has started
+            broker.wait_ready()
+        yield brokers
+
+
+def bootstrap(brokers):
+    return ",".join(broker.address for broker in brokers)
