@@ -1,0 +1,1 @@
+"""A pool's state as Redis holds it: the keys, and how to read them."""

@@ -1,0 +1,46 @@
+"""Connecting to Redis, and saying in one line why it cannot be used."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from redis import exceptions
+from redis.asyncio import Redis
+
+from allotter.errors import AllotterError, Unreachable
+from allotter.settings import Settings
+
+ANSWER_SECONDS = 5
+
+
+def connect(settings: Settings, *, seconds: float = ANSWER_SECONDS) -> Redis:
+    """A client that connects when it is first used, and waits `seconds` for each answer."""
+    try:
+        client: Redis = Redis.from_url(
+            settings.redis,
+            socket_connect_timeout=ANSWER_SECONDS,
+            socket_timeout=seconds,
+            encoding_errors="surrogatepass",  # a name that is not Unicode is merely not found
+        )
+        client.connection_pool.make_connection()  # checks the URL's options
+    except (ValueError, TypeError, exceptions.RedisError):
+        # The library's own message may quote the password.
+        raise AllotterError("setting redis: write a URL such as redis://HOST:6379/0 or rediss://HOST:6379") from None
+    return client
+
+
+@contextmanager
+def answered(client: Redis) -> Iterator[None]:
+    """Turn a failure into one line that names the server."""
+    try:
+        yield
+    except exceptions.AuthenticationError:
+        raise Unreachable(f"Redis at {_address(client)} refused the user name or password, or needs one") from None
+    except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
+        raise Unreachable(f"cannot reach Redis at {_address(client)}: {error}") from None
+    except exceptions.RedisError as error:
+        raise Unreachable(f"cannot use Redis at {_address(client)}: {error}") from None
+
+
+def _address(client: Redis) -> str:
+    options = client.connection_pool.connection_kwargs
+    return options.get("path") or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}"

@@ -1,0 +1,144 @@
+"""Reading a pool's view. Each read is one atomic step in Redis, and writes nothing."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self
+
+from pydantic_core import from_json
+from redis.asyncio import Redis
+from redis.asyncio.client import Pipeline
+
+from allotter.errors import AllotterError
+from allotter.settings import Settings
+from allotter_services.views.connection import answered, connect
+from allotter_services.views.keys import Keys, Table
+from allotter_services.views.results import Contents, HostChanges, NoView, Page, Position, Row
+
+LARGEST_PAGE = 10_000
+_WHOLE_TABLE_SECONDS = 120
+_POLL_SECONDS = 0.05
+
+# The rows, in the hash KEYS[2], of the names that ZRANGE finds in KEYS[1].
+_ROWS_IN_RANGE = """#!lua flags=no-writes
+local rows = {}
+for i, name in ipairs(redis.call('ZRANGE', KEYS[1], unpack(ARGV))) do
+  rows[i] = redis.call('HGET', KEYS[2], name)
+end
+return rows
+"""
+
+
+class Views:
+    """The views of every pool in one Redis. Use it with `async with`; tasks may share it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._client = connect(settings)
+        self._patient_client = connect(settings, seconds=_WHOLE_TABLE_SECONDS)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.aclose()
+        await self._patient_client.aclose()
+
+    async def ping(self) -> None:
+        with answered(self._client):
+            await self._client.execute_command("PING")
+
+    def of(self, pool: str | None = None) -> "View":
+        topics = self._settings.topics(pool)
+        return View(topics.pool, Keys.of(topics.prefix, topics.pool), self._client, self._patient_client)
+
+
+class View:
+    """One pool's view. Reads raise `NoView` while there is no whole one, and `Unreachable` without Redis."""
+
+    def __init__(self, pool: str, keys: Keys, client: Redis, patient_client: Redis) -> None:
+        self.pool = pool
+        self._keys = keys
+        self._client = client
+        self._patient_client = patient_client
+
+    async def position(self) -> Position:
+        position, _ = await self._read(lambda _: None)
+        return position
+
+    async def reach(self, sequence: int, seconds: float) -> Position:
+        """Wait until there is a view that holds the decision with this id."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while True:
+                    with suppress(NoView):
+                        if (position := await self.position()).sequence >= sequence:
+                            return position
+                    await asyncio.sleep(_POLL_SECONDS)
+        if (position := await self.position()).sequence < sequence:
+            raise AllotterError(f"the view of pool {self.pool!r} is at decision {position.sequence}, not {sequence}")
+        return position
+
+    async def capacity(self) -> tuple[Position, Row]:
+        position, [row] = await self._read(lambda read: read.get(self._keys.capacity))
+        return position, from_json(row)
+
+    async def queues(self) -> tuple[Position, list[Row]]:
+        position, [rows] = await self._read(lambda read: read.get(self._keys.queues))
+        return position, from_json(rows)
+
+    async def find(self, table: Table, name: str) -> tuple[Position, Row | None]:
+        position, [row] = await self._read(lambda read: read.hget(self._keys.rows(table), name))
+        return position, row and from_json(row)
+
+    async def page(self, table: Table, *, after: str | None = None, limit: int = 100) -> Page:
+        """Rows in the order of their names. A row that lives throughout is on exactly one page."""
+        if not 1 <= limit <= LARGEST_PAGE:
+            raise AllotterError(f"a page has 1 to {LARGEST_PAGE} rows, not {limit}")
+        names, rows = self._keys.names(table), self._keys.rows(table)
+        span = ("-" if after is None else f"({after}", "+", "BYLEX", "LIMIT", "0", str(limit + 1))
+        position, [found, total] = await self._read(
+            lambda read: (read.eval(_ROWS_IN_RANGE, 2, names, rows, *span), read.hlen(rows))
+        )
+        page = [from_json(row) for row in found[:limit]]
+        return Page(position, page, total, page[-1]["name"] if len(found) > limit else None)
+
+    async def changed_hosts(self, since: int | None) -> HostChanges:
+        """What brings a copy of the hosts from position `since` to the present; with None, all of them."""
+        keys = self._keys
+        if since is not None:
+            arguments = (keys.changed_hosts, keys.rows(Table.HOSTS), f"({since}", "+inf", "BYSCORE")
+            position, [rows, known_since] = await self._read(
+                lambda read: (read.eval(_ROWS_IN_RANGE, 2, *arguments), read.hget(keys.position, "changes_since"))
+            )
+            if int(known_since) <= since <= position.sequence:
+                return HostChanges(position, [from_json(row) for row in rows], whole=False)
+        contents = await self.contents(Table.HOSTS)
+        return HostChanges(contents.position, list(contents.rows(Table.HOSTS)), whole=True)
+
+    async def contents(self, *tables: Table) -> Contents:
+        """Capacity, queues and every row of these tables. Redis serves no one else while it copies them."""
+        keys = self._keys
+
+        def ask(read: Pipeline) -> None:
+            read.mget(keys.capacity, keys.queues)
+            for table in tables:
+                read.hgetall(keys.rows(table))
+
+        await self.position()  # so that a frozen Redis is reported in seconds
+        position, [(capacity, queues), *found] = await self._read(ask, self._patient_client)
+        encoded = {table: [rows[name] for name in sorted(rows)] for table, rows in zip(tables, found, strict=True)}
+        return Contents(position, from_json(capacity), from_json(queues), encoded)
+
+    async def _read(self, ask: Callable[[Pipeline], object], client: Redis | None = None) -> tuple[Position, list[Any]]:
+        """The answers to the commands that `ask` queues, in one transaction with the position."""
+        read = (client or self._client).pipeline(transaction=True)
+        read.hmget(self._keys.position, ["sequence", "time", "current_at"])
+        read.time()
+        ask(read)
+        with answered(self._client):
+            (sequence, time, current_at), (seconds, microseconds), *answers = await read.execute()
+        if sequence is None:
+            raise NoView(f"Redis has no view of pool {self.pool!r}: the pool is unknown, or no projector has built it")
+        age = seconds * 1000 + microseconds // 1000 - int(current_at)
+        return Position(int(sequence), time.decode(), max(age, 0) / 1000), answers

@@ -1,0 +1,59 @@
+"""What a read of a view returns. Everything in one result is as of its one position."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json
+
+from allotter.errors import AllotterError
+from allotter_services.views.keys import Table
+
+Row = dict[str, Any]
+STALE_AFTER_SECONDS = 5
+
+
+class NoView(AllotterError):
+    """Redis holds no whole view of the pool."""
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    sequence: int  # the id of the last decision in the view
+    time: str  # that decision's time
+    age_seconds: float  # since the view was last known to hold the whole log
+
+    @property
+    def stale(self) -> bool:
+        return self.age_seconds > STALE_AFTER_SECONDS
+
+    def as_json(self) -> Row:
+        return {"sequence": self.sequence, "time": self.time, "age_seconds": self.age_seconds, "stale": self.stale}
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    position: Position
+    rows: list[Row]
+    total: int  # rows in the whole table
+    after: str | None  # what to ask for the next page with; None on the last
+
+
+@dataclass(frozen=True, slots=True)
+class HostChanges:
+    position: Position
+    rows: list[Row]
+    whole: bool  # the rows are all the hosts there are, so forget any others
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """Whole tables. Rows stay JSON until they are asked for, because a million dictionaries take gigabytes."""
+
+    position: Position
+    capacity: Row
+    queues: list[Row]
+    encoded: dict[Table, list[bytes]]  # in the order of their names
+
+    def rows(self, table: Table) -> Iterator[Row]:
+        return map(from_json, self.encoded[table])
