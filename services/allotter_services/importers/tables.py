@@ -1,0 +1,63 @@
+"""Reads CSV as tools print it and as spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from allotter_services.importers.sources import BadSource, Source
+
+_SEPARATORS = ",;\t|"
+_LINES_BEFORE_HEADER = 20
+# "12.000" is twelve thousand in half the world, so at most two zeros may follow the point.
+_WHOLE_NUMBER = re.compile(r"\+?(\d{1,18})(?:[.,]00?)?", re.A)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: str
+    cells: dict[str, str]  # by column name in lower case
+
+    def text(self, column: str) -> str:
+        if not self.cells.get(column):
+            raise BadSource(self.place, f"{column} is empty")
+        return self.cells[column]
+
+    def whole_number(self, column: str) -> int:
+        text = self.text(column)
+        if not (match := _WHOLE_NUMBER.fullmatch(text)):
+            raise BadSource(self.place, f"{column} is {text!r:.60}; write a whole number in plain digits")
+        return int(match[1])
+
+
+def read_table(source: Source, is_header: Callable[[list[str]], bool], expected: str) -> list[Row]:
+    """The rows under the first line that `is_header` accepts. Titles above it and empty rows are passed over."""
+    lines = io.StringIO(source.text(), newline=None).readlines()
+    for start, line in enumerate(lines[:_LINES_BEFORE_HEADER]):
+        separator = max(_SEPARATORS, key=line.count)
+        columns = _column_names(line.split(separator))
+        if is_header(columns):
+            if repeated := [name for name in columns if name and columns.count(name) > 1]:
+                raise BadSource(source.at(start + 1), f"the column {repeated[0]} appears twice")
+            return list(_rows(source, lines, start + 1, separator, columns))
+    raise BadSource(source.at(1), f"found no header; expected {expected}")
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\s_-]+", "_", cell.strip().strip('"').strip().lower()) for cell in cells]
+
+
+def _rows(source: Source, lines: list[str], start: int, separator: str, columns: list[str]) -> Iterator[Row]:
+    width = max(index for index, name in enumerate(columns, 1) if name)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for record in reader:
+            place, cells = source.at(start + reader.line_num), [cell.strip() for cell in record]
+            if not any(cells) or _column_names(cells) == columns:
+                continue
+            if len(cells) < width or any(cells[width:]):
+                raise BadSource(place, f"has {len(cells)} values, and the header has {width}")
+            yield Row(place, dict(zip(columns, cells, strict=False)))
+    except csv.Error as error:
+        raise BadSource(source.at(start + reader.line_num), f"is not valid CSV: {error}") from None
