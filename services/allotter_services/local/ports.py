@@ -3,8 +3,12 @@
 import errno
 import random
 import socket
+from typing import Annotated
+
+from pydantic import Field
 
 LOOPBACK = "127.0.0.1"
+Port = Annotated[int, Field(ge=1024, le=65535)]
 
 # Below the range that outgoing connections draw from, so that none takes a port while its server is down.
 _PORTS = range(15000, 32000)

@@ -14,6 +14,7 @@ from allotter_services.local.child import Child
 
 KAFKA_VERSION = "4.3.2"
 _OLDEST_JAVA = 17
+_OLDEST_REDIS = 7
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 _SYSTEM_TRUST_STORES = (Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts"))
 
@@ -25,25 +26,27 @@ def find_or_install(program: str, *packages: str) -> Path:
 
 
 def redis_server() -> Path:
-    return find_or_install("redis-server", "redis-server")
+    found = _on_path("redis-server", "--version", r"v=(\d+)", _OLDEST_REDIS)
+    return found or from_conda_forge("redis-server", f"redis-server >={_OLDEST_REDIS}")
 
 
 @functools.cache
 def java() -> Path:
-    found = shutil.which("java")
-    if found and _java_version(found) >= _OLDEST_JAVA:
-        return Path(found)
-    return from_conda_forge("java", f"openjdk >={_OLDEST_JAVA},<22")
+    found = _on_path("java", "-version", r'version "(\d+)', _OLDEST_JAVA)
+    return found or from_conda_forge("java", f"openjdk >={_OLDEST_JAVA},<22")
 
 
 def kafka_classpath() -> str:
     return str(install_once(f"kafka-{KAFKA_VERSION}", f"Apache Kafka {KAFKA_VERSION}", _fetch_kafka) / "libs" / "*")
 
 
-def _java_version(program: str) -> int:
-    banner = subprocess.run([program, "-version"], capture_output=True, text=True).stderr
-    version = re.search(r'version "(\d+)', banner)
-    return int(version[1]) if version else 0
+def _on_path(program: str, version_flag: str, major_version: str, oldest: int) -> Path | None:
+    """`program` from PATH, unless it is too old."""
+    if not (found := shutil.which(program)):
+        return None
+    banner = subprocess.run([found, version_flag], capture_output=True, text=True)
+    version = re.search(major_version, banner.stdout + banner.stderr)
+    return Path(found) if version and int(version[1]) >= oldest else None
 
 
 def _fetch_kafka(folder: Path) -> None:

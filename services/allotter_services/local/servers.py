@@ -83,7 +83,8 @@ class Redis(Child):
 
     def __init__(self, folder: Path, port: int | None = None, *, arguments: Sequence[str] = ()) -> None:
         self.port = port or claim_port()
-        self.url = f"redis://{LOOPBACK}:{self.port}"
+        self.address = f"{LOOPBACK}:{self.port}"
+        self.url = f"redis://{self.address}"
         defaults = ("--bind", LOOPBACK, "--port", str(self.port), "--dir", folder, "--maxmemory-policy", "noeviction")
         super().__init__("Redis", (programs.redis_server(), *defaults, *arguments), folder / "redis.log")
 

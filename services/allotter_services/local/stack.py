@@ -1,0 +1,107 @@
+"""Kafka, Redis and the services, started in order and kept running."""
+
+import asyncio
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import httpx
+
+from allotter.errors import AllotterError
+from allotter.kafka import create_pool
+from allotter.settings import Settings
+from allotter_services.local.cache import CannotInstall
+from allotter_services.local.child import Child
+from allotter_services.local.folder import StackFolder, open_folder
+from allotter_services.local.ports import LOOPBACK
+from allotter_services.local.servers import Kafka, Redis
+
+Report = Callable[[str], None]
+
+_PORT_FLAGS = {"allocator": "--metrics-port", "projector": "--metrics-port", "gateway": "--port"}
+_SECONDS_BETWEEN_RESTARTS = 5
+_OWN_SERVERS = (
+    "To use servers that you already have, set ALLOTTER_KAFKA and ALLOTTER_REDIS, then run "
+    "`allotter pool create default`, `allotter allocator`, `allotter projector` and `allotter gateway`."
+)
+
+
+class Service(Child):
+    def __init__(self, name: str, folder: StackFolder, variables: dict[str, str]) -> None:
+        port = folder.port(name)
+        self.address = f"http://{LOOPBACK}:{port}"
+        self._http = httpx.Client(base_url=self.address, trust_env=False, headers={"Connection": "close"})
+        # Settings meant for other servers, such as a password or three replicas, must not reach these.
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("ALLOTTER_")}
+        command = [sys.executable, "-P", "-m", "allotter_services", name, _PORT_FLAGS[name], str(port)]
+        super().__init__(name, command, folder.path / f"{name}.log", inherited | variables)
+
+    def ready(self) -> bool:
+        try:
+            return self._http.get("/readyz").is_success
+        except httpx.TransportError:
+            return False
+
+
+@dataclass(frozen=True)
+class Stack:
+    """What is running, and how to reach it."""
+
+    folder: StackFolder
+    settings: Settings
+    parts: Mapping[str, Kafka | Redis | Service]
+
+    def supervise(self, report: Report) -> NoReturn:
+        """Starts again whatever dies, until interrupted."""
+        not_before = dict.fromkeys(self.parts, 0.0)
+        while True:
+            for name, part in self.parts.items():
+                if not part.running and time.monotonic() >= not_before[name]:
+                    status = part.process.returncode
+                    part.start()
+                    not_before[name] = time.monotonic() + _SECONDS_BETWEEN_RESTARTS
+                    report(f"{name} exited with status {status} (see {part.log}); restarted as pid {part.pid}")
+            time.sleep(0.2)
+
+
+@contextmanager
+def running_stack(path: Path, pool: str, report: Report, *, services: bool = True) -> Iterator[Stack]:
+    """A ready stack with this pool in it. Leaving the block stops the services, and then the servers."""
+    with open_folder(path) as folder, ExitStack() as started:
+        kafka, redis = _servers(folder)
+        report(f"Starting Kafka and Redis in {folder.path}")
+        _start_together([kafka, redis], started)
+        settings = Settings.model_construct(kafka=kafka.address, redis=redis.url, pool=pool)
+        asyncio.run(create_pool(settings))
+
+        variables = {
+            f"ALLOTTER_{key.upper()}": text for key, text in settings.model_dump(exclude_defaults=True).items()
+        }
+        workers = {name: Service(name, folder, variables) for name in _PORT_FLAGS if services}
+        if services:
+            report("Starting the allocator, projector and gateway (the first start compiles the matcher)")
+            _start_together(list(workers.values()), started)
+            variables["ALLOTTER_GATEWAY"] = workers["gateway"].address
+        folder.write_env(variables)
+        yield Stack(folder, settings, {kafka.name: kafka, redis.name: redis, **workers})
+
+
+def _servers(folder: StackFolder) -> tuple[Kafka, Redis]:
+    try:
+        kafka = Kafka(folder.path / "kafka", folder.port("kafka"), folder.port("controller"))
+        return kafka, Redis(folder.path / "redis", folder.port("redis"))
+    except CannotInstall as error:
+        raise AllotterError(f"{error}. {_OWN_SERVERS}") from error
+
+
+def _start_together(children: Sequence[Child], started: ExitStack) -> None:
+    for child in children:
+        started.callback(child.stop)
+        child.start()
+    for child in children:
+        child.wait_ready()
