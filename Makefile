@@ -1,0 +1,42 @@
+# Every target sets up .venv first. Another interpreter: make test PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --disable-pip-version-check
+
+.PHONY: help demo test lint benchmarks chaos schemas
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
+
+demo: .venv/.runtime ## Stream a sample cluster through a local stack
+	$(BIN)/allotter demo $(ARGS)
+
+test: .venv/.development ## Run the tests; some of them with ARGS=tests/local
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.development ## Check style, types and import layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/.development ## Measure speed and packing
+	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/.development ## Inject 100 faults into a stack of three brokers
+	$(BIN)/python -m tests.chaos.run --brokers 3 --faults 100 $(ARGS)
+
+schemas: .venv/.runtime ## Write schemas/ again from the models
+	$(BIN)/python -m allotter.schemas schemas
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "allotter needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml requirements-dev.txt | $(BIN)/pip
+	$(INSTALL) --constraint requirements-dev.txt --editable .
+	@touch $@
+
+.venv/.development: .venv/.runtime
+	$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
