@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TextIO
 
 from pydantic_core import to_json
 
@@ -14,6 +14,7 @@ from allotter.files.exported import Record, unpack_record
 from allotter.files.layouts import read_items
 from allotter.files.text import TOO_LONG, FilePath, Item, open_text
 from allotter.times import parse_time
+from allotter.topics import check_pool_name
 
 _ATTRIBUTES = frozenset({"specversion", "id", "source", "type", "time", "offset", "data"})
 _OFFSET = re.compile(r"[0-9]{1,19}")
@@ -27,6 +28,7 @@ class Entry:
     event: dict[str, Any] = field(default_factory=dict)
     time: int | None = None
     offset: int | None = None
+    exported_from: str | None = None  # a pool's name
     record: Record | None = None  # an exported record that is not a plain event
     fault: str | None = None
 
@@ -47,14 +49,18 @@ class Entry:
 def read_entries(path: FilePath) -> Iterator[Entry]:
     """Stream a file, or standard input for `-`. A bad line is an entry with a `fault`, and reading goes on."""
     with open_text(path) as stream:
-        for item in read_items(stream):
-            entry = Entry(item.line, fault=item.fault)
-            try:
-                if not item.fault:
-                    _fill(entry, item)
-            except ValueError as error:
-                entry.fault = str(error)
-            yield entry
+        yield from entries_in(stream)
+
+
+def entries_in(stream: TextIO) -> Iterator[Entry]:
+    for item in read_items(stream):
+        entry = Entry(item.line, fault=item.fault)
+        try:
+            if not item.fault:
+                _fill(entry, item)
+        except ValueError as error:
+            entry.fault = str(error)
+        yield entry
 
 
 def read_envelopes(entries: Iterable[Entry]) -> Iterator[tuple[int, Envelope]]:
@@ -81,6 +87,8 @@ def _fill(entry: Entry, item: Item) -> None:
         if type(event.get(name)) is number_type:
             event[name] = str(event[name])
     entry.time, entry.offset = _time(event.get("time")), _offset(event.pop("offset", None))
+    if "exportedfrom" in event:
+        entry.exported_from = check_pool_name(str(event.pop("exportedfrom"))[:100])
     if "record" in event and "data" not in event:
         entry.record = unpack_record(event["record"])
     elif item.size > limits.RECORD_BYTES:

@@ -1,7 +1,7 @@
 """The exported form of a commands topic: one line for each record, from which it is decided just as it was.
 
-A command is its CloudEvent, with the record's `offset` and, as `time`, the broker's append time. A record that cannot
-be written so is kept byte for byte under `record`.
+A command is its CloudEvent, with the record's `offset`, the broker's append time as `time`, and the pool as
+`exportedfrom`. A record that cannot be written so is kept byte for byte under `record`.
 """
 
 from base64 import b64decode, b64encode
@@ -21,10 +21,10 @@ class Record(NamedTuple):
     headers: Headers = ()
 
 
-def export_record(value: bytes | None, headers: Headers, offset: int, time: int) -> bytes:
+def export_record(pool: str, value: bytes | None, headers: Headers, offset: int, time: int) -> bytes:
     """One line of JSON, without its line end."""
     envelope = read_record(value, headers, offset, time)
-    place = {"time": format_time(time), "offset": str(offset)}
+    place = {"time": format_time(time), "offset": str(offset), "exportedfrom": pool}
     named = {name: text for name in ("id", "source", "type") if (text := getattr(envelope, name))}
     if envelope.fault is None:
         line = encode({"specversion": "1.0", **named, **place, "data": envelope.data})
