@@ -1,0 +1,158 @@
+"""How decisions about allocations change the state."""
+
+from typing import Any
+
+from allotter.times import parse_time
+from allotter_services.ledger.allocations import NO_CHARGE, Allocation, Room, read_notices
+from allotter_services.ledger.claims import members_by_host, read_members
+from allotter_services.ledger.resources import add_to
+from allotter_services.ledger.state import State
+from allotter_services.ledger.timers import Timer
+
+Data = dict[str, Any]
+
+
+def granted(state: State, data: Data) -> None:
+    allocation = _stop_waiting(state, data["name"]) or _arrival(state, data)
+    allocation.members = read_members(data["members"], state.types)
+    allocation.charge = state.tariff.charge(allocation.members)
+    allocation.since = state.time
+    start(state, allocation, data)
+
+
+def queued(state: State, data: Data) -> None:
+    wait(state, _arrival(state, data), data)
+
+
+def denied(state: State, data: Data) -> None:
+    if not _stop_waiting(state, data["name"]):
+        _arrival(state, data)
+
+
+def ended(state: State, data: Data) -> None:
+    allocation = state.allocations.pop(data["name"], None)
+    if allocation is None:
+        _stop_waiting(state, data["name"])
+        return
+    _post(state, allocation, -1)
+    if allocation.notices or allocation.lease_until or allocation.ends_at:
+        state.timers.set(Timer.ALLOCATION, allocation.name, None)
+    if allocation.notices:
+        for room in state.rooms.values():
+            room.victims.pop(allocation.name, None)
+
+
+def renewed(state: State, data: Data) -> None:
+    allocation = state.allocations[data["name"]]
+    allocation.lease_until = parse_time(data["lease_until"]) if "lease_until" in data else None
+    allocation.notices = tuple(notice for notice in allocation.notices if notice.code != "expired")
+    _set_timer(state, allocation)
+
+
+def notices_changed(state: State, data: Data) -> None:
+    allocation = state.allocations[data["name"]]
+    allocation.notices = read_notices(data.get("notices", []))
+    _set_timer(state, allocation)
+
+
+def room_kept(state: State, data: Data) -> None:
+    members = read_members(data["members"], state.types)
+    room = state.rooms[data["name"]] = Room(
+        state.waiting[data["name"]],
+        members,
+        members_by_host(members),
+        data["alternative"],
+        state.tariff.charge(members),
+        preempting=bool(data["victims"]),
+        victims={name: state.allocations[name] for name in data["victims"]},
+    )
+    for name in room.by_host:
+        state.hosts[name].rooms += (room,)
+        state.touched[name] = None
+
+
+def room_dropped(state: State, data: Data) -> None:
+    room = state.rooms.pop(data["name"])
+    for name in room.by_host:
+        host = state.hosts[name]
+        host.rooms = tuple(other for other in host.rooms if other is not room)
+        state.touched[name] = None
+
+
+def read_allocation(state: State, data: Data, since: int) -> Allocation:
+    request = state.requests.read(data["request"])
+    name, identifier, profile = data["name"], int(data["allocation_id"]), data.get("profile")
+    return Allocation(
+        name, identifier, data["queue"], data["owner"], profile, data.get("metadata"), request, since, NO_CHARGE
+    )
+
+
+def wait(state: State, waiter: Allocation, data: Data) -> None:
+    waiter.reason = data["reason"]
+    state.waiting[waiter.name] = waiter
+    state.queues[waiter.queue].post_waiter(+1)
+    if waiter.request.max_wait is not None:
+        state.timers.set(Timer.MAX_WAIT, waiter.name, waiter.since + waiter.request.max_wait)
+
+
+def start(state: State, allocation: Allocation, data: Data) -> None:
+    """Make live an allocation that has its members and its charge."""
+    state.allocations[allocation.name] = allocation
+    _post(state, allocation, +1)
+    allocation.alternative = data.get("alternative", 0)
+    if "lease_until" in data or "ends_at" in data:
+        allocation.lease_until = parse_time(data["lease_until"]) if "lease_until" in data else None
+        allocation.ends_at = parse_time(data["ends_at"]) if "ends_at" in data else None
+        _set_timer(state, allocation)
+
+
+def _arrival(state: State, data: Data) -> Allocation:
+    allocation = read_allocation(state, data, state.time)
+    if allocation.request.demands:
+        state.workload.observe(allocation.request.demands[0])
+    return allocation
+
+
+def _stop_waiting(state: State, name: str) -> Allocation | None:
+    waiter = state.waiting.pop(name, None)
+    if waiter:
+        waiter.reason = None
+        state.queues[waiter.queue].post_waiter(-1)
+        if waiter.request.max_wait is not None:
+            state.timers.set(Timer.MAX_WAIT, name, None)
+        if name in state.rooms:
+            room_dropped(state, {"name": name})
+    return waiter
+
+
+def _post(state: State, allocation: Allocation, sign: int) -> None:
+    state.queues[allocation.queue].post(allocation, sign)
+    for member in allocation.members:
+        home = state.hosts[member.host]
+        if allocation.profile:
+            add_to(home.usage.profiles, {allocation.profile: sign})
+        hosts = [home]
+        for claim in member.claims:
+            host = home
+            if claim.host != member.host:
+                hosts.append(host := state.hosts[claim.host])
+            claim.host = host.name  # one string for all the claims on a host
+            host.lots.post(host.usage, host.tree.index[claim.path], claim, sign)
+            add_to(state.used, claim.amounts.held, sign)
+            if claim.function and sign > 0:
+                host.load(host.usage, claim)
+        for host in hosts:
+            state.touched[host.name] = None
+            if sign > 0:
+                host.allocations[allocation.name] = allocation
+            else:
+                host.allocations.pop(allocation.name, None)
+
+
+def _set_timer(state: State, allocation: Allocation) -> None:
+    deadlines = [allocation.ends_at, *(notice.deadline for notice in allocation.notices)]
+    if not allocation.has_notice("expired"):
+        deadlines.append(allocation.lease_until)
+    state.timers.set(
+        Timer.ALLOCATION, allocation.name, min((due for due in deadlines if due is not None), default=None)
+    )

@@ -1,0 +1,137 @@
+"""The ledger as rows of JSON, for views and reports. Amounts are plain numbers in their type's unit."""
+
+from typing import Any
+
+from allotter.times import format_time, to_seconds
+from allotter_services.ledger.allocations import Allocation, write_notices
+from allotter_services.ledger.claims import Reservation, full_path, write_members, write_reservation
+from allotter_services.ledger.configuration import DEFAULT_POLICY
+from allotter_services.ledger.hosts import Host
+from allotter_services.ledger.lots import Lot
+from allotter_services.ledger.queues import Queue
+from allotter_services.ledger.state import State
+
+Row = dict[str, Any]
+
+
+def pool_row(ledger: State) -> Row:
+    """`total` leaves out unhealthy providers. A type that is neither present nor used is left out."""
+    types = ledger.types
+    resources = {
+        name: {
+            "total": types.number(name, ledger.capacity.get(name, 0)),
+            "used": types.number(name, ledger.used.get(name, 0)),
+            **_present(unit=types[name].unit, device=types[name].device),
+        }
+        for name in types
+        if name in ledger.capacity or name in ledger.used
+    }
+    return {
+        "sequence": ledger.sequence,
+        "time": format_time(ledger.time),
+        "resources": resources,
+        "hosts": len(ledger.hosts),
+        "allocations": len(ledger.allocations),
+        "waiting": len(ledger.waiting),
+        "policy": DEFAULT_POLICY | ledger.configuration.policy,
+    }
+
+
+def host_row(ledger: State, host: Host) -> Row:
+    """`resources` sums the healthy providers. Each provider lists only its own traits and labels."""
+    used: dict[str, int] = {}
+    for own in host.lots.by_provider:
+        for name, lots in own.items():
+            used[name] = used.get(name, 0) + sum(host.usage.cells[lot.cell] for lot in lots)
+    capacity, number = host.capacity(), ledger.types.number
+    traits, labels = host.tags()[0]
+    return {
+        "name": host.name,
+        "resources": {
+            name: {"total": number(name, capacity.get(name, 0)), "used": number(name, amount)}
+            for name, amount in used.items()
+        },
+        "providers": [_provider_row(ledger, host, at) for at in range(len(host.tree.providers))],
+        "traits": sorted(traits),
+        "labels": labels,
+        "allocations": len(host.allocations),
+        "healthy": host.tree.providers[0].healthy,
+        "silent": host.silent,
+        "draining": {full_path(host.name, path): due and format_time(due) for path, due in host.drains.items()},
+        "held_for": [room.waiter.name for room in host.rooms],
+        "reported_at": format_time(host.reported_at),
+        **_present(generation=host.generation, ttl=host.ttl and to_seconds(host.ttl), shared_with=host.shared_with),
+    }
+
+
+def allocation_row(ledger: State, allocation: Allocation) -> Row:
+    """The fields of its grant, and of the notice in force if there is one."""
+    row = allocation.write()
+    row["members"] = write_members(allocation.members)
+    row["request"] = allocation.request.written
+    row["since"] = format_time(allocation.since)
+    if "alternatives" in allocation.request.written:
+        row["alternative"] = allocation.alternative
+    return row | write_notices(allocation.notices) if allocation.notices else row
+
+
+def waiting_row(ledger: State, waiter: Allocation) -> Row:
+    """`reason` is the one it was queued with; `request.explain` gives the present one."""
+    row = waiter.write() | {
+        "request": waiter.request.written,
+        "since": format_time(waiter.since),
+        "reason": waiter.reason,
+    }
+    return row | {"holds": list(ledger.rooms[waiter.name].by_host)} if waiter.name in ledger.rooms else row
+
+
+def queue_rows(ledger: State) -> list[Row]:
+    """Parents before their children, with effective amounts. `used` is what is charged, beneath a queue too."""
+    return [_queue_row(ledger, queue) for queue in ledger.queues.values()]
+
+
+def reservation_row(reservation: Reservation) -> Row:
+    return write_reservation(reservation)
+
+
+def _queue_row(ledger: State, queue: Queue) -> Row:
+    write = ledger.types.write
+    borrowed = {name: queue.used.get(name, 0) - amount for name, amount in queue.guarantee.items()}
+    return {
+        "name": queue.path,
+        "parent": queue.parent.path if queue.parent else None,
+        "guarantee": write(queue.guarantee),
+        "limit": write(queue.limit),
+        "user_limit": write(queue.user_limit),
+        "used": write(dict(sorted(queue.used.items()))),
+        "borrowed": write({name: amount for name, amount in borrowed.items() if amount > 0}),
+        "running": queue.running,
+        "waiting": queue.waiting,
+        "stopped": queue.stopped,
+        **_present(max_priority=queue.max_priority, where=queue.where or None),
+    }
+
+
+def _provider_row(ledger: State, host: Host, at: int) -> Row:
+    provider, number, cells = host.tree.providers[at], ledger.types.number, host.usage.cells
+    resources: Row = {}
+    for name, lots in host.lots.by_provider[at].items():
+        total, used = host.tree.frame.stocks[at][name].capacity, sum(cells[lot.cell] for lot in lots)
+        resources[name] = {"total": number(name, total), "used": number(name, used)}
+        if len(lots) > 1:
+            resources[name]["reserved"] = [_lot_row(ledger, name, lot, cells[lot.cell]) for lot in lots[:-1]]
+    return {
+        "name": full_path(host.name, provider.path),
+        "resources": resources,
+        **_present(traits=list(provider.traits) or None, labels=provider.labels or None),
+        **_present(function=host.usage.functions.get(at), healthy=None if provider.healthy else False),
+    }
+
+
+def _lot_row(ledger: State, name: str, lot: Lot, used: int) -> Row:
+    amounts = {"total": ledger.types.number(name, lot.size), "used": ledger.types.number(name, used)}
+    return {"role": lot.role, **_present(reservation=lot.reservation), **amounts}
+
+
+def _present(**fields: object) -> Row:
+    return {field: value for field, value in fields.items() if value is not None}

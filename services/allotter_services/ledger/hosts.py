@@ -1,0 +1,83 @@
+"""One host, or one provider that hosts share: what it reported, what operators said of it, and what is taken."""
+
+from dataclasses import dataclass, field
+
+from allotter_services.ledger.allocations import Allocation, Room
+from allotter_services.ledger.claims import Claim, Members, Reservation, is_within
+from allotter_services.ledger.lots import Lots, Usage
+from allotter_services.ledger.providers import Tree
+from allotter_services.ledger.requests import Selector
+from allotter_services.ledger.resources import Tally, add_to
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    name: str
+    report: bytes  # as JSON, which tells a changed report from a repeated one
+    tree: Tree
+    static_reservations: tuple[Reservation, ...]
+    shared_with: Selector | None
+    lots: Lots
+    usage: Usage
+    generation: int | None = None
+    ttl: int | None = None
+    reported_at: int = 0
+    silent: bool = False
+    labels: dict[str, str] = field(default_factory=dict)  # the operator's
+    traits: tuple[str, ...] = ()
+    drains: dict[str, int | None] = field(default_factory=dict)  # deadlines, by path within the host
+    reservations: dict[str, Reservation] = field(default_factory=dict)
+    allocations: dict[str, Allocation] = field(default_factory=dict)
+    rooms: tuple[Room, ...] = ()
+
+    def capacity(self) -> Tally:
+        capacity: Tally = {}
+        for provider, stocks in zip(self.tree.providers, self.tree.frame.stocks, strict=True):
+            if provider.healthy:
+                add_to(capacity, {name: stock.capacity for name, stock in stocks.items()})
+        return capacity
+
+    def tags(self) -> list[tuple[frozenset[str], dict[str, str]]]:
+        """Each provider's traits and labels, inherited ones included."""
+        root = self.tree.providers[0]
+        tags = [(frozenset(root.traits + self.traits), root.labels | self.labels)]
+        for provider, parent in zip(self.tree.providers[1:], self.tree.frame.parents[1:], strict=True):
+            traits, labels = inherited = tags[parent]
+            own = provider.traits or provider.labels
+            tags.append((traits.union(provider.traits), labels | provider.labels) if own else inherited)
+        return tags
+
+    def label(self, key: str) -> str | None:
+        return self.labels.get(key, self.tree.providers[0].labels.get(key))
+
+    def is_draining(self, path: str) -> bool:
+        return any(is_within(path, drained) for drained in self.drains)
+
+    def post(self, usage: Usage, claim: Claim, sign: int) -> None:
+        """Count a claim in or out of `usage`, which is this host's own or a trial's copy."""
+        self.lots.post(usage, self.tree.index[claim.path], claim, sign)
+
+    def post_members(self, usage: Usage, members: Members, profile: str | None, sign: int) -> None:
+        """Count whatever these members have on this host."""
+        for member in members:
+            if profile and member.host == self.name:
+                add_to(usage.profiles, {profile: sign})
+            for claim in member.claims:
+                if claim.host == self.name:
+                    self.post(usage, claim, sign)
+
+    def load(self, usage: Usage, claim: Claim) -> None:
+        """Note the function of a claim. Programming a card wipes its regions, and the reverse."""
+        provider = self.tree.index[claim.path]
+        if claim.function and usage.functions.get(provider) != claim.function:
+            for rival in self.tree.frame.rivals(provider):
+                usage.functions.pop(rival, None)
+            usage.functions[provider] = claim.function
+
+
+def selects(selector: Selector, traits: frozenset[str], labels: dict[str, str]) -> bool:
+    return (
+        traits.issuperset(selector.get("traits", ()))
+        and traits.isdisjoint(selector.get("without", ()))
+        and all(labels.get(key) in values for key, values in selector.get("labels", {}).items())
+    )

@@ -1,0 +1,34 @@
+"""The shapes that the pool is asked for, learned from the requests it has answered."""
+
+from allotter_services.ledger.requests import Demand
+
+COMMON_SHAPES = 64
+_REMEMBERED_SHAPES = 512
+_FIRST_LESSON = 16
+_LONGEST_LESSON = 4096
+_LONGEST_KEY = 2048
+
+
+class Workload:
+    """New weights void every cached score, so `common` changes only at fixed counts of requests."""
+
+    def __init__(self) -> None:
+        self.seen = 0
+        self.counts: dict[bytes, int] = {}  # by a demand's key
+        self.common: tuple[tuple[bytes, int], ...] = ()
+
+    def observe(self, demand: Demand) -> None:
+        self.seen = seen = self.seen + 1
+        if len(demand.key) <= _LONGEST_KEY:
+            self.counts[demand.key] = self.counts.get(demand.key, 0) + 1
+        if seen % _LONGEST_LESSON == 0 or (_FIRST_LESSON <= seen < _LONGEST_LESSON and seen.bit_count() == 1):
+            self._learn()
+
+    def forget(self) -> None:
+        self.seen, self.counts, self.common = 0, {}, ()
+
+    def _learn(self) -> None:
+        ranked = sorted(self.counts.items(), key=lambda shape: (-shape[1], shape[0]))
+        self.common = tuple(ranked[:COMMON_SHAPES])
+        if self.seen >= _LONGEST_LESSON:
+            self.counts = {key: count // 2 for key, count in ranked[:_REMEMBERED_SHAPES] if count > 1}
