@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
@@ -21,7 +21,7 @@ CONNECT_SECONDS = 12.0
 OUTAGE_SECONDS = 30.0
 _STOP_SECONDS = 2.0
 
-Connection = AIOKafkaConsumer | AIOKafkaProducer | AIOKafkaAdminClient
+Connection: TypeAlias = AIOKafkaConsumer | AIOKafkaProducer | AIOKafkaAdminClient
 
 
 def new_consumer(settings: Settings, **overrides: Any) -> AIOKafkaConsumer:

@@ -1,0 +1,103 @@
+"""The client for asyncio."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from typing import Self
+from weakref import WeakSet
+
+from allotter.client.exchange import Exchange
+from allotter.client.following import follow_from, follow_in_group
+from allotter.client.grants import Grant, Lease
+from allotter.client.leases import leased
+from allotter.client.outgoing import Sendable, prepare
+from allotter.commands import Request
+from allotter.decisions import Decision
+from allotter.kafka import last_decision, open_reader
+from allotter.settings import Settings
+
+DEFAULT_SOURCE = "/python"
+DEFAULT_TIMEOUT = 30.0
+
+
+class Client:
+    """Sends commands to one pool and reads its decisions. It connects on first use; its calls may run concurrently.
+
+    Without `settings` it reads the `ALLOTTER_*` variables. `source` names the sender in its commands.
+    """
+
+    def __init__(
+        self, settings: Settings | None = None, *, pool: str | None = None, source: str = DEFAULT_SOURCE
+    ) -> None:
+        settings = settings or Settings()
+        self._settings = settings.model_copy(update={"pool": settings.topics(pool).pool})
+        self._source = source
+        self._exchange = Exchange(self._settings)
+        self._followers: WeakSet[AsyncGenerator[Decision]] = WeakSet()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        for follower in list(self._followers):
+            with suppress(RuntimeError):  # another task is waiting in it, and ending it is up to that task
+                await follower.aclose()
+        await self._exchange.close()
+
+    async def publish(self, commands: Iterable[Sendable]) -> list[int]:
+        """Send commands in order, and return when Kafka has them. Each offset is its decisions' `causeoffset`."""
+        return await self._exchange.sender.send_all([prepare(command, self._source).value for command in commands])
+
+    async def submit(
+        self,
+        command: Sendable,
+        *,
+        id: str | None = None,
+        source: str | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+    ) -> Decision:
+        """Send a command and return its reply. Sent again with the same `id`, it gets the same reply and does nothing.
+
+        Raises `Rejected`, `Denied` or `TimedOut`.
+        """
+        outgoing = prepare(command, source or self._source, id)
+        async with aclosing(self._exchange.ask(outgoing)) as answers:
+            return await self._exchange.reply(answers, timeout)
+
+    async def request(
+        self, request: Request, *, id: str | None = None, source: str | None = None, timeout: float | None = None
+    ) -> Grant:
+        """Send a request and wait for its grant. Raises `Rejected`, `Denied`, `Withdrawn` or `TimedOut`.
+
+        After a timeout the request still waits: call again with the same `id`, or release it.
+        """
+        outgoing = prepare(request, source or self._source, id)
+        async with aclosing(self._exchange.ask(outgoing)) as answers:
+            return Grant(await self._exchange.grant(answers, timeout))
+
+    def lease(
+        self, request: Request, *, timeout: float | None = None
+    ) -> AbstractAsyncContextManager[Lease[asyncio.Event]]:
+        """Wait for the grant, keep it renewed through the block, and release it. It raises as `request` does.
+
+        A timeout or a cancellation withdraws the request. One with no `lease` or `profile` gets a lease of a minute.
+        """
+        return leased(self._exchange, request, self._source, timeout, asyncio.Event)
+
+    def follow(self, start: int = 1, *, group: str | None = None) -> AsyncGenerator[Decision]:
+        """Every decision from the id `start` on, for ever.
+
+        With a `group`, it resumes where that consumer group left off, if that is later, and one member reads at a time.
+        """
+        follower = follow_in_group(self._settings, group, start) if group else follow_from(self._settings, start)
+        self._followers.add(follower)
+        return follower
+
+    async def position(self) -> int:
+        """The id of the pool's latest decision, or 0."""
+        async with open_reader(self._settings, self._settings.topics().decisions) as reader:
+            latest = await last_decision(reader)
+        return int(latest["id"]) if latest else 0

@@ -1,0 +1,88 @@
+"""Following a pool's decisions, from a position or as a member of a consumer group."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaError
+
+from allotter import kafka
+from allotter.decisions import Decision
+from allotter.envelope import decode_decision
+from allotter.errors import AllotterError, Unreachable
+from allotter.kafka.connections import OUTAGE_SECONDS, unreachable
+from allotter.settings import Settings
+
+_RECORDS_PER_POLL = 1000
+_STEP_SECONDS = 5
+
+
+async def follow_from(settings: Settings, start: int) -> AsyncGenerator[Decision]:
+    topic = settings.topics().decisions
+    async with kafka.open_reader(settings, topic) as reader:
+        await kafka.seek_decision(reader, start)
+        wanted = max(start, 1)
+        while True:
+            for record in await reader.poll(max_records=_RECORDS_PER_POLL):
+                decision = decode_decision(record.value)
+                sequence = int(decision["id"])
+                if sequence > wanted:
+                    raise AllotterError(
+                        f"{topic} no longer holds decision {wanted}; the next that it has is {sequence}"
+                    )
+                if sequence == wanted:
+                    wanted += 1
+                    yield decision
+
+
+async def follow_in_group(settings: Settings, group: str, start: int) -> AsyncGenerator[Decision]:
+    """A decision counts as handled once the next is asked for, so each is seen at least once."""
+    async with kafka.open_reader(settings, settings.topics().decisions) as reader:
+        partition, start_offset = reader.partition, await kafka.seek_decision(reader, start)
+    member = kafka.new_consumer(settings, group_id=group, auto_offset_reset="earliest", heartbeat_interval_ms=1000)
+    async with kafka.started(member, settings):
+        member.subscribe([partition.topic])
+        while True:
+            records = await _next_records(member, partition, settings)
+            if records[-1].offset < start_offset:
+                member.seek(partition, start_offset)
+                continue
+            handled = None
+            try:
+                for record in records:
+                    decision = decode_decision(record.value)
+                    if partition not in member.assignment():  # another member carries on from the last commit
+                        break
+                    if int(decision["id"]) >= start:
+                        yield decision
+                    handled = record
+            finally:
+                if handled:
+                    await _commit(member, partition, handled.offset + 1)
+
+
+async def _next_records(
+    member: AIOKafkaConsumer, partition: TopicPartition, settings: Settings
+) -> list[ConsumerRecord]:
+    """A member that stands by gets no records either, so only a question tells quiet from an outage."""
+    heard = time.monotonic()
+    while time.monotonic() - heard < OUTAGE_SECONDS:
+        with suppress(Unreachable):
+            async with kafka.answered(settings, _STEP_SECONDS):
+                fetched = await member.getmany(timeout_ms=_STEP_SECONDS * 500, max_records=_RECORDS_PER_POLL)
+            if fetched:
+                return list(fetched[partition])
+        with suppress(Unreachable):
+            async with kafka.answered(settings, _STEP_SECONDS):
+                await member.end_offsets([partition])
+            heard = time.monotonic()
+    raise unreachable(settings)
+
+
+async def _commit(member: AIOKafkaConsumer, partition: TopicPartition, offset: int) -> None:
+    # A commit that is lost to a rebalance or an outage only makes the group see some decisions again.
+    with suppress(KafkaError, TimeoutError):
+        async with asyncio.timeout(_STEP_SECONDS):
+            await member.commit({partition: offset})

@@ -1,0 +1,42 @@
+"""From a command, or a partial event, to the record that is sent."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from allotter import limits
+from allotter.commands import Command
+from allotter.envelope import command_event, encode, read_event
+from allotter.errors import AllotterError
+
+# A model of `allotter.commands`, or an event with at least `type` and `data`.
+Sendable = Command | Mapping[str, Any]
+
+
+class Outgoing(NamedTuple):
+    source: str
+    id: str
+    value: bytes
+
+
+def fresh_id() -> str:
+    return secrets.token_hex(12)
+
+
+def prepare(command: Sendable, source: str, id: str | None = None) -> Outgoing:
+    """Fill in what the event lacks. Its `data` is for the allocator to judge."""
+    id = fresh_id() if id is None else id
+    if isinstance(command, Command):
+        event = command_event(command, source=source, id=id)
+    else:
+        event = {"specversion": "1.0", "id": id, "source": source, **command}
+    # The rejection of an event with a faulty id or source could not be told from anyone else's.
+    if fault := read_event(event, 0, 0).fault:
+        raise AllotterError(fault)
+    try:
+        value = encode(event)
+    except ValueError as error:
+        raise AllotterError(f"the command cannot be written as JSON: {error}") from None
+    if len(value) > limits.RECORD_BYTES:
+        raise AllotterError(f"the command is {len(value)} bytes, and the limit is {limits.RECORD_BYTES}")
+    return Outgoing(event["source"], event["id"], value)

@@ -1,0 +1,88 @@
+"""Appending records to a pool's commands topic."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.producer.message_accumulator import BatchBuilder
+
+from allotter import kafka
+from allotter.errors import AllotterError
+from allotter.kafka.connections import OUTAGE_SECONDS
+from allotter.kafka.pools import require_topic
+from allotter.settings import Settings
+
+
+class Sender:
+    """One producer for all callers. It connects on first use, and again after a failure."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._topic = settings.topics().commands
+        self._connecting: asyncio.Task[AIOKafkaProducer] | None = None
+
+    async def open(self) -> AIOKafkaProducer:
+        if self._connecting is None or (self._connecting.done() and self._connecting.exception()):
+            self._connecting = asyncio.create_task(self._connect())
+        return await asyncio.shield(self._connecting)
+
+    async def close(self) -> None:
+        connecting, self._connecting = self._connecting, None
+        if connecting:
+            connecting.cancel()
+            (outcome,) = await asyncio.gather(connecting, return_exceptions=True)
+            if isinstance(outcome, AIOKafkaProducer):
+                await kafka.stop(outcome)
+
+    async def send(self, value: bytes) -> int:
+        """The record's offset, once Kafka has it. Concurrent calls share batches."""
+        async with self._producing() as producer:
+            return int((await producer.send_and_wait(self._topic, value, partition=0)).offset)
+
+    async def send_all(self, values: Sequence[bytes]) -> list[int]:
+        """The records' offsets, once Kafka has them all, in order."""
+        if len(values) == 1:
+            return [await self.send(values[0])]
+        offsets: list[int] = []
+        for batch in _batches(await self.open(), values):
+            async with self._producing() as producer:
+                written = await (await producer.send_batch(batch, self._topic, partition=0))
+            offsets.extend(range(written.offset, written.offset + batch.record_count()))
+        return offsets
+
+    async def _connect(self) -> AIOKafkaProducer:
+        producer = kafka.new_producer(self._settings)
+
+        async def all_topics() -> set[str]:
+            return set((await producer.client.fetch_all_metadata()).topics())
+
+        try:
+            await kafka.start(producer, self._settings)
+            await require_topic(self._settings, self._topic, all_topics)
+        except BaseException:
+            await kafka.stop(producer)
+            raise
+        return producer
+
+    @asynccontextmanager
+    async def _producing(self) -> AsyncIterator[AIOKafkaProducer]:
+        producer, connection = await self.open(), self._connecting
+        try:
+            async with kafka.answered(self._settings, OUTAGE_SECONDS):
+                yield producer
+        except AllotterError:
+            # After a failed batch, an idempotent producer's sequence numbers no longer match the broker's.
+            if self._connecting is connection:
+                await self.close()
+            raise
+
+
+def _batches(producer: AIOKafkaProducer, values: Sequence[bytes]) -> Iterator[BatchBuilder]:
+    batch = producer.create_batch()
+    for value in values:
+        while batch.append(key=None, value=value, timestamp=None) is None:  # an empty batch takes a record of any size
+            yield batch
+            batch = producer.create_batch()
+    if batch.record_count():
+        yield batch

@@ -1,0 +1,51 @@
+"""A decision as one line for people to read."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from allotter.decisions import Claim, Decision, Member
+from allotter_services.cli.terminal import plain
+
+_MEMBERS_SHOWN = 4
+_CLAIMS_SHOWN = 9
+_TIMES = {"deadline": "deadline", "lease_until": "leased until", "ends_at": "ends at"}
+
+
+def decision_line(decision: Decision) -> str:
+    """Safe to print: control characters are spelt out. A type that is not known gets a line too."""
+    kind = decision["type"].removeprefix("allotter.")
+    line = f"{decision['id']:>6}  {decision['time'][:19]}Z  {kind:<20}  {decision.get('subject', '')}"
+    return plain(f"{line}  {'; '.join(_details(decision['data']))}".rstrip())
+
+
+def member_text(member: Member, most: int | None = None) -> str:
+    """Such as `n1 cpu=2, n1/gpu0 gpu=0.5`."""
+    return _some([_claim_text(claim) for claim in member["claims"]], most, ", ") or member["host"]
+
+
+def _details(data: Mapping[str, Any]) -> Iterator[str]:
+    if outcome := data.get("outcome") or data.get("state"):
+        yield outcome
+    if reason := data.get("reason"):
+        yield f"{reason['code']}: {reason['message']}"
+    elif members := data.get("members"):
+        yield _some([member_text(member, _CLAIMS_SHOWN) for member in members], _MEMBERS_SHOWN, " | ")
+    if victims := data.get("victims"):
+        yield f"evicts {_some(victims, _MEMBERS_SHOWN, ', ')}"
+    if "role" in data and "host" in data:
+        yield f"for {data['role']} on {data['host']}"
+    yield from (f"{words} {data[field]}" for field, words in _TIMES.items() if field in data)
+
+
+def _claim_text(claim: Claim) -> str:
+    words = [claim["provider"]]
+    for kind, amount in claim["resources"].items():
+        words.append(f"{kind}=[{','.join(amount)}]" if isinstance(amount, list) else f"{kind}={amount}")
+    if "function" in claim:
+        words.append(f"({'program' if 'program' in claim else 'runs'} {claim['function']})")
+    return " ".join(words)
+
+
+def _some(items: list[str], most: int | None, separator: str) -> str:
+    shown = items[:most]
+    return separator.join([*shown, f"and {len(items) - len(shown)} more"] if len(shown) < len(items) else shown)
