@@ -65,6 +65,7 @@ def _parse(text: str, line: int) -> Item:
     except UnicodeEncodeError:
         return Item(line, fault=NOT_UTF8)
     except ValueError as error:
-        position = _POSITION.search(str(error))
-        cause = _POSITION.sub(r" at column \2", str(error))
-        return Item(line + int(position[1]) - 1 if position else line, fault=f"not valid JSON: {cause:.300}")
+        cause, position = _POSITION.sub("", str(error)), _POSITION.search(str(error))
+        lines_down, column = (int(position[1]) - 1, int(position[2]) - 1) if position else (0, 0)
+        rest = encoded.split(b"\n")[lines_down][max(column, 0) :].decode(errors="ignore")
+        return Item(line + lines_down, fault=f"not valid JSON: {cause:.300} at column {column + 1}: {rest[:24]!r}")

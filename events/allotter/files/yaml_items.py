@@ -24,8 +24,11 @@ def yaml_items(pieces: Iterable[str]) -> Iterator[Item]:
         except Unreadable as error:
             yield Item(line + error.lines_down, fault=str(error))
         except yaml.MarkedYAMLError as error:
-            lines_down = min(error.problem_mark.line, text.rstrip().count("\n")) if error.problem_mark else 0
-            yield Item(line + lines_down, fault=f"not valid YAML: {error.problem} {error.context or ''}".rstrip())
+            lines = text.rstrip().split("\n")
+            lines_down = min(error.problem_mark.line, len(lines) - 1) if error.problem_mark else 0
+            yield Item(
+                line + lines_down, fault=f"not valid YAML: {error.problem} in {lines[lines_down].strip()[:60]!r}"
+            )
         except yaml.reader.ReaderError as error:
             yield Item(line + text.encode().count(b"\n", 0, error.position), fault=f"not valid YAML: {error.reason}")
         except UnicodeEncodeError as error:

@@ -1,0 +1,208 @@
+"""Files of commands, as people really write and save them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from allotter import limits
+from allotter.errors import AllotterError
+from allotter.files import read_entries, read_envelopes
+
+HOST = {"type": "allotter.inventory.update", "data": {"name": "nœud 😀", "resources": {"cpu": 0.5, "memory": "4Gi"}}}
+REQUEST = {"type": "allotter.allocation.request", "data": {"name": 'a"],{', "wait": False}}
+EVENTS = [HOST, REQUEST]
+LINES = [json.dumps(event) for event in EVENTS]
+TICK = '{"type": "allotter.clock.tick"}'
+
+LAYOUTS = {
+    "JSON Lines": "\n".join(LINES) + "\n",
+    "no last line end": "\n".join(LINES),
+    "blank lines and comments": "\n# the fleet\n\n" + "\n \t\n".join(LINES) + "\n\n",
+    "indented JSON Lines": "".join(f"  {line}\n" for line in LINES),
+    "JSON array on one line": json.dumps(EVENTS),
+    "JSON array over lines": json.dumps(EVENTS, indent="\t"),
+    "JSON array of lines": "[\n" + ",\n".join(LINES) + "\n]\n",
+    "indented JSON objects": "\n".join(json.dumps(event, indent=2) for event in EVENTS),
+    "YAML list": yaml.safe_dump(EVENTS, allow_unicode=True),
+    "indented YAML list": "".join(f"  {line}\n" for line in yaml.safe_dump(EVENTS).splitlines()),
+    "YAML flow list": yaml.safe_dump(EVENTS, default_flow_style=True),
+    "YAML documents": yaml.safe_dump_all(EVENTS),
+    "YAML lists in documents": yaml.safe_dump_all([[HOST], [REQUEST]], version=(1, 1), explicit_end=True),
+    "JSON in YAML documents": "".join(f"---\n{json.dumps(event, ensure_ascii=False)}\n" for event in EVENTS),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def entries(content):
+        path = tmp_path / "commands"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(read_entries(path))
+
+    return entries
+
+
+def faults(entries):
+    return {entry.line: entry.fault for entry in entries if entry.fault}
+
+
+@pytest.mark.parametrize("mark, line_end", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_commands(read, layout, mark, line_end):
+    entries = read(mark + LAYOUTS[layout].replace("\n", line_end))
+    assert [entry.fault or entry.event for entry in entries] == EVENTS
+
+
+@pytest.mark.parametrize("content", ["", "\n\n", "# nothing yet\n", "[]", "---\n"])
+def test_a_file_may_hold_no_commands(read, content):
+    assert read(content) == []
+
+
+@pytest.mark.parametrize(
+    "layout, lines",
+    [("blank lines and comments", [4, 6]), ("JSON array of lines", [2, 3]), ("YAML list", [1, 7])],
+)
+def test_a_command_has_the_number_of_its_first_line(read, layout, lines):
+    assert [entry.line for entry in read(LAYOUTS[layout])] == lines
+
+
+@pytest.mark.parametrize("place", [0, 1])
+@pytest.mark.parametrize(
+    "bad, cause",
+    [
+        (b'{"type": "allotter.clock.tick", "data": {', "not valid JSON"),
+        (b"{", "not valid JSON"),
+        (b"error: no such host", "not valid JSON"),
+        (b'{"type": "a", "data": {"cpu": NaN}}', "not valid JSON"),
+        (b'{"type": "a", "data": {"cpu": 1, "cpu": 2}}', 'duplicate key "cpu"'),
+        (b'{"type": "caf\xe9"}', "not UTF-8"),
+        (b'{"data": ' + b"[" * 100_000 + b"}", "recursion limit"),
+        (b"[1, 2]", "is not an object"),
+        (b"null", "is not an object"),
+        (b'{"data": {}}', "needs 'type'"),
+        (b'{"type": "a", "specversion": "0.3"}', "specversion"),
+        (b'{"type": "a", "time": "yesterday"}', "time: 'yesterday'"),
+        (b'{"type": "a", "Time": "2026-01-01"}', "'Time' must be written 'time'"),
+        (b'{"type": "a", "offset": -1}', "offset: -1"),
+        (b'{"record": 5}', "'record' is not"),
+        (b'{"type": "allotter.allocation.request", "data": {"name": "a"}, "queue": "q"}', "'queue' belongs inside"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_bad_line_of_json_is_named_and_stops_nothing(read, bad, cause, place):
+    lines = [TICK.encode()] * 2
+    lines.insert(place, bad)
+    entries = read(b"\n".join(lines))
+    assert len(entries) == 3
+    assert list(faults(entries)) == [place + 1]
+    assert cause in entries[place].fault
+
+
+@pytest.mark.parametrize("size", [limits.RECORD_BYTES, 4 * limits.RECORD_BYTES])
+def test_a_line_past_the_record_limit_is_one_fault(read, size):
+    entries = read(f'{{"type": "a", "data": "{"x" * size}"}}\n{TICK}\n')
+    assert [(entry.line, "limit" in str(entry.fault)) for entry in entries] == [(1, True), (2, False)]
+
+
+def test_a_bad_value_in_a_json_array_spoils_no_other(read):
+    entries = read(f'[\n{TICK},\n{{"type":\n oops}},\n{TICK}\n]')
+    assert [(entry.line, bool(entry.fault)) for entry in entries] == [(2, False), (4, True), (5, False)]
+
+
+def test_a_json_array_that_was_cut_short_is_reported(read):
+    assert faults(read(f"[\n{TICK},\n")) == {2: "the file ends before a bracket is closed"}
+
+
+@pytest.mark.parametrize(
+    "bad, cause",
+    [
+        ("data: {name: a", "not valid YAML"),
+        ("data: 'never closed", "not valid YAML"),
+        ("data: \x07", "not valid YAML"),
+        ("data: caf\udce9", "not UTF-8"),
+        ("data: {cpu: 1, cpu: 2}", "'cpu' is given twice"),
+        ("data: !!python/name:os.getcwd ''", "has no meaning"),
+        ("data: *nowhere", "names no anchor"),
+        ("data: &loop [*loop]", "names no anchor"),
+        ("data: {[a]: 1}", "key must be plain text"),
+        ("data: {<<: 1}", "<< takes a mapping"),
+        ("data: " + "[" * 100_000, "nest"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_a_bad_yaml_item_is_named_and_stops_nothing(read, bad, cause):
+    entries = read(f"- type: a\n- type: b\n  {bad}\n- type: c\n".encode(errors="surrogateescape"))
+    assert [entry.event.get("type") for entry in entries] == ["a", None, "c"]
+    assert cause in faults(entries)[3]
+
+
+@pytest.mark.parametrize("word", ["no", "on", "Y", "1:30", "010", "0x1F", "1_000", "2026-01-01", "1e3", ".inf", "="])
+def test_yaml_keeps_an_ambiguous_word_as_it_is_written(read, word):
+    [entry] = read(f"- type: a\n  data:\n    {word}: {word}\n")
+    assert entry.event["data"] == {word: word}
+
+
+def test_yaml_reads_plain_numbers_booleans_and_null(read):
+    [entry] = read("- {type: a, id: 7, specversion: 1.0, data: [0, -3, .5, 1.5e-05, true, False, ~, '1', !!str 2]}")
+    data = [0, -3, 0.5, 1.5e-05, True, False, None, "1", "2"]
+    assert json.dumps(entry.event) == json.dumps({"type": "a", "id": "7", "specversion": "1.0", "data": data})
+
+
+def test_an_anchor_serves_later_commands_and_a_merge_yields_to_the_keys_beside_it(read):
+    entries = read("- {type: a, data: &big {name: n1, cpu: 64}}\n- {type: a, data: {name: n2, <<: *big}}\n")
+    assert entries[1].event["data"] == {"name": "n2", "cpu": 64}
+
+
+def test_a_dash_within_a_block_of_text_starts_no_command(read):
+    [entry] = read("- type: a\n  data: |\n    - one\n    - two\n")
+    assert entry.event["data"] == "- one\n- two\n"
+
+
+def test_an_alias_bomb_is_refused(read):
+    levels = "".join(f"    a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(30))
+    bomb, after = read(f"- type: a\n  data:\n    a0: &a0 lol\n{levels}- type: b\n")
+    assert "aliases make the file" in bomb.fault
+    assert after.event == {"type": "b"}
+
+
+def test_aliases_cannot_nest_past_the_limit(read):
+    entries = read(
+        "- {type: a, data: &a0 []}\n" + "".join(f"- {{type: a, data: &a{n + 1} [*a{n}]}}\n" for n in range(150))
+    )
+    assert "nested more than" in next(iter(faults(entries).values()))
+
+
+def test_a_missing_file_is_one_clear_error(tmp_path):
+    with pytest.raises(AllotterError, match=r"cannot read .*absent: No such file"):
+        list(read_entries(tmp_path / "absent"))
+
+
+def test_a_line_on_a_pipe_is_read_before_the_next_is_written():
+    program = "from allotter.files import read_entries; print(next(read_entries('-')).event['type'])"
+    with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
+        reader.stdin.write(TICK.encode() + b"\n")
+        reader.stdin.flush()
+        assert reader.wait(60) == 0
+        assert reader.stdout.read() == b"allotter.clock.tick\n"
+
+
+def test_ids_are_line_numbers_and_never_pass_for_given_ones(read):
+    entries = read("- {type: a, id: 2}\n- {type: a}\n---\n[{type: a}, {type: a}]")
+    envelopes = [envelope for _, envelope in read_envelopes(entries)]
+    assert [envelope.id for envelope in envelopes] == ["2", "2", "4", "4.2"]
+    assert len({(envelope.source, envelope.id) for envelope in envelopes}) == 4
+
+
+def test_a_missing_time_or_offset_follows_from_the_command_before(read):
+    entries = read("- {type: a}\n- {type: a, time: 1970-01-01T00:01:00Z, offset: 7}\n- {type: a}\n")
+    places = [(envelope.offset, envelope.time) for _, envelope in read_envelopes(entries)]
+    assert places == [(0, 0), (7, 60_000), (8, 60_000)]
+
+
+def test_publishing_fills_in_only_what_the_file_leaves_out(read):
+    [entry] = read('{"type": "a", "source": "/mine", "offset": "3", "exportedfrom": "old", "traceparent": "t"}')
+    sent = json.loads(entry.to_record(source="/cli", id="fresh").value)
+    assert sent == {"specversion": "1.0", "id": "fresh", "source": "/mine", "type": "a", "traceparent": "t"}
