@@ -29,8 +29,8 @@ def kafka():
         "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{port}",
         "controller.quorum.voters": "1@localhost:9093",
     }
-    variables = {"KAFKA_" + key.upper().replace(".", "_"): value for key, value in properties.items()}
-    with _container(f"apache/kafka:{KAFKA_VERSION}", port, port, "Kafka Server started").with_envs(**variables):
+    container = _container(f"apache/kafka:{KAFKA_VERSION}", port, port, "Kafka Server started")
+    with container.with_envs(**image_variables(properties)):
         yield f"{LOOPBACK}:{port}"
 
 
@@ -39,6 +39,11 @@ def redis():
     port = claim_port()
     with _container("redis:8", 6379, port, "Ready to accept connections"):
         yield f"redis://{LOOPBACK}:{port}"
+
+
+def image_variables(properties):
+    """Broker properties, as Kafka's image takes them."""
+    return {"KAFKA_" + key.upper().replace(".", "_"): value for key, value in properties.items()}
 
 
 def _container(image, inner_port, port, ready):

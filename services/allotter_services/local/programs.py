@@ -15,6 +15,7 @@ from allotter_services.local.child import Child
 KAFKA_VERSION = "4.3.2"
 _OLDEST_JAVA = 17
 _OLDEST_REDIS = 7
+_OPENJDK = f"openjdk >={_OLDEST_JAVA},<22"
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 _SYSTEM_TRUST_STORES = (Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts"))
 
@@ -33,7 +34,7 @@ def redis_server() -> Path:
 @functools.cache
 def java() -> Path:
     found = _on_path("java", "-version", r'version "(\d+)', _OLDEST_JAVA)
-    return found or from_conda_forge("java", f"openjdk >={_OLDEST_JAVA},<22")
+    return found or from_conda_forge("java", _OPENJDK)
 
 
 def kafka_classpath() -> str:
@@ -59,7 +60,8 @@ def _fetch_kafka(folder: Path) -> None:
         "outputDirectory": folder / "libs",
         "maven.repo.local": cache_folder() / "maven",
     }
-    command: list[str | Path] = [find_or_install("mvn", "maven"), "--batch-mode", "--update-snapshots", "--file", pom]
+    mvn = find_or_install("mvn", "maven", _OPENJDK)  # the same Java, so that it is downloaded once
+    command: list[str | Path] = [mvn, "--batch-mode", "--update-snapshots", "--file", pom]
     command += [*(f"-D{name}={value}" for name, value in properties.items()), _COPY_JARS]
     maven = Child("Maven", command, folder / "maven.log", environment)
     print(f"  fetching about 45 MB of jars with Maven; its log is {maven.log}", file=sys.stderr, flush=True)
