@@ -1,0 +1,63 @@
+"""A ledger as bytes: its rows as JSON Lines, in gzip. A manifest says what they are, and where in the log."""
+
+import gzip
+import hashlib
+import io
+from typing import Self
+
+from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic_core import from_json
+
+from allotter.envelope import encode
+from allotter_services.ledger import snapshot
+from allotter_services.ledger.ledger import Ledger
+from allotter_services.recovery.errors import BadSnapshot
+
+
+class Anchor(BaseModel, frozen=True):
+    """The last decision that a snapshot includes. Its digest tells this log from another of the same name."""
+
+    sequence: NonNegativeInt
+    offset: NonNegativeInt
+    sha256: str
+
+    @classmethod
+    def at(cls, sequence: int, offset: int, record_value: bytes) -> Self:
+        return cls(sequence=sequence, offset=offset, sha256=digest(record_value))
+
+
+class Manifest(BaseModel, frozen=True):
+    """`chunks` are the offsets, in the snapshots topic, of the records that hold the packed ledger."""
+
+    format: int
+    anchor: Anchor
+    chunks: list[NonNegativeInt] = Field(min_length=1)
+    sha256: str
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def pack(ledger: Ledger) -> bytes:
+    packed = io.BytesIO()
+    with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as file, io.BufferedWriter(file) as lines:
+        lines.writelines(encode(row) + b"\n" for row in snapshot.dump(ledger))
+    return packed.getvalue()
+
+
+def unpacked_size(packed: bytes) -> int:
+    return int.from_bytes(packed[-4:], "little")  # gzip ends with it
+
+
+def unpack(packed: bytes, manifest: Manifest, *, remember_commands: bool = True) -> Ledger:
+    if digest(packed) != manifest.sha256:
+        raise BadSnapshot("its checksum does not match")
+    try:
+        with io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(packed))) as lines:
+            ledger = snapshot.load(map(from_json, lines), remember_commands=remember_commands)
+    except Exception as error:  # whatever is wrong with it, the log can stand in
+        raise BadSnapshot(f"it does not load: {error!r}") from error
+    if ledger.sequence != manifest.anchor.sequence or not ledger.whole:
+        raise BadSnapshot("it does not end with the command that its manifest names")
+    return ledger
