@@ -49,7 +49,8 @@ class Client:
 
     async def publish(self, commands: Iterable[Sendable]) -> list[int]:
         """Send commands in order, and return when Kafka has them. Each offset is its decisions' `causeoffset`."""
-        return await self._exchange.sender.send_all([prepare(command, self._source).value for command in commands])
+        records = [(prepare(command, self._source).value, ()) for command in commands]
+        return await self._exchange.sender.send_all(records)
 
     async def submit(
         self,

@@ -33,7 +33,7 @@ class Exchange:
 
     async def close(self) -> None:
         await self._replies.close()
-        await self.sender.close()
+        await self.sender.aclose()
 
     async def ask(self, outgoing: Outgoing) -> AsyncGenerator[Decision]:
         """The reply (for a duplicate, the first reply), then every later decision on the allocation that it made."""

@@ -8,10 +8,13 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from allotter import kafka
+from allotter.envelope import Headers
 from allotter.errors import AllotterError
 from allotter.kafka.connections import OUTAGE_SECONDS
 from allotter.kafka.pools import require_topic
 from allotter.settings import Settings
+
+Record = tuple[bytes | None, Headers]
 
 
 class Sender:
@@ -27,7 +30,7 @@ class Sender:
             self._connecting = asyncio.create_task(self._connect())
         return await asyncio.shield(self._connecting)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         connecting, self._connecting = self._connecting, None
         if connecting:
             connecting.cancel()
@@ -40,12 +43,12 @@ class Sender:
         async with self._producing() as producer:
             return int((await producer.send_and_wait(self._topic, value, partition=0)).offset)
 
-    async def send_all(self, values: Sequence[bytes]) -> list[int]:
+    async def send_all(self, records: Sequence[Record]) -> list[int]:
         """The records' offsets, once Kafka has them all, in order."""
-        if len(values) == 1:
-            return [await self.send(values[0])]
+        if len(records) == 1 and (value := records[0][0]) and not records[0][1]:
+            return [await self.send(value)]
         offsets: list[int] = []
-        for batch in _batches(await self.open(), values):
+        for batch in _batches(await self.open(), records):
             async with self._producing() as producer:
                 written = await (await producer.send_batch(batch, self._topic, partition=0))
             offsets.extend(range(written.offset, written.offset + batch.record_count()))
@@ -74,14 +77,15 @@ class Sender:
         except AllotterError:
             # After a failed batch, an idempotent producer's sequence numbers no longer match the broker's.
             if self._connecting is connection:
-                await self.close()
+                await self.aclose()
             raise
 
 
-def _batches(producer: AIOKafkaProducer, values: Sequence[bytes]) -> Iterator[BatchBuilder]:
+def _batches(producer: AIOKafkaProducer, records: Sequence[Record]) -> Iterator[BatchBuilder]:
     batch = producer.create_batch()
-    for value in values:
-        while batch.append(key=None, value=value, timestamp=None) is None:  # an empty batch takes a record of any size
+    for value, headers in records:
+        # An empty batch takes a record of any size.
+        while batch.append(key=None, value=value, headers=list(headers), timestamp=None) is None:
             yield batch
             batch = producer.create_batch()
     if batch.record_count():

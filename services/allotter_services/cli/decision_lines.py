@@ -8,7 +8,7 @@ from allotter_services.cli.terminal import plain
 
 _MEMBERS_SHOWN = 4
 _CLAIMS_SHOWN = 9
-_TIMES = {"deadline": "deadline", "lease_until": "leased until", "ends_at": "ends at"}
+TIMES = {"deadline": "deadline", "lease_until": "leased until", "ends_at": "ends at"}
 
 
 def decision_line(decision: Decision) -> str:
@@ -34,7 +34,7 @@ def _details(data: Mapping[str, Any]) -> Iterator[str]:
         yield f"evicts {_some(victims, _MEMBERS_SHOWN, ', ')}"
     if "role" in data and "host" in data:
         yield f"for {data['role']} on {data['host']}"
-    yield from (f"{words} {data[field]}" for field, words in _TIMES.items() if field in data)
+    yield from (f"{words} {data[field]}" for field, words in TIMES.items() if field in data)
 
 
 def _claim_text(claim: Claim) -> str:
