@@ -1,6 +1,7 @@
 """The folder of a local stack: its lock, its format, its ports and its `env` file."""
 
 import fcntl
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ class StackFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.env = path / "env"
+        self.load_env_command = f"export $(cat {shlex.quote(str(self.env))})"
         self._record_file = path / "stack.json"
         self._record = self._read_record()
         self._write_record()

@@ -70,7 +70,7 @@ class Kafka(Child):
         self._data.mkdir(parents=True, exist_ok=True)
         self._configuration.write_text("".join(f"{key}={_escaped(value)}\n" for key, value in self.properties.items()))
         if not (self._data / "meta.properties").exists():
-            arguments = ("format", "-t", CLUSTER_ID, "-c", self._configuration, *self._format_arguments)
+            arguments = ("format", "-t", CLUSTER_ID, "-c", str(self._configuration), *self._format_arguments)
             Child("Kafka's storage tool", _java(SMALL_JVM, "kafka.tools.StorageTool", *arguments), self.log).run()
         super().start()
 

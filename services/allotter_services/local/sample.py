@@ -1,0 +1,85 @@
+"""The demo's cluster and workload: generated, and the same every time."""
+
+import random
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from allotter.commands import Command, ConfigurePool, Release, Request, UpdateInventory
+
+GANG = "llm-pretrain"
+WAITER = "thesis"
+BLOCKER = "coursework"  # fills the queue that WAITER waits in
+
+_SEED = 7
+_JOBS = 2000
+_LIVE_JOBS = 420
+_HOSTS_IN_A_RACK = 8
+
+_QUEUES = {
+    "research": {"guarantee": {"gpu": "50%"}, "queues": {"vision": {}, "speech": {}}},
+    "inference": {"guarantee": {"gpu": "30%"}},
+    "students": {"guarantee": {"gpu": 4}, "limit": {"gpu": 8}},
+    "default": {},
+}
+
+
+class _Model(NamedTuple):
+    name: str
+    hosts: int
+    resources: dict[str, Any]
+
+
+_FLEET = (
+    _Model("H100", 16, {"cpu": 112, "memory": "1Ti", "gpu": 8, "gpu_memory": "80Gi"}),
+    _Model("A100", 24, {"cpu": 96, "memory": "768Gi", "gpu": 8, "gpu_memory": "40Gi"}),
+    _Model("L4", 24, {"cpu": 48, "memory": "192Gi", "gpu": 4, "gpu_memory": "24Gi"}),
+    _Model("T4", 32, {"cpu": 32, "memory": "128Gi", "gpu": 2, "gpu_memory": "16Gi"}),
+    _Model("U250", 8, {"cpu": 32, "memory": "128Gi", "fpga": 2}),
+)
+
+
+class _Job(NamedTuple):
+    name: str
+    frequency: int
+    queue: str
+    resources: dict[str, Any]
+
+
+_MIX = (
+    _Job("serve", 24, "inference", {"gpu": 0.25, "cpu": 2, "memory": "8Gi"}),
+    _Job("embed", 12, "inference", {"gpu_memory": "10Gi", "cpu": 4, "memory": "16Gi"}),
+    _Job("notebook", 18, "research.vision", {"gpu": 0.5, "cpu": 4, "memory": "24Gi"}),
+    _Job("finetune", 18, "research.speech", {"gpu": 1, "cpu": 8, "memory": "48Gi"}),
+    _Job("train", 9, "research.vision", {"gpu": 4, "gpu_memory": "24Gi", "cpu": 32, "memory": "160Gi"}),
+    _Job("etl", 17, "default", {"cpu": 12, "memory": "48Gi"}),
+    _Job("transcode", 2, "default", {"fpga": 1, "cpu": 4, "memory": "8Gi"}),
+)
+
+
+def sample_commands() -> list[Command]:
+    return [ConfigurePool.model_validate({"queues": _QUEUES}), *_hosts(), *_landmarks(), *_churn(random.Random(_SEED))]
+
+
+def _hosts() -> Iterator[Command]:
+    for model in _FLEET:
+        for number in range(model.hosts):
+            labels = {"model": model.name, "rack": f"{model.name.lower()}-r{number // _HOSTS_IN_A_RACK}"}
+            yield UpdateInventory(name=f"{model.name.lower()}-{number:02}", resources=model.resources, labels=labels)
+
+
+def _landmarks() -> Iterator[Command]:
+    """The requests that the demo points out."""
+    whole_host: dict[str, Any] = {"gpu": 8, "gpu_memory": "80Gi", "cpu": 96, "memory": "768Gi"}
+    yield Request(name=GANG, queue="research.speech", resources=whole_host, count=4, colocate="rack", preemptible=False)
+    yield Request(name=BLOCKER, queue="students", resources={"gpu": 2, "cpu": 8}, count=4, preemptible=False)
+    yield Request(name=WAITER, queue="students", resources={"gpu": 2, "cpu": 8})
+
+
+def _churn(chance: random.Random) -> Iterator[Command]:
+    """Jobs arrive until the cluster is busy. From then on, one leaves for each that arrives."""
+    live: list[str] = []
+    for number, job in enumerate(chance.choices(_MIX, [job.frequency for job in _MIX], k=_JOBS)):
+        if len(live) == _LIVE_JOBS:
+            yield Release(name=live.pop(chance.randrange(len(live))))
+        live.append(f"{job.name}-{number}")
+        yield Request(name=live[-1], queue=job.queue, resources=job.resources)

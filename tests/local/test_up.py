@@ -1,0 +1,74 @@
+import asyncio
+import signal
+
+import psutil
+import pytest
+
+from allotter.kafka import create_pool, list_pools
+from allotter.settings import Settings
+from tests.local.stacks import descendants, launch, variables_of
+from tests.support.cli import run_cli
+from tests.support.processes import all_end
+
+
+def servers(folder):
+    return launch(folder.with_suffix(".log"), "up", "--dir", folder, "--servers-only", ALLOTTER_REPLICATION_FACTOR="3")
+
+
+def settings_of(variables):
+    return Settings(kafka=variables["ALLOTTER_KAFKA"], redis=variables["ALLOTTER_REDIS"])
+
+
+def listening_addresses(processes):
+    connections = [connection for process in processes for connection in process.net_connections("tcp")]
+    return {each.laddr.ip.removeprefix("::ffff:") for each in connections if each.status == psutil.CONN_LISTEN}
+
+
+@pytest.fixture(scope="module")
+def neighbour(tmp_path_factory):
+    """A stack that stays up beside the others."""
+    folder = tmp_path_factory.mktemp("neighbour") / "stack"
+    with servers(folder) as stack:
+        yield stack, folder
+
+
+def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data(neighbour, tmp_path):
+    folder = tmp_path / "mes données"
+    with servers(folder) as stack:
+        variables = variables_of(stack, folder)
+        assert set(variables.values()).isdisjoint(variables_of(*neighbour).values())
+        asyncio.run(create_pool(settings_of(variables), "kept"))
+        processes = descendants(stack)
+        stack.process.kill()
+        assert all_end(processes)
+
+    (folder / "env").unlink()
+    with servers(folder) as stack:
+        assert variables_of(stack, folder) == variables
+        assert asyncio.run(list_pools(settings_of(variables))) == ["default", "kept"]
+        processes = descendants(stack)
+        stack.process.send_signal(signal.SIGINT)
+        assert stack.process.wait(60) == 0
+        assert not any(process.is_running() for process in processes)
+        assert not (folder / "env").exists()
+
+
+def test_the_servers_alone_have_the_default_pool_and_no_gateway(neighbour):
+    variables = variables_of(*neighbour)
+    assert list(variables) == ["ALLOTTER_KAFKA", "ALLOTTER_REDIS"]
+    assert asyncio.run(list_pools(settings_of(variables))) == ["default"]
+
+
+def test_the_servers_listen_on_loopback_only(neighbour):
+    stack, folder = neighbour
+    variables_of(stack, folder)
+    assert listening_addresses(descendants(stack)) == {"127.0.0.1"}
+
+
+def test_a_second_stack_in_one_folder_is_refused(neighbour):
+    stack, folder = neighbour
+    variables = variables_of(stack, folder)
+    second = run_cli("up", "--dir", folder, check=False)
+    assert second.returncode == 1
+    assert second.stderr == f"allotter: a stack is already running in {folder}; stop it, or choose another --dir\n"
+    assert variables_of(stack, folder) == variables
