@@ -63,7 +63,7 @@ def entries_in(stream: TextIO) -> Iterator[Entry]:
         yield entry
 
 
-def read_envelopes(entries: Iterable[Entry]) -> Iterator[tuple[int, Envelope]]:
+def read_envelopes(entries: Iterable[Entry], source: str = "/file") -> Iterator[tuple[int, Envelope]]:
     """The log that a file stands for, with each command's line. What is left out follows from the command before."""
     offset, time = -1, 0
     line = on_this_line = 0
@@ -73,9 +73,9 @@ def read_envelopes(entries: Iterable[Entry]) -> Iterator[tuple[int, Envelope]]:
         offset = max(offset + 1, entry.offset or 0)
         time = time if entry.time is None else entry.time
         # Line numbers have a source of their own, lest line 3 pass for a duplicate of a command whose id is "3".
-        source = "/file" if "id" in entry.event else "/file/line"
+        own_source = source if "id" in entry.event else f"{source}/line"
         number = str(line) if on_this_line == 1 else f"{line}.{on_this_line}"
-        yield line, entry.to_envelope(source=source, id=number, offset=offset, time=time)
+        yield line, entry.to_envelope(source=own_source, id=number, offset=offset, time=time)
 
 
 def _fill(entry: Entry, item: Item) -> None:

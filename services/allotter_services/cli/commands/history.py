@@ -1,0 +1,101 @@
+"""Commands that read a pool's recorded past: export, state, history and audit."""
+
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from allotter.errors import AllotterError
+from allotter_services.cli.history_io import Files, open_log, print_decisions, say
+from allotter_services.cli.history_reports import audit_lines, state_lines
+from allotter_services.cli.options import AsJson, Kafka, Pool, Redis, settings_from
+from allotter_services.cli.terminal import print_json
+
+app = typer.Typer()
+
+
+class Topic(StrEnum):
+    commands = "commands"
+    decisions = "decisions"
+
+
+@app.command()
+def export(
+    topic: Topic,
+    _: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    kafka: Kafka = None,
+    pool: Pool = None,
+) -> None:
+    """Print the pool's commands or decisions so far, as JSON Lines."""
+    from allotter_services.history.pool_log import PoolLog
+
+    with PoolLog(settings_from(kafka=kafka, pool=pool)) as log:
+        for line in log.exported_commands() if topic is Topic.commands else log.exported_decisions():
+            sys.stdout.buffer.write(line + b"\n")
+
+
+@app.command()
+def state(
+    files: Files = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME|SEQUENCE", help="A time, or a decision's id. Default: the log's end.")
+    ] = None,
+    as_json: AsJson = False,
+    kafka: Kafka = None,
+    pool: Pool = None,
+) -> None:
+    """Show who held what, and who waited, at a moment of the past."""
+    from allotter_services.history.past import Moment, decisions_of, describe_state, ledger_at
+
+    moment = Moment() if at is None else Moment.parse(at)
+    with open_log(files, kafka, pool) as log:
+        rows = describe_state(ledger_at(decisions_of(log), moment))
+    if as_json:
+        print_json(rows)
+    else:
+        for line in state_lines(rows):
+            say(line)
+
+
+@app.command()
+def history(
+    name: Annotated[str, typer.Argument(help="An allocation, a host, a provider's path or a reservation.")],
+    files: Files = None,
+    as_json: AsJson = False,
+    kafka: Kafka = None,
+    pool: Pool = None,
+) -> None:
+    """Show the life of one allocation or host: every decision about it."""
+    from allotter_services.history.past import decisions_of, life_of
+
+    with open_log(files, kafka, pool) as log:
+        if not print_decisions(life_of(name, decisions_of(log)), as_json=as_json):
+            raise AllotterError(f"no decision of pool {log.pool!r} is about {name!r}")
+
+
+@app.command()
+def audit(
+    files: Files = None,
+    views: Annotated[bool, typer.Option(help="On a live pool, also compare the views in Redis with the log.")] = True,
+    as_json: AsJson = False,
+    kafka: Kafka = None,
+    redis: Redis = None,
+    pool: Pool = None,
+) -> None:
+    """Check a log's invariants, and the views against it."""
+    from allotter_services.history.audit import audit_log, audit_pool
+
+    if files:
+        with open_log(files, kafka, pool) as log:
+            report = audit_log(log)
+    else:
+        report = audit_pool(settings_from(kafka=kafka, redis=redis, pool=pool), views=views)
+    if as_json:
+        print_json({"sound": not report.faults} | asdict(report))
+    else:
+        for line in audit_lines(report):
+            say(line)
+    if report.faults:
+        raise typer.Exit(1)

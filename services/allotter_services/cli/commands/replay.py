@@ -1,0 +1,124 @@
+"""Commands that decide a log with no allocator: replay, what-if and validate."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from allotter.decisions import REJECTED
+from allotter.errors import AllotterError
+from allotter_services.cli.history_io import Files, note, open_log, print_decisions, say
+from allotter_services.cli.history_reports import comparison_table, counted, verdict_lines
+from allotter_services.cli.options import AsJson, Kafka, Pool
+from allotter_services.cli.terminal import out, print_json
+
+if TYPE_CHECKING:
+    from allotter_services.history.log import Log
+
+app = typer.Typer()
+
+
+@app.command()
+def replay(
+    files: Files = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Compare with the recorded decisions, and show the first difference.")
+    ] = False,
+    as_json: AsJson = False,
+    kafka: Kafka = None,
+    pool: Pool = None,
+) -> None:
+    """Decide a file of commands with no server, and print the decisions."""
+    with open_log(files, kafka, pool) as log:
+        if verify:
+            _verify(log, as_json=as_json)
+        elif files and log.has_commands and log.has_decisions:
+            raise AllotterError("a file of decisions is only for comparing with: add --verify")
+        else:
+            _replay(log, as_json=as_json)
+
+
+@app.command("what-if")
+def what_if(
+    files: Files = None,
+    placements: Annotated[
+        list[str] | None, typer.Option("--placement", help="least-stranded, best-fit or spread. Each is a column.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="FILE", help="Commands that fix settings or hosts. Each file is a column."),
+    ] = None,
+    patterns: Annotated[
+        list[str] | None,
+        typer.Option("--without-hosts", metavar="PATTERN", help="Hosts to leave out, such as 'gpu-*', in one column."),
+    ] = None,
+    as_json: AsJson = False,
+    kafka: Kafka = None,
+    pool: Pool = None,
+) -> None:
+    """Decide a log under another policy, queue tree or set of hosts, and compare the outcomes."""
+    from allotter_services.history.changes import Changes
+    from allotter_services.history.what_if import what_if
+
+    alternatives = [*map(Changes.of_placement, placements or ()), *map(Changes.of_file, changes or ())]
+    if patterns:
+        alternatives.append(Changes.without_hosts(patterns))
+    if not alternatives:
+        raise AllotterError("say what to change, with --placement, --with or --without-hosts")
+    with open_log(files, kafka, pool) as log:
+        runs = what_if(log.pool, log.commands(), alternatives)
+    for pattern in sorted(alternatives[-1].unmatched_patterns):
+        note(f"--without-hosts {pattern!r} matches no host of the log")
+    if as_json:
+        print_json({"runs": runs})
+    else:
+        out.print(comparison_table(runs))
+
+
+@app.command()
+def validate(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Checked in turn, as if sent to one pool.")],
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check files of commands with no server, and name the line of each fault."""
+    from allotter_services.history.validate import Validation
+
+    validation, severities = Validation(), Counter[str]()
+    for finding in validation.findings(files):
+        severities[finding.severity] += 1
+        if as_json:
+            print_json(asdict(finding))
+        else:
+            say(f"{finding.file}:{finding.line}: {finding.severity}: {finding.message}")
+    found = ", ".join(counted(severities[severity], severity) for severity in ("error", "warning"))
+    note(f"Checked {counted(validation.commands, 'command')}: {found}.")
+    if severities["error"] or (strict and severities["warning"]):
+        raise typer.Exit(1)
+
+
+def _replay(log: "Log", *, as_json: bool) -> None:
+    from allotter_services.history.log import refusal, reply_among
+    from allotter_services.history.replay import replay
+
+    printed = 0
+    for command, decisions in replay(log.pool, log.commands()):
+        printed += print_decisions(decisions, as_json=as_json)
+        if (reply := reply_among(decisions))["type"] == REJECTED:
+            note(f"{log.place(command)}: rejected: {refusal(reply)}")
+    if not printed:
+        note("There are no commands to decide.")
+
+
+def _verify(log: "Log", *, as_json: bool) -> None:
+    from allotter_services.history.verify import verify
+
+    verdict = verify(log.pool, log.commands(), log.decisions())
+    if as_json:
+        print_json({"same": verdict.difference is None} | asdict(verdict))
+    else:
+        for line in verdict_lines(verdict):
+            say(line)
+    if verdict.difference:
+        raise typer.Exit(1)

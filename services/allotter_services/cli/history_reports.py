@@ -1,0 +1,108 @@
+"""Reports on a pool's past, for people to read."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from rich.table import Table
+
+from allotter_services.cli.decision_lines import decision_line, member_text
+from allotter_services.cli.terminal import plain
+
+if TYPE_CHECKING:
+    from allotter_services.history.audit import Report
+    from allotter_services.history.verify import Verdict
+
+Row = dict[str, Any]
+
+_COUNTS = {
+    "granted": "granted",
+    "denied": "denied",
+    "withdrawn": "released while waiting",
+    "waiting": "waiting at the end",
+    "preempted": "preempted",
+    "revoked": "revoked otherwise",
+    "rejected": "commands rejected",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def verdict_lines(verdict: "Verdict") -> Iterator[str]:
+    same = f"{counted(verdict.commands, 'command')} gave the same {counted(verdict.decisions, 'decision')}"
+    if difference := verdict.difference:
+        yield f"The first difference is at the command at offset {difference.offset}: {difference.message}."
+        for label, decision in (("recorded", difference.recorded), ("replayed", difference.replayed)):
+            yield f"  {label}: {decision_line(decision) if decision else 'nothing'}"
+        yield f"Before it, {same}."
+    else:
+        yield f"No difference: {same}."
+    for version, count in verdict.other_engines.items():
+        yield f"Not compared: {counted(count, 'command')} decided by engine {version}; this is engine {verdict.engine}."
+    if verdict.undecided:
+        yield f"Not decided yet: {counted(verdict.undecided, 'command')}."
+
+
+def audit_lines(report: "Report") -> Iterator[str]:
+    yield from map(str, report.faults)
+    found = counted(len(report.faults), "fault") if report.faults else "No faults"
+    yield f"{found} in {counted(report.decisions, 'decision')} on {counted(report.commands, 'command')}."
+    if report.stopped:
+        yield "The audit stopped there."
+    if report.undecided:
+        yield f"Not decided yet: {counted(report.undecided, 'command')}."
+    yield from (f"Not checked: {what}." for what in report.unchecked)
+    if report.views_sequence is not None:
+        yield f"The views were compared with the log at decision {report.views_sequence}."
+
+
+def state_lines(state: Row) -> Iterator[str]:
+    """Plain lines, which unlike a table cost little for a million allocations."""
+    held, waiting = state["allocations"], state["waiting"]
+    sizes = f"{counted(len(state['hosts']), 'host')}, {counted(len(held), 'allocation')}, {len(waiting):,} waiting"
+    yield f"After decision {state['sequence']}, at {state['time']}: {sizes}"
+    for name, amounts in state["resources"].items():
+        yield f"  {name}: {amounts['used']:,} of {amounts['total']:,} {amounts.get('unit', '')}".rstrip()
+    width = max((len(row["name"]) for row in (*held, *waiting)), default=0)
+    for row in held:
+        notice = f"  (ends at {row['deadline']}: {row['reason']['code']})" if "deadline" in row else ""
+        claims = " | ".join(map(member_text, row["members"]))
+        yield f"{row['name']:<{width}}  {row['queue']}  holds since {row['since']}  {claims}{notice}"
+    for row in waiting:
+        yield f"{row['name']:<{width}}  {row['queue']}  waits since {row['since']}  {row['reason']['message']}"
+
+
+def comparison_table(runs: list[Row]) -> Table:
+    table = Table("", box=None, pad_edge=False)
+    for run in runs:
+        table.add_column(plain(run["name"]), justify="right", overflow="fold")
+
+    def add(label: str, path: tuple[str, ...], unit: str = "") -> None:
+        figures = [_figure(run, path) for run in runs]
+        if any(figure is not None for figure in figures):
+            table.add_row(plain(label), *("-" if figure is None else f"{figure:,}{unit}" for figure in figures))
+
+    for name, label in _COUNTS.items():
+        add(label, (name,))
+    for name in ("mean", "median", "p95", "longest"):
+        add(f"wait, {name}", ("wait_seconds", name), " s")
+    for resource in _names_in(runs, "allocated_percent"):
+        for name, label in (("mean", "mean"), ("peak", "peak"), ("end", "at the end")):
+            add(f"{resource} allocated, {label}", ("allocated_percent", resource, name), "%")
+    queues = _names_in(runs, "queues")
+    for queue in queues if len(queues) > 1 else ():
+        add(f"{queue}: granted", ("queues", queue, "granted"))
+        add(f"{queue}: preempted", ("queues", queue, "preempted"))
+        add(f"{queue}: wait, mean", ("queues", queue, "wait_seconds", "mean"), " s")
+    return table
+
+
+def _names_in(runs: list[Row], part: str) -> list[str]:
+    return sorted({name for run in runs for name in run[part]})
+
+
+def _figure(run: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        run = (run or {}).get(key)
+    return run

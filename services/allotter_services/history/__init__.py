@@ -1,0 +1,1 @@
+"""Working with a pool's past: deciding it again, checking it, and asking what held when."""

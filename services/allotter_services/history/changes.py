@@ -1,0 +1,78 @@
+"""What a what-if changes: settings and hosts that are fixed from the start, whatever the log says of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Any, Self
+
+from allotter.commands import ConfigurePool, RemoveInventory, Tick, UpdateInventory
+from allotter.envelope import Envelope
+from allotter.files import display_name, read_entries, read_envelopes
+
+_SOURCE = "/allotter/what-if"
+_INVENTORY = (UpdateInventory.TYPE, RemoveInventory.TYPE)
+
+
+@dataclass(slots=True)
+class Changes:
+    """`first` are the commands to decide before the log's, each with where it came from."""
+
+    name: str
+    first: list[tuple[str, Envelope]] = field(default_factory=list)
+    hosts: set[str] = field(default_factory=set)
+    host_patterns: Sequence[str] = ()
+    unmatched_patterns: set[str] = field(default_factory=set)
+    settings: dict[str, set[str]] = field(default_factory=dict)  # the entries fixed in each part of pool.configure
+
+    @classmethod
+    def of_placement(cls, placement: str) -> Self:
+        changes = cls(placement)
+        data = {"policy": {"placement": placement}}
+        changes._add(f"--placement {placement}", Envelope(0, 0, _SOURCE, "1", ConfigurePool.TYPE, data))
+        return changes
+
+    @classmethod
+    def of_file(cls, path: str) -> Self:
+        changes = cls(display_name(path))
+        for line, command in read_envelopes(read_entries(path)):
+            changes._add(f"{changes.name}:{line}", replace(command, source=_SOURCE, id=str(command.offset)))
+        return changes
+
+    @classmethod
+    def without_hosts(cls, patterns: Sequence[str]) -> Self:
+        return cls(f"without {', '.join(patterns)}", host_patterns=patterns, unmatched_patterns=set(patterns))
+
+    def applied_to(self, command: Envelope) -> Envelope:
+        """A command of the log, less what it says of things that are fixed."""
+        if not isinstance(command.data, dict):
+            return command
+        if command.type == ConfigurePool.TYPE:
+            return replace(command, data=self._unfixed(command.data))
+        if command.type in _INVENTORY and self._fixes_host(str(command.data.get("name"))):
+            return replace(command, type=Tick.TYPE, data={})
+        return command
+
+    def _add(self, place: str, command: Envelope) -> None:
+        data = command.data if isinstance(command.data, dict) else {}
+        if command.type in _INVENTORY:
+            self.hosts.add(str(data.get("name")))
+        if command.type == ConfigurePool.TYPE:
+            for part, entries in data.items():
+                if isinstance(entries, dict):
+                    self.settings.setdefault(part, set()).update(entries)
+        if command.type != RemoveInventory.TYPE or command.fault:  # the host is not there yet, and now never will be
+            self.first.append((place, command))
+
+    def _fixes_host(self, name: str) -> bool:
+        matching = {pattern for pattern in self.host_patterns if fnmatchcase(name, pattern)}
+        self.unmatched_patterns -= matching
+        return name in self.hosts or bool(matching)
+
+    def _unfixed(self, configuration: dict[str, Any]) -> dict[str, Any]:
+        left = dict(configuration)
+        for part, fixed in self.settings.items():
+            if part == "queues":  # the tree is only ever set whole
+                left.pop(part, None)
+            elif isinstance(left.get(part), dict):
+                left[part] = {name: entry for name, entry in left[part].items() if name not in fixed}
+        return left

@@ -1,0 +1,87 @@
+"""The logs of a live pool, each read to where it ends when reading starts."""
+
+import asyncio
+import sys
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import aclosing, closing
+
+from aiokafka import ConsumerRecord
+
+from allotter import kafka
+from allotter.decisions import Decision
+from allotter.envelope import Envelope, decode_decision, read_record
+from allotter.errors import AllotterError
+from allotter.files import export_record
+from allotter.kafka.header_names import tolerate_header_names
+from allotter.settings import Settings
+from allotter_services.history.log import Log, checked_decision
+from allotter_services.history.progress import with_progress
+
+
+class PoolLog(Log):
+    """Its iterators block and run event loops of their own, so async code uses them in a thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.pool = settings.pool
+        self._settings = settings
+        self._topics = settings.topics()
+        tolerate_header_names()
+
+    def commands(self) -> Iterator[Envelope]:
+        for record in self._records(self._topics.commands, "commands"):
+            yield read_record(record.value, record.headers, record.offset, record.timestamp)
+
+    def decisions(self) -> Iterator[Decision]:
+        for record in self._records(self._topics.decisions, "decisions"):
+            try:
+                yield checked_decision(decode_decision(record.value or b""))
+            except ValueError as error:
+                raise AllotterError(f"{self._topics.decisions}, offset {record.offset}: {error}") from None
+
+    def place(self, command: Envelope) -> str:
+        return f"offset {command.offset}"
+
+    def exported_commands(self) -> Iterator[bytes]:
+        for record in self._records(self._topics.commands, "commands", whole=False):
+            yield export_record(self.pool, record.value, record.headers, record.offset, record.timestamp)
+
+    def exported_decisions(self) -> Iterator[bytes]:
+        for record in self._records(self._topics.decisions, "decisions", whole=False):
+            yield record.value or b"null"
+
+    def _records(self, topic: str, noun: str, *, whole: bool = True) -> Iterator[ConsumerRecord]:
+        reading = _TopicReading(self._settings, topic, whole)
+        return with_progress(self.enter_context(closing(reading.records())), noun, lambda: reading.share_read)
+
+
+class _TopicReading:
+    def __init__(self, settings: Settings, topic: str, whole: bool) -> None:
+        self._settings, self._topic, self._whole = settings, topic, whole
+        self.share_read = 0.0
+
+    def records(self) -> Generator[ConsumerRecord]:
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            batches = self._batches()
+            try:
+                while batch := runner.run(_next(batches)):
+                    yield from batch
+            finally:
+                runner.run(batches.aclose())
+
+    async def _batches(self) -> AsyncGenerator[list[ConsumerRecord]]:
+        async with kafka.open_reader(self._settings, self._topic) as reader:
+            beginning, end = await reader.beginning(), await reader.end()
+            if beginning:
+                lost = f"retention has removed the records of {self._topic} before offset {beginning}"
+                if self._whole:
+                    raise AllotterError(f"{lost}, and this needs the log from its start")
+                print(f"allotter: {lost}", file=sys.stderr)
+            async with aclosing(reader.read_to(end)) as batches:
+                async for batch in batches:
+                    self.share_read = batch[0].offset / end
+                    yield batch
+
+
+async def _next(batches: AsyncGenerator[list[ConsumerRecord]]) -> list[ConsumerRecord] | None:
+    return await anext(batches, None)

@@ -1,0 +1,88 @@
+"""Deciding a log with no server, just as the allocator would."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+from typing import Self
+
+from pydantic_core import from_json
+
+from allotter.decisions import Decision
+from allotter.envelope import Envelope, decode_decision, encode
+from allotter_services.history.log import apply_recorded
+from allotter_services.ledger import snapshot
+from allotter_services.ledger.ledger import Ledger
+from allotter_services.rules.engine import Engine
+
+JOURNAL_BYTES = 256 * 2**20
+_IN_MEMORY_BYTES = 8 * 2**20
+
+logger = logging.getLogger(__name__)
+
+
+class Replay:
+    """An engine that outlives a command that makes it raise.
+
+    Such a command may leave the ledger part-changed. So a snapshot and the decisions since are kept, on disk once they
+    are long, and the ledger is built again from them.
+    """
+
+    def __init__(self, pool: str) -> None:
+        self.ledger = Ledger()
+        self._pool = pool
+        self._engine: Engine | None = None
+        self._snapshot = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._journal = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._snapshot.close()
+        self._journal.close()
+
+    def decide(self, command: Envelope) -> list[Decision]:
+        self._engine = self._engine or Engine(self._pool, self.ledger)
+        try:
+            decisions = self._engine.decide(command)
+        except Exception:
+            logger.exception("deciding the command at offset %d failed, so it is rejected", command.offset)
+            self._restore()
+            self._engine = Engine(self._pool, self.ledger)
+            decisions = self._engine.refuse(command)
+        self._keep(decisions)
+        return decisions
+
+    def accept(self, decisions: list[Decision]) -> None:
+        """Let one command's recorded decisions stand, without deciding it."""
+        self._engine = None  # an engine does not notice changes that it did not make
+        for decision in decisions:
+            apply_recorded(self.ledger, decision)
+        self._keep(decisions)
+
+    def _keep(self, decisions: list[Decision]) -> None:
+        self._journal.write(b"\n".join(map(encode, decisions)) + b"\n")
+        if self._journal.tell() > JOURNAL_BYTES:
+            self._take_snapshot()
+
+    def _take_snapshot(self) -> None:
+        for file in (self._snapshot, self._journal):
+            file.seek(0)
+            file.truncate()
+        for row in snapshot.dump(self.ledger):
+            self._snapshot.write(encode(row) + b"\n")
+
+    def _restore(self) -> None:
+        has_snapshot = self._snapshot.tell() > 0
+        self._snapshot.seek(0)
+        self._journal.seek(0)
+        self.ledger = snapshot.load(map(from_json, self._snapshot)) if has_snapshot else Ledger()
+        for line in self._journal:
+            self.ledger.apply(decode_decision(line))
+        self._take_snapshot()  # so that a run of such commands does not read the journal once for each
+
+
+def replay(pool: str, commands: Iterable[Envelope]) -> Iterator[tuple[Envelope, list[Decision]]]:
+    with Replay(pool) as replaying:
+        for command in commands:
+            yield command, replaying.decide(command)

@@ -1,0 +1,69 @@
+"""Checks commands with no server, by deciding them in a pool of their own."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from allotter.commands.parsing import suggestion
+from allotter.decisions import REJECTED, Decision
+from allotter.envelope import Envelope
+from allotter.files import display_name, read_entries, read_envelopes
+from allotter_services.history.log import refusal, reply_among
+from allotter_services.history.progress import with_progress
+from allotter_services.history.replay import Replay
+from allotter_services.ledger.ledger import Ledger
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A warning is about a command that may yet be right in the pool it is meant for."""
+
+    file: str
+    line: int
+    severity: Severity
+    code: str
+    message: str
+
+
+class Validation:
+    def __init__(self) -> None:
+        self.commands = 0
+
+    def findings(self, paths: Iterable[str]) -> Iterator[Finding]:
+        """The files are decided in turn, so each may use what those before it declare."""
+        with Replay("validation") as replay:
+            for number, path in enumerate(paths):
+                name, before = display_name(path), self.commands
+                entries = with_progress(read_entries(path), "commands", lambda: None)
+                for line, command in read_envelopes(entries, source=f"/file/{number}"):
+                    self.commands += 1
+                    if fault := _fault(command, reply_among(replay.decide(command)), replay.ledger):
+                        yield Finding(name, line, *fault)
+                if self.commands == before:
+                    yield Finding(name, 1, "warning", "empty", "the file holds no commands")
+
+
+def _fault(command: Envelope, reply: Decision, ledger: Ledger) -> tuple[Severity, str, str] | None:
+    code = reply["data"].get("reason", {}).get("code")
+    if reply["type"] == REJECTED and code != "unknown_name":
+        return "error", code, refusal(reply)
+    if reply["type"] == REJECTED:
+        # The rules stop at the first fault, and a queue or a host that the file lacks must not hide a misspelt type.
+        known = ledger.types.spellings
+        for name in _resource_names(command.data):
+            if name not in known:
+                return "error", "unknown_resource", f"{name!r} is not a resource type{suggestion(name, known)}"
+    if code in ("unknown_name", "duplicate") or (code == "never_fits" and ledger.hosts):
+        return "warning", code, refusal(reply)
+    return None
+
+
+def _resource_names(data: object) -> Iterator[str]:
+    if not isinstance(data, dict):
+        return
+    yield from data.get("resources") or ()
+    for part in ("groups", "alternatives", "members", "claims"):
+        for inner in data.get(part) or ():
+            yield from _resource_names(inner)
