@@ -5,7 +5,7 @@ from typing import Any
 from allotter.times import parse_time
 from allotter_services.ledger.allocations import NO_CHARGE, Allocation, Room, read_notices
 from allotter_services.ledger.claims import members_by_host, read_members
-from allotter_services.ledger.resources import add_to
+from allotter_services.ledger.resources import add_to, add_under
 from allotter_services.ledger.state import State
 from allotter_services.ledger.timers import Timer
 
@@ -139,6 +139,8 @@ def _post(state: State, allocation: Allocation, sign: int) -> None:
             claim.host = host.name  # one string for all the claims on a host
             host.lots.post(host.usage, host.tree.index[claim.path], claim, sign)
             add_to(state.used, claim.amounts.held, sign)
+            if claim.role:
+                add_under(state.reserved_used, claim.role, claim.amounts.held, sign)
             if claim.function and sign > 0:
                 host.load(host.usage, claim)
         for host in hosts:

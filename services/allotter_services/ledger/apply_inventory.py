@@ -9,7 +9,7 @@ from allotter.times import parse_time
 from allotter_services.ledger.claims import read_reservation
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.lots import Lots
-from allotter_services.ledger.resources import add_to
+from allotter_services.ledger.resources import add_to, add_under
 from allotter_services.ledger.state import State
 from allotter_services.ledger.timers import Timer
 
@@ -19,7 +19,9 @@ Data = dict[str, Any]
 def updated(state: State, data: Data) -> None:
     if "report" in data:
         _take_report(state, data["name"], data["report"])
-    host = _touch(state, data["name"])
+    host = state.hosts[data["name"]]
+    host.revision += host.silent or "report" in data
+    state.touched[host.name] = None
     host.generation = data.get("generation", host.generation)
     host.ttl = from_number(data["ttl"], 1000) if "ttl" in data else None
     host.reported_at, host.silent = state.time, False
@@ -30,6 +32,7 @@ def removed(state: State, data: Data) -> None:
     host = _touch(state, data["name"])
     del state.hosts[host.name]
     _count_capacity(state, host, -1)
+    _count_reserved(state, host, -1)
     state.timers.set(Timer.SILENCE, host.name, None)
     for name in host.reservations:
         del state.reservations[name]
@@ -68,8 +71,10 @@ def reservation_deleted(state: State, data: Data) -> None:
 
 
 def _touch(state: State, name: str) -> Host:
+    host = state.hosts[name]
+    host.revision += 1
     state.touched[name] = None
-    return state.hosts[name]
+    return host
 
 
 def _take_report(state: State, name: str, report: Data) -> None:
@@ -93,10 +98,20 @@ def _count_capacity(state: State, host: Host, sign: int) -> None:
     state.quotas_are_stale = True
 
 
+def _count_reserved(state: State, host: Host, sign: int) -> None:
+    for own in host.lots.by_provider if host.lots.reserved else ():
+        for name, lots in own.items():
+            for lot in lots:
+                if lot.role:
+                    add_under(state.reserved, lot.role, {name: lot.size}, sign)
+
+
 def _recount(state: State, host: Host) -> None:
     """Divide the host into lots again, and count its allocations into them."""
     reservations = (*host.static_reservations, *host.reservations.values())
+    _count_reserved(state, host, -1)
     host.lots = (not reservations and state.plain_lots.get(host.tree.frame)) or Lots(host.tree, reservations)
+    _count_reserved(state, host, +1)
     functions, host.usage = host.usage.functions, host.lots.unused()
     host.usage.functions = functions
     for allocation in host.allocations.values():

@@ -59,7 +59,7 @@ def _grant_faults(ledger: Ledger, decision: Decision) -> Iterator[str]:
             if name in queue.limit and queue.used.get(name, 0) + amount > queue.limit[name]:
                 yield f"granting {data['name']} takes queue {queue.path} past its limit of {name}"
             by_user = queue.used_by_user.get(request.user, {}).get(name, 0)
-            if name in queue.user_limit and by_user + amount > queue.user_limit[name]:
+            if request.user and name in queue.user_limit and by_user + amount > queue.user_limit[name]:
                 yield f"granting {data['name']} takes its user past the limit of {name} in queue {queue.path}"
 
 

@@ -71,8 +71,8 @@ def read_claim(written: dict[str, Any], types: ResourceTypes) -> Claim:
     host, _, path = written["provider"].partition("/")
     if len(written) == 2:
         return Claim(host, path, types.read(written["resources"]))
-    optional = map(written.get, ("role", "reservation", "group", "function"))
-    return Claim(host, path, types.read(written["resources"]), *optional, program="program" in written)  # type: ignore[misc]
+    role, reservation, group, function = map(written.get, ("role", "reservation", "group", "function"))
+    return Claim(host, path, types.read(written["resources"]), role, reservation, group, function, "program" in written)
 
 
 def write_claim(claim: Claim) -> dict[str, Any]:

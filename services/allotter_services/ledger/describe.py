@@ -30,6 +30,11 @@ def pool_row(ledger: State) -> Row:
         "sequence": ledger.sequence,
         "time": format_time(ledger.time),
         "resources": resources,
+        "roles": {role: _role_row(ledger, role) for role in sorted(ledger.reserved)},
+        "profiles": {
+            name: _present(queue=profile.get("queue"), role=profile.get("role"))
+            for name, profile in ledger.configuration.profiles.items()
+        },
         "hosts": len(ledger.hosts),
         "allocations": len(ledger.allocations),
         "waiting": len(ledger.waiting),
@@ -92,6 +97,14 @@ def queue_rows(ledger: State) -> list[Row]:
 
 def reservation_row(reservation: Reservation) -> Row:
     return write_reservation(reservation)
+
+
+def _role_row(ledger: State, role: str) -> Row:
+    used, number = ledger.reserved_used.get(role, {}), ledger.types.number
+    return {
+        name: {"total": number(name, total), "used": number(name, used.get(name, 0))}
+        for name, total in sorted(ledger.reserved[role].items())
+    }
 
 
 def _queue_row(ledger: State, queue: Queue) -> Row:

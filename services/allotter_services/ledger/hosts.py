@@ -19,6 +19,7 @@ class Host:
     shared_with: Selector | None
     lots: Lots
     usage: Usage
+    revision: int = 0  # rises with every change but those of usage, rooms and the time of the last report
     generation: int | None = None
     ttl: int | None = None
     reported_at: int = 0

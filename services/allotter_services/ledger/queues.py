@@ -8,7 +8,7 @@ from typing import Any, Literal
 from allotter.amounts import from_number
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.requests import Selector
-from allotter_services.ledger.resources import ResourceTypes, Tally, add_to
+from allotter_services.ledger.resources import ResourceTypes, Tally, add_to, add_under
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +44,8 @@ class Queue:
         for queue in self.lineage:
             queue.running += sign
             add_to(queue.used, allocation.charge, sign)
-            if queue.shares["user_limit"]:
-                add_to(queue.used_by_user.setdefault(request.user, {}), allocation.charge, sign)
-                if not queue.used_by_user[request.user]:
-                    del queue.used_by_user[request.user]
+            if request.user and queue.shares["user_limit"]:
+                add_under(queue.used_by_user, request.user, allocation.charge, sign)
         if not request.preemptible:
             return
         peers = self.preemptible.setdefault(request.priority, {})

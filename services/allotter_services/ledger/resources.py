@@ -95,6 +95,13 @@ def add_to(tally: Tally, amounts: Tally, times: int = 1) -> None:
             tally.pop(name, None)
 
 
+def add_under(tallies: dict[str, Tally], key: str, amounts: Tally, times: int) -> None:
+    """Add amounts to one of several tallies, which keep no empty one."""
+    add_to(tallies.setdefault(key, {}), amounts, times)
+    if not tallies[key]:
+        del tallies[key]
+
+
 def _read_type(name: str, fields: dict[str, Any]) -> ResourceType:
     unit = fields.get("unit")
     return ResourceType(name, fields.get("kind", "scalar"), unit, fields.get("device"), scale_of(unit))

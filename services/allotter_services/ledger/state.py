@@ -27,6 +27,8 @@ class State:
         self.reservations: dict[str, Reservation] = {}  # the dynamic ones
         self.capacity: Tally = {}  # of healthy providers
         self.used: Tally = {}
+        self.reserved: dict[str, Tally] = {}  # by role
+        self.reserved_used: dict[str, Tally] = {}
         self.timers = Timers()
         self.workload = Workload()
         self.plain_lots: Cache[Frame, Lots] = Cache(1024)  # hosts of one make with no reservations share their lots
