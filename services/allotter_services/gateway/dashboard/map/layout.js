@@ -1,0 +1,49 @@
+// Flows hosts into rows like words on a page. Each device is one bar, so area stands for capacity.
+
+// The width of a device's bar in pixels, largest first. Below the smallest, the map scrolls.
+const BAR_WIDTHS = [28, 22, 18, 15, 12, 10, 9, 8, 7, 6, 5, 4, 3, 2];
+const BARS_FOR_NO_DEVICES = 2;
+
+/** The largest layout that fits, as `rows` of `{ tile, x, width }` and the sizes that painting needs. */
+export function layOut(tiles, width, height) {
+  const bars = tiles.reduce((sum, tile) => sum + barsOf(tile), 0);
+  for (const bar of BAR_WIDTHS) {
+    const sizes = sizesFor(bar);
+    const last = bar === BAR_WIDTHS.at(-1);
+    if (!last && bars * bar * sizes.pitch > width * height) continue;
+    const rows = flow(tiles, width, sizes);
+    if (last || rows.length * sizes.pitch - sizes.gap <= height) return { ...sizes, rows };
+  }
+}
+
+export function tileAt({ rows, pitch }, x, y) {
+  return rows[Math.floor(y / pitch)]?.find((place) => x >= place.x && x < place.x + place.width)?.tile;
+}
+
+const barsOf = (tile) => tile.devices.length || BARS_FOR_NO_DEVICES;
+
+function sizesFor(bar) {
+  const barHeight = Math.round(bar * 1.6) + 2;
+  const seam = bar >= 15 ? 2 : bar >= 4 ? 1 : 0;
+  const loadHeight = bar >= 12 ? 3 : bar >= 6 ? 2 : 0;
+  const labelHeight = bar >= 15 ? 15 : 0;
+  const gap = Math.max(2, Math.round(bar * 0.6));
+  const pitch = labelHeight + barHeight + (loadHeight && seam + loadHeight) + gap;
+  return { bar, barHeight, seam, loadHeight, labelHeight, gap, pitch };
+}
+
+function flow(tiles, rowWidth, { bar, gap, labelHeight }) {
+  const rows = [];
+  let x = Infinity;
+  for (const tile of tiles) {
+    const width = Math.min(barsOf(tile) * bar, rowWidth);
+    const room = labelHeight ? Math.max(width, 4 * bar) : width;
+    if (x + room > rowWidth) {
+      rows.push([]);
+      x = 0;
+    }
+    rows.at(-1).push({ tile, x, width, room });
+    x += room + gap;
+  }
+  return rows;
+}

@@ -1,0 +1,79 @@
+"""The gateway's connections: one client for each pool that has been used, and the views of them all."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from allotter import Client, Decision, NoSuchPool, Refusal, Settings, TimedOut, Unreachable, kafka
+from allotter.commands import Command
+from allotter_services.gateway.problems import Refused
+from allotter_services.views.reader import View, Views
+from allotter_services.views.results import NoView
+
+KAFKA_SECONDS = 4
+
+
+class Pools:
+    def __init__(self, settings: Settings, views: Views) -> None:
+        self.settings = settings
+        self._views = views
+        self._clients: dict[str, Client] = {}
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(client.close() for client in self._clients.values()))
+
+    async def check_servers(self) -> None:
+        """Raises one `Unreachable` that names each server that is away."""
+        outcomes = await asyncio.gather(self.names(), self._views.ping(), return_exceptions=True)
+        if faults := [str(outcome) for outcome in outcomes if isinstance(outcome, Exception)]:
+            raise Unreachable("; ".join(faults))
+
+    async def names(self) -> list[str]:
+        async with kafka.answered(self.settings, KAFKA_SECONDS):
+            return await kafka.list_pools(self.settings)
+
+    async def require(self, pool: str) -> None:
+        if pool not in await self.names():
+            raise NoSuchPool(f"there is no pool {pool!r}; create it with `allotter pool create {pool}`")
+
+    async def client(self, pool: str) -> Client:
+        """Only a pool that exists gets one, so callers cannot fill the gateway with made-up names."""
+        if pool not in self._clients:
+            await self.require(pool)
+            self._clients.setdefault(pool, Client(self.settings, pool=pool))
+        return self._clients[pool]
+
+    @asynccontextmanager
+    async def view(self, pool: str) -> AsyncIterator[View]:
+        try:
+            yield self._views.of(pool)
+        except NoView:
+            with suppress(Unreachable):  # Redis cannot tell a wrong name from a view that is still being built
+                await self.require(pool)
+            raise
+
+    async def profile(self, pool: str, name: str) -> Mapping[str, Any]:
+        async with self.view(pool) as view:
+            _, row = await view.capacity()
+        if name not in row["profiles"]:
+            raise Refused(422, "unknown_name", f"the view of pool {pool!r} has no profile {name!r}")
+        return dict(row["profiles"][name])
+
+    async def position(self, pool: str) -> int:
+        client = await self.client(pool)
+        async with kafka.answered(self.settings, KAFKA_SECONDS):
+            return await client.position()
+
+    async def submit(self, pool: str, command: Command, *, source: str, id: str, seconds: float) -> Decision:
+        """The command's first reply, whatever it says."""
+        client = await self.client(pool)
+        try:
+            async with kafka.answered(self.settings, seconds + KAFKA_SECONDS):  # `timeout` leaves out connecting
+                return await client.submit(command, source=source, id=id, timeout=seconds)
+        except Refusal as refusal:
+            return refusal.decision
+        except TimedOut as error:
+            raise Refused(504, "no_reply", str(error), id=id) from None
+        except Unreachable as error:
+            raise Refused(503, "unreachable", str(error), id=id) from None

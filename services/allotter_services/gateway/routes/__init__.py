@@ -1,0 +1,1 @@
+"""The routes, grouped by what they reach."""

@@ -1,0 +1,63 @@
+"""The routes that send a command and await its reply."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from allotter import Decision, decisions
+from allotter.client.outgoing import fresh_id
+from allotter.commands import Command, DryRun, Explain, parse_command
+from allotter.envelope import encode
+from allotter_services.gateway.access import PoolName, TheCaller, ThePools
+from allotter_services.gateway.bodies import read_command, read_object
+from allotter_services.gateway.openapi import ANY_COMMAND, json_body
+from allotter_services.gateway.permissions import permitted
+
+log = logging.getLogger(__name__)
+
+_REPLIES: dict[int | str, dict[str, Any]] = {
+    200: {"model": Decision, "description": "The allocator's reply. A denial is a reply too."},
+    409: {"model": Decision, "description": "The allocator rejected the command, and nothing changed."},
+}
+router = APIRouter(prefix="/v1/pools/{pool}", tags=["commands"], responses=_REPLIES)
+
+
+@dataclass
+class Submission:
+    caller: TheCaller
+    pool: PoolName
+    pools: ThePools
+    timeout: Annotated[float, Query(gt=0, le=60, description="How many seconds to wait for the reply.")] = 10
+
+    async def send(self, command: Command, id: str | None = None) -> Response:
+        command = await permitted(self.caller, command, partial(self.pools.profile, self.pool))
+        id = id or fresh_id()
+        reply = await self.pools.submit(self.pool, command, source=self.caller.source, id=id, seconds=self.timeout)
+        log.debug("answered", extra={"caller": self.caller.name, "pool": self.pool, "id": id, "reply": reply["id"]})
+        return Response(
+            encode(reply), 409 if reply["type"] == decisions.REJECTED else 200, media_type="application/json"
+        )
+
+
+TheSubmission = Annotated[Submission, Depends()]
+
+
+@router.post("/commands", openapi_extra=json_body(ANY_COMMAND))
+async def submit_command(request: Request, submission: TheSubmission) -> Response:
+    """Send a command and await its reply. Sent again with the same `id`, it does nothing and gets the first reply."""
+    return await submission.send(*await read_command(request))
+
+
+@router.post("/explain", openapi_extra=json_body(Explain.__name__))
+async def explain(request: Request, submission: TheSubmission) -> Response:
+    """Ask why a request waits now. Any token may."""
+    return await submission.send(parse_command(Explain.TYPE, await read_object(request)))
+
+
+@router.post("/dry-run", openapi_extra=json_body(DryRun.__name__))
+async def dry_run(request: Request, submission: TheSubmission) -> Response:
+    """Ask what answer a request would get. A token may try only what it may submit."""
+    return await submission.send(parse_command(DryRun.TYPE, await read_object(request)))

@@ -1,0 +1,38 @@
+"""The route that streams a pool's decisions."""
+
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Query, Request
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from allotter_services.gateway.access import PoolName, ThePools
+from allotter_services.gateway.problems import Refused
+
+router = APIRouter(prefix="/v1/pools/{pool}", tags=["decisions"])
+
+
+async def _opened(
+    request: Request,
+    pool: PoolName,
+    pools: ThePools,
+    first: Annotated[int | None, Query(alias="from", ge=1, description="The first id. Default: the next.")] = None,
+    last_event_id: Annotated[int | None, Header(ge=0, description="Resume after this id. Overrides `from`.")] = None,
+    subject: Annotated[str | None, Query(description="Only the decisions about this name.")] = None,
+) -> AsyncIterator[AsyncIterator[ServerSentEvent]]:
+    """Whatever can be refused is refused here, while there is still a status to send."""
+    latest = await pools.position(pool)
+    start = (first or latest + 1) if last_event_id is None else last_event_id + 1
+    if start > latest + 1:
+        raise Refused(416, "beyond_the_log", f"the latest decision of pool {pool!r} is {latest}")
+    with request.app.state.streams.open(await pools.client(pool), start, subject) as events:
+        yield events
+
+
+@router.get("/decisions", response_class=EventSourceResponse)
+async def follow_decisions(
+    events: Annotated[AsyncIterator[ServerSentEvent], Depends(_opened)],
+) -> AsyncIterable[ServerSentEvent]:
+    """Each event's `id` is its decision's. If the stream cannot go on, an event named `problem` says why."""
+    async for event in events:
+        yield event

@@ -1,0 +1,129 @@
+"""The routes that read Redis. Everything in one answer is as of its `sequence`."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, ConfigDict, Field
+
+from allotter import AllotterError, Unreachable, limits
+from allotter_services.gateway.access import PoolName, ThePools
+from allotter_services.gateway.problems import Refused
+from allotter_services.gateway.tiles import Tile, tile_of
+from allotter_services.views.keys import Table
+from allotter_services.views.reader import View
+from allotter_services.views.results import NoView, Row
+
+LARGEST_PAGE = 1000
+_CATCH_UP_SECONDS = 5
+
+router = APIRouter(prefix="/v1/pools/{pool}", tags=["views"])
+
+
+class Positioned(BaseModel):
+    sequence: int = Field(description="The id of the last decision that the answer reflects.")
+    time: str = Field(description="That decision's time.")
+    age_seconds: float = Field(description="Since the view was last known to hold the whole log.")
+    stale: bool
+
+
+class Capacity(Positioned):
+    model_config = ConfigDict(extra="allow")
+
+    resources: dict[str, Row] = Field(description="The `total` and `used` of each type.")
+
+
+class Queues(Positioned):
+    items: list[Row] = Field(description="Parents come first.")
+
+
+class Page(Positioned):
+    items: list[Row] = Field(description="In the order of their names.")
+    total: int = Field(description="How many there are on all pages.")
+    next_after: str | None = Field(description="The `after` of the next page; null on the last.")
+
+
+class Found(Positioned):
+    item: Row
+
+
+class HostMap(Positioned):
+    items: list[Tile]
+    whole: bool = Field(description="These are all the hosts there are, so forget any others.")
+
+
+async def _view(
+    pool: PoolName,
+    pools: ThePools,
+    at_least: Annotated[
+        int | None, Query(ge=0, description="Wait until the view holds the decision of this id.")
+    ] = None,
+) -> AsyncIterator[View]:
+    async with pools.view(pool) as view:
+        if at_least is not None:
+            await _catch_up(view, at_least)
+        yield view
+
+
+async def _catch_up(view: View, sequence: int) -> None:
+    try:
+        await view.reach(sequence, _CATCH_UP_SECONDS)
+    except (NoView, Unreachable):
+        raise
+    except AllotterError as error:
+        raise Refused(412, "view_behind", str(error)) from None
+
+
+TheView = Annotated[View, Depends(_view)]
+
+
+@router.get("/capacity")
+async def get_capacity(view: TheView) -> Capacity:
+    """How much of each type there is, and how much is used."""
+    position, row = await view.capacity()
+    return Capacity(**row | position.as_json())
+
+
+@router.get("/queues")
+async def list_queues(view: TheView) -> Queues:
+    """The whole queue tree."""
+    position, rows = await view.queues()
+    return Queues(**position.as_json(), items=rows)
+
+
+@router.get("/map")
+async def get_map(
+    view: TheView,
+    since: Annotated[int | None, Query(ge=0, lt=2**53, description="The `sequence` of your last answer.")] = None,
+) -> HostMap:
+    """A summary of every host, or of those that changed after `since`."""
+    changes = await view.changed_hosts(since)
+    _, pool = await view.capacity()
+    tiles = await asyncio.to_thread(lambda: [tile_of(row, pool) for row in changes.rows])
+    return HostMap(**changes.position.as_json(), items=tiles, whole=changes.whole)
+
+
+def _add_table(table: Table, singular: str) -> None:
+    @router.get(f"/{table}", name=f"list_{table}")
+    async def list_rows(
+        view: TheView,
+        after: Annotated[str | None, Query(max_length=limits.NAME_LENGTH, description="Start after this name.")] = None,
+        limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 100,
+    ) -> Page:
+        """One page. Whatever lives throughout a walk of the pages is on exactly one of them."""
+        page = await view.page(table, after=after, limit=limit)
+        return Page(**page.position.as_json(), items=page.rows, total=page.total, next_after=page.after)
+
+    @router.get(f"/{table}/{{name:path}}", name=f"get_{singular.replace(' ', '_')}")
+    async def get_row(view: TheView, name: str) -> Found:
+        position, row = await view.find(table, name)
+        if row is None:
+            raise Refused(404, "unknown_name", f"there is no {singular} {name!r:.300} at decision {position.sequence}")
+        return Found(**position.as_json(), item=row)
+
+
+_add_table(Table.HOSTS, "host")
+_add_table(Table.ALLOCATIONS, "allocation")
+_add_table(Table.WAITING, "waiting request")
+_add_table(Table.RESERVATIONS, "reservation")
