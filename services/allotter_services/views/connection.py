@@ -21,11 +21,17 @@ def connect(settings: Settings, *, seconds: float = ANSWER_SECONDS) -> Redis:
             socket_timeout=seconds,
             encoding_errors="surrogatepass",  # a name that is not Unicode is merely not found
         )
-        client.connection_pool.make_connection()  # checks the URL's options
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)  # checks the URL's options
     except (ValueError, TypeError, exceptions.RedisError):
         # The library's own message may quote the password.
         raise AllotterError("setting redis: write a URL such as redis://HOST:6379/0 or rediss://HOST:6379") from None
     return client
+
+
+async def ping(client: Redis) -> None:
+    with answered(client):
+        await client.ping()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from redis.asyncio.client import Pipeline
 
 from allotter.errors import AllotterError
 from allotter.settings import Settings
-from allotter_services.views.connection import answered, connect
+from allotter_services.views.connection import answered, connect, ping
 from allotter_services.views.keys import Keys, Table
 from allotter_services.views.results import Contents, HostChanges, NoView, Page, Position, Row
 
@@ -45,8 +45,7 @@ class Views:
         await self._patient_client.aclose()
 
     async def ping(self) -> None:
-        with answered(self._client):
-            await self._client.execute_command("PING")
+        await ping(self._client)
 
     def of(self, pool: str | None = None) -> "View":
         topics = self._settings.topics(pool)

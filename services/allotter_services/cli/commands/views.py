@@ -1,0 +1,159 @@
+"""The commands that read a pool's view from Redis."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from allotter.envelope import encode
+from allotter.errors import AllotterError
+from allotter_services.cli import view_tables
+from allotter_services.cli.options import AsJson, Pool, Redis, settings_from
+from allotter_services.cli.terminal import err, out, print_json
+from allotter_services.cli.view_tables import draw
+from allotter_services.views.keys import Table
+from allotter_services.views.results import Contents, Page, Position, Row
+
+if TYPE_CHECKING:
+    from allotter_services.views.reader import View
+
+app = typer.Typer()
+T = TypeVar("T")
+
+_BUILD_SECONDS = 2
+Limit = Annotated[int, typer.Option(min=1, max=10_000, help="The most rows to draw. JSON always has them all.")]
+Name = Annotated[str | None, typer.Argument(help="Show only this one.")]
+
+
+@app.command()
+def capacity(as_json: AsJson = False, redis: Redis = None, pool: Pool = None) -> None:
+    """Show how much of each resource is used, and what is reserved for each role."""
+    position, row = _read(redis, pool, lambda view: view.capacity())
+    if as_json:
+        print_json(position.as_json() | row)
+    else:
+        draw(view_tables.capacity_bars(row))
+        out.print(f"hosts: {row['hosts']}, allocations: {row['allocations']}, waiting: {row['waiting']}")
+    _report(position, as_json)
+
+
+@app.command()
+def queues(as_json: AsJson = False, redis: Redis = None, pool: Pool = None) -> None:
+    """Draw the queue tree, with each queue's guarantee, use, borrowing and backlog."""
+    contents = _read(redis, pool, lambda view: view.contents())
+    if as_json:
+        print_json(contents.position.as_json() | {"queues": contents.queues})
+    else:
+        draw(view_tables.queue_tree(contents.queues, contents.capacity["resources"]))
+    _report(contents.position, as_json)
+
+
+@app.command()
+def allocations(
+    waiting: Annotated[bool, typer.Option("--waiting", help="List the requests that wait instead.")] = False,
+    limit: Limit = 100,
+    as_json: AsJson = False,
+    redis: Redis = None,
+    pool: Pool = None,
+) -> None:
+    """List the live allocations, all as of one position."""
+    table = Table.WAITING if waiting else Table.ALLOCATIONS
+    if as_json:
+        _print_whole(_read(redis, pool, lambda view: view.contents(table)), table)
+        return
+    page, summary = _read(redis, pool, lambda view: _first_page(view, table, limit))
+    if waiting:
+        draw(view_tables.waiting_table(page.rows))
+    else:
+        draw(view_tables.allocation_table(page.rows, summary["resources"]))
+    _report_page(page)
+
+
+@app.command()
+def hosts(
+    name: Name = None, limit: Limit = 100, as_json: AsJson = False, redis: Redis = None, pool: Pool = None
+) -> None:
+    """List the hosts, or draw one host's tree of providers."""
+    if name is not None:
+        position, host, summary = _read(redis, pool, lambda view: _host(view, name))
+        if as_json:
+            print_json(position.as_json() | {"hosts": [host]})
+        else:
+            draw(view_tables.provider_tree(host, summary["resources"]))
+        _report(position, as_json)
+    elif as_json:
+        _print_whole(_read(redis, pool, lambda view: view.contents(Table.HOSTS)), Table.HOSTS)
+    else:
+        page, summary = _read(redis, pool, lambda view: _first_page(view, Table.HOSTS, limit))
+        draw(view_tables.host_table(page.rows, summary["resources"]))
+        _report_page(page)
+
+
+@app.command()
+def reservations(limit: Limit = 100, as_json: AsJson = False, redis: Redis = None, pool: Pool = None) -> None:
+    """Show what is reserved for each role, statically and dynamically, and list the dynamic reservations."""
+    if as_json:
+        contents = _read(redis, pool, lambda view: view.contents(Table.RESERVATIONS))
+        _print_whole(contents, Table.RESERVATIONS, roles=contents.capacity["roles"])
+    else:
+        page, summary = _read(redis, pool, lambda view: _first_page(view, Table.RESERVATIONS, limit))
+        draw(view_tables.role_table(summary))
+        out.print()
+        draw(view_tables.reservation_table(page.rows, summary["resources"]))
+        _report_page(page)
+
+
+def _read(redis: str | None, pool: str | None, read: Callable[["View"], Awaitable[T]]) -> T:
+    import asyncio
+
+    from allotter_services.views.reader import Views
+
+    async def once_built() -> T:
+        async with Views(settings_from(redis=redis, pool=pool)) as views:
+            await views.of().reach(0, _BUILD_SECONDS)  # the pool may be new, or Redis just flushed
+            return await read(views.of())
+
+    return asyncio.run(once_built())
+
+
+async def _first_page(view: "View", table: Table, limit: int) -> tuple[Page, Row]:
+    """With the capacity row, which has the units."""
+    _, summary = await view.capacity()
+    return await view.page(table, limit=limit), summary
+
+
+async def _host(view: "View", name: str) -> tuple[Position, Row, Row]:
+    _, summary = await view.capacity()
+    position, host = await view.find(Table.HOSTS, name)
+    if host is None:
+        raise AllotterError(f"pool {view.pool!r} has no host {name!r} as of decision {position.sequence}")
+    return position, host, summary
+
+
+def _print_whole(contents: Contents, table: Table, **more: Row) -> None:
+    """The rows are JSON already, and go out as they are."""
+    write = sys.stdout.buffer.write
+    write(encode(contents.position.as_json() | more | {table.value: []}).removesuffix(b"]}"))
+    for index, row in enumerate(contents.encoded[table]):
+        write(b"," + row if index else row)
+    write(b"]}\n")
+    _report(contents.position, as_json=True)
+
+
+def _report_page(page: Page) -> None:
+    if page.after is not None:
+        err.print(f"The first {len(page.rows)} of {page.total}. Raise --limit, or use --json for all.", soft_wrap=True)
+    _report(page.position, as_json=False)
+
+
+def _report(position: Position, as_json: bool) -> None:
+    if position.stale:
+        err.print(
+            f"This view is stale: it stops at decision {position.sequence}, and was last known to be current "
+            f"{position.age_seconds:.0f} s ago. Is a projector running?",
+            style="yellow",
+            soft_wrap=True,
+        )
+    elif not as_json:
+        err.print(f"As of decision {position.sequence}.", style="dim")

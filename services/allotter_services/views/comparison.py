@@ -1,0 +1,36 @@
+"""Checking a view against the ledger that it should show."""
+
+from collections.abc import Iterator
+
+from pydantic_core import to_jsonable_python
+
+from allotter_services.ledger import describe
+from allotter_services.ledger.ledger import Ledger
+from allotter_services.views.keys import Table
+from allotter_services.views.results import Contents
+from allotter_services.views.roles import RoleTotals
+from allotter_services.views.rows import capacity_row, describer, entries
+
+
+def differences(contents: Contents, ledger: Ledger) -> list[str]:
+    """A sentence for each thing in which the tables that were read differ from a ledger at the same position."""
+    if contents.position.sequence != ledger.sequence:
+        return [f"the view is at decision {contents.position.sequence}, and the log at {ledger.sequence}"]
+    found = []
+    if contents.capacity != to_jsonable_python(capacity_row(ledger, RoleTotals(ledger))):
+        found.append("capacity differs from the log")
+    if contents.queues != to_jsonable_python(describe.queue_rows(ledger)):
+        found.append("queues differ from the log")
+    return found + [sentence for table in contents.encoded for sentence in _of_table(contents, ledger, table)]
+
+
+def _of_table(contents: Contents, ledger: Ledger, table: Table) -> Iterator[str]:
+    unseen, row_of = dict(entries(ledger, table)), describer(ledger, table)
+    for row in contents.rows(table):
+        if row["name"] not in unseen:
+            yield f"{table}: {row['name']!r} is in the view, but not in the log"
+        elif row != (expected := to_jsonable_python(row_of(unseen.pop(row["name"])))):
+            fields = sorted(field for field in row | expected if row.get(field) != expected.get(field))
+            yield f"{table}: {row['name']!r} differs from the log in {', '.join(fields)}"
+    for name in unseen:
+        yield f"{table}: {name!r} is in the log, but not in the view"
