@@ -49,6 +49,8 @@ def configure_logs(service: str, settings: Settings, level: str = "info") -> Non
     handler.setFormatter(JsonLines(service, secrets_of(settings)))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger(_OWN_LOGGER).setLevel(level.upper())
+    # In an outage aiokafka logs each retry of each client as an error. The services say it once.
+    logging.getLogger("aiokafka").setLevel(logging.WARNING if level == "debug" else logging.CRITICAL)
     logging.captureWarnings(True)
 
 
