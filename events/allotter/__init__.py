@@ -3,9 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from allotter.client.errors import Denied, NoSuchPool, Refusal, Rejected, TimedOut, Withdrawn
 from allotter.decisions import Decision
-from allotter.errors import AllotterError, Unreachable
+from allotter.errors import AllotterError, Denied, NoSuchPool, Refusal, Rejected, TimedOut, Unreachable, Withdrawn
 
 if TYPE_CHECKING:
     from allotter.client.asynchronous import Client

@@ -1,37 +1,5 @@
-"""The ways in which a call of the client can fail."""
+"""Moved to `allotter.errors`."""
 
-from allotter.decisions import Decision, Reason
-from allotter.errors import AllotterError
+from allotter.errors import NoSuchPool
 
-
-class NoSuchPool(AllotterError):
-    """Kafka answers, but the pool's topics are not there."""
-
-
-class TimedOut(AllotterError):
-    """The time ran out. The command may still be decided: send it again with the same id to learn how."""
-
-
-class Refusal(AllotterError):
-    """A decision that says no. `code` is the stable code of its reason."""
-
-    def __init__(self, decision: Decision) -> None:
-        super().__init__(decision)
-        self.decision = decision
-        self.reason: Reason = decision["data"]["reason"]
-        self.code = self.reason["code"]
-
-    def __str__(self) -> str:
-        return f"{self.reason['message']} ({self.code})"
-
-
-class Rejected(Refusal):
-    """The command is invalid, or impossible in the present state. Nothing changed."""
-
-
-class Denied(Refusal):
-    """The request is valid but cannot be met now, and it did not ask to wait, or waited out its `max_wait`."""
-
-
-class Withdrawn(AllotterError):
-    """The request was released by someone else while it waited."""
+__all__ = ["NoSuchPool"]

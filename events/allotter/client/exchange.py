@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 
-from allotter.client.errors import Denied, Rejected, TimedOut, Withdrawn
 from allotter.client.following import follow_from
 from allotter.client.outgoing import Outgoing
 from allotter.client.replies import Replies
 from allotter.client.sender import Sender
 from allotter.decisions import DENIED, GRANTED, QUEUED, REJECTED, RELEASED, Decision
-from allotter.errors import AllotterError
+from allotter.errors import AllotterError, Denied, Rejected, TimedOut, Withdrawn
 from allotter.kafka.connections import unreachable
 from allotter.settings import Settings
 

@@ -7,8 +7,7 @@ from collections.abc import Awaitable, Callable, Collection
 from aiokafka.admin import NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
-from allotter.client.errors import NoSuchPool
-from allotter.errors import AllotterError
+from allotter.errors import AllotterError, NoSuchPool
 from allotter.kafka.connections import MESSAGE_BYTES, OUTAGE_SECONDS, answered, new_admin, started
 from allotter.settings import Settings
 from allotter.topics import commands_pattern
