@@ -1,39 +1,49 @@
 """A host as the map draws it: how full each device is, and whether what is free of them is stranded."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
 from allotter_services.views.results import Row
 
-# What work on a device also needs of the host.
-_COMPANIONS = ("cpu", "memory")
-# Free devices are stranded when less than this part of their proportional share of a companion is left.
+# Free devices are stranded when the host has left less than this part of their proportional share of another type.
 _STRANDED_BELOW = 0.25
+
+HostState = Literal["ready", "draining", "silent", "unhealthy"]
 
 
 class Device(TypedDict):
-    """`used` is a fraction. A device is `shared` if it is held in fractions, or through the parts beneath it."""
+    """`used` is a fraction. A `shared` device is held in part, by fractions or through the providers beneath it."""
 
     type: str
     used: float
-    state: Literal["free", "shared", "taken", "unavailable"]
+    state: Literal["free", "shared", "full", "unavailable"]
 
 
 class Tile(TypedDict):
-    """`load` has the used fractions of CPU and memory. `stranded_by` names the one that strands the free devices."""
+    """`load` has the used fraction of each type outside the devices. `stranded_by` names the one that is too short."""
 
     name: str
-    state: Literal["ready", "draining", "silent", "unhealthy"]
+    state: HostState
     load: dict[str, float]
     devices: list[Device]
     stranded_by: str | None
 
 
+class _Found(NamedTuple):
+    type: str
+    provider: Row
+    parts: list[Row]
+
+
 def tile_of(host: Row, pool: Row) -> Tile:
-    device_of = {name: stock["device"] for name, stock in pool["resources"].items() if "device" in stock}
-    load = {name: _fraction(host["resources"][name]) for name in _COMPANIONS if name in host["resources"]}
-    devices = _devices(host, device_of)
+    found = _outermost_devices(host, pool["resources"])
+    within = {
+        name for device in found for provider in (device.provider, *device.parts) for name in provider["resources"]
+    }
+    load = {name: _fraction(stock) for name, stock in host["resources"].items() if name not in within}
+    closed = tuple(f"{path}/" for path in ([host["name"]] if host["silent"] else host["draining"]))
+    devices = [_device(device, closed) for device in found]
     return {
         "name": host["name"],
         "state": _state(host),
@@ -43,7 +53,7 @@ def tile_of(host: Row, pool: Row) -> Tile:
     }
 
 
-def _state(host: Row) -> Literal["ready", "draining", "silent", "unhealthy"]:
+def _state(host: Row) -> HostState:
     if not host["healthy"]:
         return "unhealthy"
     if host["silent"]:
@@ -51,31 +61,26 @@ def _state(host: Row) -> Literal["ready", "draining", "silent", "unhealthy"]:
     return "draining" if host["name"] in host["draining"] else "ready"
 
 
-def _devices(host: Row, device_of: dict[str, str]) -> list[Device]:
-    """The outermost devices. What lies beneath one is its parts."""
-    closed = (f"{host['name']}/",) if host["silent"] else tuple(f"{path}/" for path in host["draining"])
-    found: list[tuple[str, Row, list[Row]]] = []
+def _outermost_devices(host: Row, types: dict[str, Row]) -> list[_Found]:
+    found = []
     parts_beneath: dict[str, list[Row]] = {}
     for provider in host["providers"]:  # parents come first
-        path = provider["name"]
+        path, stocks = provider["name"], provider["resources"]
         if (parts := parts_beneath.get(path.rpartition("/")[0])) is not None:
             parts_beneath[path] = parts
-            if provider["resources"]:
+            if stocks:
                 parts.append(provider)
-        elif kind := next((name for name in provider["resources"] if device_of.get(name) == name), None):
-            found.append((kind, provider, parts_beneath.setdefault(path, [])))
-    return [_device(kind, own, parts, closed=f"{own['name']}/".startswith(closed)) for kind, own, parts in found]
+        elif kind := next((types[name]["device"] for name in stocks if "device" in types.get(name, ())), None):
+            found.append(_Found(kind, provider, parts_beneath.setdefault(path, [])))
+    return found
 
 
-def _device(kind: str, provider: Row, parts: list[Row], *, closed: bool) -> Device:
-    in_parts = sum(map(_fullest, parts)) / len(parts) if parts else 0
-    used = max(_fullest(provider), in_parts)
-    if closed or not provider.get("healthy", True):
+def _device(found: _Found, closed: tuple[str, ...]) -> Device:
+    kind, provider, parts = found
+    used = max(_fullest(provider), sum(map(_fullest, parts)) / len(parts) if parts else 0)
+    if not provider.get("healthy", True) or f"{provider['name']}/".startswith(closed):
         return {"type": kind, "used": used, "state": "unavailable"}
-    if not used:
-        return {"type": kind, "used": used, "state": "free"}
-    shared = used < 1 or in_parts or provider.get("holders", 0) > 1
-    return {"type": kind, "used": used, "state": "shared" if shared else "taken"}
+    return {"type": kind, "used": used, "state": "free" if used == 0 else "full" if used == 1 else "shared"}
 
 
 def _stranded_by(devices: list[Device], load: dict[str, float]) -> str | None:

@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from allotter import AllotterError, Unreachable, limits
+from allotter.envelope import encode
 from allotter_services.gateway.access import PoolName, ThePools
 from allotter_services.gateway.problems import Refused
 from allotter_services.gateway.tiles import Tile, tile_of
@@ -92,16 +94,25 @@ async def list_queues(view: TheView) -> Queues:
     return Queues(**position.as_json(), items=rows)
 
 
-@router.get("/map")
+@router.get("/map", response_model=HostMap)
 async def get_map(
     view: TheView,
     since: Annotated[int | None, Query(ge=0, lt=2**53, description="The `sequence` of your last answer.")] = None,
-) -> HostMap:
+) -> Response:
     """A summary of every host, or of those that changed after `since`."""
     changes = await view.changed_hosts(since)
     _, pool = await view.capacity()
+    # A large pool takes long enough to hold up other callers: so a thread, and no second pass to validate.
     tiles = await asyncio.to_thread(lambda: [tile_of(row, pool) for row in changes.rows])
-    return HostMap(**changes.position.as_json(), items=tiles, whole=changes.whole)
+    body = encode(changes.position.as_json() | {"items": tiles, "whole": changes.whole})
+    return Response(body, media_type="application/json")
+
+
+class _AnyText(PathConvertor):
+    regex = "(?s:.+)"  # a name may hold slashes and line breaks
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 def _add_table(table: Table, singular: str) -> None:
@@ -115,7 +126,7 @@ def _add_table(table: Table, singular: str) -> None:
         page = await view.page(table, after=after, limit=limit)
         return Page(**page.position.as_json(), items=page.rows, total=page.total, next_after=page.after)
 
-    @router.get(f"/{table}/{{name:path}}", name=f"get_{singular.replace(' ', '_')}")
+    @router.get(f"/{table}/{{name:any_text}}", name=f"get_{singular.replace(' ', '_')}")
     async def get_row(view: TheView, name: str) -> Found:
         position, row = await view.find(table, name)
         if row is None:

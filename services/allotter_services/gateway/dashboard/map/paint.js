@@ -7,11 +7,9 @@ export function paint(canvas, layout, { width, height, top }) {
   const context = canvas.getContext("2d");
   context.scale(scale, scale);
 
-  // One path for each colour, because changing colour costs more than a rectangle.
-  const paths = new Map(
-    ["free", "stranded", "unavailable", "taken", "shared", "load"].map((colour) => [colour, new Path2D()]),
-  );
-  const box = (colour, ...bounds) => paths.get(colour).rect(...bounds);
+  // Gathered by colour, because changing colour costs more than a rectangle.
+  const boxes = { free: [], stranded: [], unavailable: [], full: [], shared: [], load: [] };
+  const box = (colour, ...bounds) => boxes[colour].push(bounds);
   const style = getComputedStyle(canvas);
   Object.assign(context, {
     font: `11px ${style.fontFamily}`,
@@ -27,9 +25,9 @@ export function paint(canvas, layout, { width, height, top }) {
       paintHost(box, place, y + layout.labelHeight, layout);
     }
   });
-  for (const [colour, path] of paths) {
+  for (const [colour, all] of Object.entries(boxes)) {
     context.fillStyle = style.getPropertyValue(`--${colour}`);
-    context.fill(path);
+    for (const bounds of all) context.fillRect(...bounds);
   }
 }
 
@@ -39,8 +37,8 @@ function paintHost(box, { tile, x, width }, y, { barHeight, seam, loadHeight }) 
     box(empty, left, y, across, barHeight - rise);
     box(filled, left, y + barHeight - rise, across, rise);
   };
-  const cpu = tile.load.cpu ?? 0;
-  if (!tile.devices.length) return bar(x, width - seam, tile.state === "ready" ? "free" : "unavailable", "load", cpu);
+  const load = Math.max(0, ...Object.values(tile.load));
+  if (!tile.devices.length) return bar(x, width - seam, tile.state === "ready" ? "free" : "unavailable", "load", load);
 
   const step = width / tile.devices.length;
   tile.devices.forEach(({ state, used }, index) => {
@@ -49,7 +47,7 @@ function paintHost(box, { tile, x, width }, y, { barHeight, seam, loadHeight }) 
   });
   if (!loadHeight) return;
   box("free", x, y + barHeight + seam, width - seam, loadHeight);
-  box("load", x, y + barHeight + seam, Math.round((width - seam) * cpu), loadHeight);
+  box("load", x, y + barHeight + seam, Math.round((width - seam) * load), loadHeight);
 }
 
 /** Keeps the end of a name, which is what tells neighbours apart. */

@@ -14,7 +14,7 @@ function card([type, { total, used, unit }]) {
   return element(
     "article.card",
     element("header", clipped("h2", type), element("strong", total ? percent(fraction) : "–")),
-    element("div.bar", span("taken", 0, fraction)),
+    element("div.bar", span("full", 0, fraction)),
     element("p.note", `${amount(used, unit)} of ${amount(total, unit)}`),
   );
 }

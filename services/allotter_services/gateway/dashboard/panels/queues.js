@@ -19,9 +19,10 @@ export class QueuesPanel {
   }
 
   show() {
-    const types = Object.keys(this.view.resources);
-    const type = [this.chosen, "gpu", ...types].find((name) => types.includes(name));
-    const stock = this.view.resources[type] ?? { total: 0 };
+    const { resources } = this.view;
+    const types = Object.keys(resources);
+    const type = types.includes(this.chosen) ? this.chosen : (types.find((name) => resources[name].device) ?? types[0]);
+    const stock = resources[type] ?? { total: 0 };
     byId("queue-type").hidden = !type;
     fill(byId("queue-type"), [types, type], () => types.map((name) => new Option(name, name, false, name === type)));
     fill(byId("queues"), [this.queues, type, stock.total], () =>
@@ -58,7 +59,7 @@ function row(queue, type, { total, unit }) {
     ),
     element(
       "div.bar",
-      span("taken", 0, (used - borrowed) / total),
+      span("full", 0, (used - borrowed) / total),
       span("borrowed", (used - borrowed) / total, used / total),
       mark("guarantee", guarantee),
       mark("limit", limit),

@@ -53,7 +53,7 @@ export class WaitingPanel {
   }
 }
 
-const times = (count, text) => (count > 1 ? `${number(count)} × (${text})` : text);
+const times = (count, text) => (count > 1 ? `${number(count)} × ${text.includes(",") ? `(${text})` : text}` : text);
 
 function needs(request, types) {
   const describe = ({ resources = {}, groups = [] }) =>
