@@ -27,7 +27,7 @@ chaos: .venv/.development ## Inject 100 faults into a stack of three brokers
 	$(BIN)/python -m tests.chaos.run --brokers 3 --faults 100 $(ARGS)
 
 schemas: .venv/.runtime ## Write schemas/ again from the models
-	$(BIN)/python -m allotter.schemas schemas
+	$(BIN)/python -m allotter_services.schemas schemas
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "allotter needs Python 3.11 or later: set PYTHON")'
