@@ -29,7 +29,7 @@ def capacity_bars(capacity: Row) -> Table:
     table = _table("resource", "", "used", "total", "")
     for name, stock in types.items():
         _add(table, name, *_gauge(name, stock, types))
-    for role, reserved in capacity.get("roles", {}).items():
+    for role, reserved in capacity["roles"].items():
         for name, stock in reserved.items():
             _add(table, f"{name} for {role}", *_gauge(name, stock, types))
     return table

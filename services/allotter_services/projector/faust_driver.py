@@ -1,5 +1,6 @@
 """Every private name of Faust that the projector relies on. They are why its version is pinned."""
 
+import logging
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, cast
@@ -17,6 +18,7 @@ from allotter_services.projector.fetching import Batch, Cursor, fetch
 
 _SESSION_SECONDS = 6
 _HEARTBEAT_SECONDS = 1
+_FAUST_LOG = logging.getLogger("faust")  # or its chatter would pass for ours
 
 
 class _WithoutProducer(BootStrategy):
@@ -26,6 +28,7 @@ class _WithoutProducer(BootStrategy):
 class DecisionsApp(faust.App):
     """An app whose topic `batches` has a `Batch` for each fetch of a decisions topic that is assigned to it."""
 
+    logger = _FAUST_LOG
     BootStrategy = _WithoutProducer
 
     def __init__(self, settings: Settings, cursor_of: Callable[[str], Cursor | None], scratch: Path) -> None:
@@ -54,6 +57,7 @@ class DecisionsApp(faust.App):
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
+    logger = _FAUST_LOG
     app: DecisionsApp
 
     def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
@@ -95,6 +99,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = _FAUST_LOG
+
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 

@@ -10,7 +10,6 @@ from allotter_services.ledger.ledger import Ledger
 from allotter_services.projector.commands import whole_commands
 from allotter_services.projector.fetching import Batch, Cursor
 from allotter_services.views.keys import Table
-from allotter_services.views.roles import RoleTotals
 
 _ABOUT_REQUESTS = ("allotter.allocation.", "allotter.room.")
 _POLL_SECONDS = 0.05
@@ -22,7 +21,6 @@ class Replica:
     def __init__(self, ledger: Ledger, cursor: Cursor) -> None:
         self.ledger = ledger
         self.cursor = cursor
-        self.roles = RoleTotals(ledger)
         self._unfinished: list[Decision] = []
         self._requests: set[str] = set()
         self._reservations: set[str] = set()
@@ -46,7 +44,6 @@ class Replica:
         hosts, requests, reservations = self.ledger.take_touched(), self._requests, self._reservations
         self._requests, self._reservations = set(), set()
         self._moved.clear()
-        self.roles.recount(hosts)
         return {
             Table.HOSTS: hosts,
             Table.ALLOCATIONS: requests,

@@ -17,10 +17,11 @@ from allotter_services.views.connection import connect, ping
 log = logging.getLogger(__name__)
 
 _FIRST_ANSWER_SECONDS = 20
+_ANSWER_SECONDS = 20  # a write that times out costs a rebuild, so outwait a reader of a million rows
 
 
 async def project(settings: Settings, service: Service) -> None:
-    async with connect(settings) as client:
+    async with connect(settings, seconds=_ANSWER_SECONDS) as client:
         pools = await kafka.list_pools(settings)
         await _first_answer(client)
         member = Member(settings, lambda pool: Projection(settings, pool, client))

@@ -16,7 +16,7 @@ from allotter_services.projector import scripts
 from allotter_services.projector.replica import Replica
 from allotter_services.views.connection import answered
 from allotter_services.views.keys import Keys, Table
-from allotter_services.views.rows import capacity_row, describer, entries
+from allotter_services.views.rows import describer, entries
 
 
 class ViewLost(Exception):
@@ -59,7 +59,8 @@ class Writer:
 
     def prepare(self, replica: Replica, names: Mapping[Table, Collection[str]]) -> Step:
         """The step that brings these rows, the summaries and the position up to the ledger."""
-        ledger, current_at, tables, rows = replica.ledger, replica.cursor.current_at, [], []
+        ledger, current_at = replica.ledger, replica.cursor.current_at
+        tables, rows = [], []
         for table in Table:
             present, row_of = entries(ledger, table), describer(ledger, table)
             put = [name for name in names.get(table, ()) if name in present]
@@ -75,7 +76,7 @@ class Writer:
             "changes_since": str(self._changes_since),
             "age_ms": max(time.time() - current_at, 0) * 1000,
         }
-        summaries = [to_json(capacity_row(ledger, replica.roles)), to_json(describe.queue_rows(ledger))]
+        summaries = [to_json(describe.pool_row(ledger)), to_json(describe.queue_rows(ledger))]
         sizes = [len(entries(ledger, table)) for table in Table]
         return Step(ledger.sequence, current_at, [encode(step), *summaries, *rows], sizes)
 

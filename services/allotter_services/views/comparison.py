@@ -8,8 +8,7 @@ from allotter_services.ledger import describe
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Contents
-from allotter_services.views.roles import RoleTotals
-from allotter_services.views.rows import capacity_row, describer, entries
+from allotter_services.views.rows import describer, entries
 
 
 def differences(contents: Contents, ledger: Ledger) -> list[str]:
@@ -17,7 +16,7 @@ def differences(contents: Contents, ledger: Ledger) -> list[str]:
     if contents.position.sequence != ledger.sequence:
         return [f"the view is at decision {contents.position.sequence}, and the log at {ledger.sequence}"]
     found = []
-    if contents.capacity != to_jsonable_python(capacity_row(ledger, RoleTotals(ledger))):
+    if contents.capacity != to_jsonable_python(describe.pool_row(ledger)):
         found.append("capacity differs from the log")
     if contents.queues != to_jsonable_python(describe.queue_rows(ledger)):
         found.append("queues differ from the log")

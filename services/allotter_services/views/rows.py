@@ -1,4 +1,4 @@
-"""Where in a ledger a view's rows come from."""
+"""Where in a ledger each table's rows come from."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,11 +8,6 @@ from allotter_services.ledger import describe
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Row
-from allotter_services.views.roles import RoleTotals
-
-
-def capacity_row(ledger: Ledger, roles: RoleTotals) -> Row:
-    return describe.pool_row(ledger) | {"roles": roles.row()}
 
 
 def entries(ledger: Ledger, table: Table) -> Mapping[str, Any]:

@@ -133,11 +133,8 @@ async def _host(view: "View", name: str) -> tuple[Position, Row, Row]:
 
 def _print_whole(contents: Contents, table: Table, **more: Row) -> None:
     """The rows are JSON already, and go out as they are."""
-    write = sys.stdout.buffer.write
-    write(encode(contents.position.as_json() | more | {table.value: []}).removesuffix(b"]}"))
-    for index, row in enumerate(contents.encoded[table]):
-        write(b"," + row if index else row)
-    write(b"]}\n")
+    opening = encode(contents.position.as_json() | more | {table.value: []}).removesuffix(b"]}")
+    sys.stdout.buffer.writelines([opening, b",".join(contents.encoded[table]), b"]}\n"])
     _report(contents.position, as_json=True)
 
 
