@@ -4,14 +4,20 @@ import hashlib
 import hmac
 import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from allotter.errors import AllotterError
 
 _TOKEN = re.compile(r"[\x21-\x7e]{16,1024}")
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}", name):  # it becomes part of a URI
+        raise ValueError("use up to 64 ASCII letters, digits and '._@-', starting with a letter or digit")
+    return name
 
 
 class Caller(BaseModel):
@@ -19,8 +25,8 @@ class Caller(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$")
-    may: Literal["read", "submit", "admin"]
+    name: Annotated[str, AfterValidator(_check_name)]
+    may: Annotated[Literal["read", "submit", "admin"], BeforeValidator(lambda may: str(may).lower())]
     pools: list[str] | None = None
     queues: list[str] = Field(default_factory=list)
     roles: list[str] = Field(default_factory=list)

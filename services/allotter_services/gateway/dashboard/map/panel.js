@@ -57,7 +57,7 @@ export class HostsPanel {
       .filter(wanted);
     this.layout = layOut(tiles, this.frame.clientWidth, this.frame.clientHeight);
     byId("map-extent").style.height = `${Math.max(this.layout.rows.length * this.layout.pitch - this.layout.gap, 0)}px`;
-    byId("map-summary").textContent = this.sequence === null ? "" : summary(tiles);
+    byId("map-summary").textContent = this.sequence === null ? "Loading…" : summary(tiles);
     this.paint();
   }
 
