@@ -1,0 +1,1 @@
+"""The service that decides commands. `owner.py` holds the whole commit order."""

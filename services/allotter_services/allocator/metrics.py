@@ -1,0 +1,112 @@
+"""What the allocator tells Prometheus. Nothing here runs for each record."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from prometheus_client import Counter, Histogram
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from allotter_services.allocator.deciding import Batch
+from allotter_services.ledger.describe import pool_row
+from allotter_services.ledger.ledger import Ledger
+
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+COMMANDS = Counter("allotter_commands", "Commands decided and committed.", ["pool"])
+DECISIONS = Counter("allotter_decisions", "Decisions committed.", ["pool", "type"])
+LATENCY = Histogram(
+    "allotter_decision_latency_seconds",
+    "From a command's append to the commit of its decisions, for the oldest command of each commit.",
+    ["pool"],
+    buckets=_SECONDS,
+)
+COMMITS = Histogram("allotter_commit_seconds", "How long each commit took.", ["pool"], buckets=_SECONDS)
+FAULTS = Counter("allotter_pool_faults", "Times that a pool's state was dropped and rebuilt.", ["pool", "cause"])
+SNAPSHOTS = Counter("allotter_snapshots", "Snapshots, by outcome.", ["pool", "outcome"])
+
+_GAUGES = {
+    "pool_role": ("1 for what this process is to the pool, and 0 for the other roles.", "role"),
+    "sequence": ("The id of the last decision.",),
+    "command_lag": ("Offsets of the commands topic that are not decided yet.",),
+    "waiting_requests": ("The backlog of requests.",),
+    "allocations": ("Live allocations.",),
+    "hosts": ("Hosts in the inventory.",),
+    "capacity": ("The pool's total, in the type's unit.", "resource"),
+    "used": ("What live allocations hold, in the type's unit.", "resource"),
+}
+_OBSERVE_SECONDS = 0.5
+
+
+class Role(StrEnum):
+    RECOVERING = "recovering"
+    STANDBY = "standby"
+    OWNER = "owner"
+    STOPPED = "stopped"
+
+
+@dataclass
+class PoolStatus:
+    """What other tasks and threads may know of a pool. They never touch its ledger."""
+
+    pool: str
+    role: Role = Role.RECOVERING
+    fault: str = ""
+    next_offset: int = 0
+    _readings: list[tuple[str, list[str], float]] = field(default_factory=list)
+    _observed: float = 0.0
+
+    def __post_init__(self) -> None:
+        # A series must exist at 0 for its first increase to show.
+        for cause in ("kafka", "core", "log", "unexpected"):
+            FAULTS.labels(self.pool, cause)
+        SNAPSHOTS.labels(self.pool, "failed")
+        self._commands, self._latency, self._commits = (each.labels(self.pool) for each in (COMMANDS, LATENCY, COMMITS))
+
+    def committed(self, batches: list[Batch], seconds: float) -> None:
+        self.next_offset = batches[-1].next_offset
+        self._commits.observe(seconds)
+        self._latency.observe(max(0, time.time() - batches[0].oldest / 1000))
+        for batch in batches:
+            self._commands.inc(batch.commands)
+            for kind, count in batch.types.items():
+                DECISIONS.labels(self.pool, kind.removeprefix("allotter.")).inc(count)
+
+    def observe(self, ledger: Ledger, lag: int) -> None:
+        if time.monotonic() < self._observed + _OBSERVE_SECONDS:
+            return
+        self._observed = time.monotonic()
+        resources = pool_row(ledger)["resources"]
+        self._readings = [
+            ("sequence", [], ledger.sequence),
+            ("command_lag", [], max(0, lag)),
+            ("waiting_requests", [], len(ledger.waiting)),
+            ("allocations", [], len(ledger.allocations)),
+            ("hosts", [], len(ledger.hosts)),
+            *(("capacity", [name], figures["total"]) for name, figures in resources.items()),
+            *(("used", [name], figures["used"]) for name, figures in resources.items()),
+        ]
+
+    def readings(self) -> Iterator[tuple[str, list[str], float]]:
+        """Only the owner reports the pool's state, so that a sum over processes counts it once."""
+        yield from (("pool_role", [role.value], role is self.role) for role in Role)
+        if self.role is Role.OWNER:
+            yield from self._readings
+
+
+class PoolGauges(Collector):
+    """`statuses` is a live view, so the gauges of a deleted pool go with it."""
+
+    def __init__(self, statuses: Iterable[PoolStatus]) -> None:
+        self._statuses = statuses
+
+    def collect(self) -> Iterable[GaugeMetricFamily]:
+        gauges = {
+            name: GaugeMetricFamily(f"allotter_{name}", meaning, labels=["pool", *labels])
+            for name, (meaning, *labels) in _GAUGES.items()
+        }
+        for status in list(self._statuses):
+            for name, labels, value in status.readings():
+                gauges[name].add_metric([status.pool, *labels], value)
+        return gauges.values()

@@ -1,0 +1,11 @@
+"""How an allocator runs. Nothing here changes a decision."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    # The least that a broker allows unless it is configured otherwise.
+    session_seconds: float = 6.0
+    snapshot_seconds: float = 30.0
+    standby: bool = True

@@ -1,0 +1,168 @@
+"""The commit order: how one process comes to be a pool's only writer, and how it writes.
+
+1. Start the pool's transactional producer, which fences every earlier one.
+2. Commit an empty transaction, and read the decisions to their end. The ledger is now the committed state.
+3. Read commands from just after the last one decided. Decide, begin, send, await every send, commit.
+4. On any error or missed deadline, raise. The caller drops the producer and the ledger, and starts over.
+
+The next commands are decided while the last transaction commits, and the next transaction takes all that is decided by
+then. So batches grow with the load, and a lone command waits for nothing.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
+from itertools import islice
+
+from aiokafka import ConsumerRecord
+from aiokafka.producer.message_accumulator import BatchBuilder
+
+from allotter import kafka
+from allotter.settings import Settings
+from allotter_services.allocator.commands import open_commands
+from allotter_services.allocator.deciding import Batch, Decider
+from allotter_services.allocator.metrics import PoolStatus, Role
+from allotter_services.allocator.snapshotting import Snapshotter
+from allotter_services.allocator.ticks import Ticker
+from allotter_services.recovery.follower import Follower
+from allotter_services.rules.engine import Engine
+
+log = logging.getLogger(__name__)
+
+# An open transaction holds every reader back, so the broker aborts one after this long.
+_TRANSACTION_SECONDS = 10
+# 64 MiB. One command's decisions span transactions only if they are more; any prefix of the log is a valid history.
+_SENDS_PER_TRANSACTION = 128
+# Deciding waits for Kafka once it is this far ahead.
+_BATCHES_AHEAD = 16
+_HEADERS = [("content-type", b"application/cloudevents+json")]
+
+
+class CoreRaised(Exception):
+    """The command at `offset` left the ledger part-changed. All before it is committed."""
+
+    def __init__(self, offset: int) -> None:
+        self.offset = offset
+
+
+class Owner:
+    """One unbroken term as a pool's writer. If `serve` returns, the follower holds the committed state."""
+
+    def __init__(self, settings: Settings, follower: Follower, status: PoolStatus, snapshotter: Snapshotter) -> None:
+        self._settings = settings
+        self._topics = settings.topics()
+        self._follower = follower
+        self._status = status
+        self._snapshotter = snapshotter
+        self._producer = kafka.new_producer(
+            settings,
+            transactional_id=f"{settings.topic_prefix}.{settings.pool}.allocator",
+            transaction_timeout_ms=_TRANSACTION_SECONDS * 1000,
+            retry_backoff_ms=20,
+        )
+        self._uncommitted: list[Batch] = []
+        self._committing: asyncio.Task[None] | None = None
+
+    async def serve(self, owns: Callable[[], bool], poison: int | None) -> None:
+        """Decide commands for as long as `owns()`, and reject the one at the offset `poison`."""
+        async with self._sole_writer():
+            ledger = self._follower.ledger
+            engine = await asyncio.to_thread(Engine, self._settings.pool, ledger)
+            decider = Decider(engine, self._follower.unfinished, poison)
+            async with open_commands(self._settings, ledger) as commands, Ticker(self._settings) as ticker:
+                self._status.next_offset = ledger.offset + 1
+                self._status.role = Role.OWNER
+                log.info("took over", extra={"pool": self._settings.pool, "sequence": ledger.sequence})
+                await self._decide_while(owns, decider, commands, ticker)
+        self._follower.rewind()
+
+    @asynccontextmanager
+    async def _sole_writer(self) -> AsyncIterator[None]:
+        async with kafka.started(self._producer, self._settings):
+            # Just after a commit, the committed end may still hide it. The uncommitted end cannot.
+            async with kafka.open_reader(
+                self._settings, self._topics.decisions, isolation_level="read_uncommitted"
+            ) as uncommitted:
+                end = await uncommitted.end()
+            # A restarted broker can leave the last owner's transaction open, and our first commit would then commit
+            # its records too (KAFKA-20734). Let that happen now, before we read the log.
+            await self._transact([self._producer.create_batch()])
+            await self._follower.catch_up(end)
+            await self._follower.catch_up()
+            try:
+                yield
+            finally:
+                if self._committing:
+                    self._committing.cancel()
+                    await asyncio.gather(self._committing, return_exceptions=True)
+
+    async def _decide_while(
+        self, owns: Callable[[], bool], decider: Decider, commands: kafka.TopicReader, ticker: Ticker
+    ) -> None:
+        records: deque[ConsumerRecord] = deque()
+        while owns():
+            if not records:
+                seconds = await ticker.tick_if_due(decider.engine.next_due(), await commands.position())
+                records.extend(await commands.poll(seconds, outage=None))
+            if records:
+                batch = await asyncio.to_thread(decider.decide, records)
+                if batch.values:
+                    self._uncommitted.append(batch)
+            self._keep_committing()
+            if decider.failed_at is not None:
+                await self._all_committed()
+                raise CoreRaised(decider.failed_at)
+            if len(self._uncommitted) >= _BATCHES_AHEAD:
+                await self._all_committed()
+            if self._snapshotter.is_due():
+                await self._all_committed()  # a snapshot holds committed state alone
+                self._snapshotter.start()
+            read_to = records[0].offset if records else await commands.position()
+            self._status.observe(
+                self._follower.ledger, (commands.consumer.highwater(commands.partition) or 0) - read_to
+            )
+        await self._all_committed()
+
+    def _keep_committing(self) -> None:
+        """Raises if the last commit failed, so that nothing is written after it."""
+        if self._committing and self._committing.done():
+            self._committing.result()
+            self._committing = None
+        if self._uncommitted and not self._committing:
+            self._committing = asyncio.create_task(self._commit_all())
+
+    async def _all_committed(self) -> None:
+        if self._committing:
+            await self._committing
+
+    async def _commit_all(self) -> None:
+        while self._uncommitted:
+            batches, self._uncommitted = self._uncommitted, []
+            values = [value for batch in batches for value in batch.values]
+            began, sends = time.monotonic(), self._pack(values)
+            while transaction := list(islice(sends, _SENDS_PER_TRANSACTION)):
+                last_offset = await self._transact(transaction)
+            self._follower.advance(last_offset, values[-1], sum(map(len, values)))
+            self._status.committed(batches, time.monotonic() - began)
+
+    async def _transact(self, sends: list[BatchBuilder]) -> int:
+        """Commit these records, and return the offset of the last."""
+        producer = self._producer
+        async with kafka.answered(self._settings, _TRANSACTION_SECONDS):
+            await producer.begin_transaction()
+            for send in sends:
+                # A send that fails does not fail the commit, so each is awaited.
+                sent = await (await producer.send_batch(send, self._topics.decisions, partition=0))
+            await producer.commit_transaction()
+        return int(sent.offset + send.record_count() - 1) if sent else -1
+
+    def _pack(self, values: Iterable[bytes]) -> Iterator[BatchBuilder]:
+        now, send = int(time.time() * 1000), self._producer.create_batch()
+        for value in values:
+            while not send.append(timestamp=now, key=None, value=value, headers=_HEADERS):
+                yield send  # it is full; an empty one takes a record of any size
+                send = self._producer.create_batch()
+        yield send

@@ -1,0 +1,81 @@
+"""When the owner takes a snapshot, and how it does so without pausing."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable
+from typing import Self
+
+from allotter.settings import Settings
+from allotter_services.allocator import metrics
+from allotter_services.allocator.forking import call_in_fork
+from allotter_services.recovery import store
+from allotter_services.recovery.follower import Follower
+from allotter_services.recovery.packing import Anchor, pack, unpacked_size
+
+log = logging.getLogger(__name__)
+
+# A restart reads at most this many times the state's size in log, and a snapshot costs at most the inverse in work.
+_LOG_PER_STATE = 4
+_SMALL_STATE_BYTES = 4 * 2**20
+
+
+def is_due(log_bytes: int, state_bytes: int, seconds: float, interval: float) -> bool:
+    """After this much log and time since the last snapshot. A larger state waits longer in proportion, for either."""
+    scale = max(1, state_bytes / _SMALL_STATE_BYTES)
+    return log_bytes >= scale * _SMALL_STATE_BYTES * _LOG_PER_STATE or (log_bytes > 0 and seconds >= scale * interval)
+
+
+class Snapshotter:
+    """A snapshot that fails costs only a longer restart, so it is logged and stops nothing."""
+
+    def __init__(self, settings: Settings, follower: Follower, interval: float) -> None:
+        self._settings = settings
+        self._follower = follower
+        self._interval = interval
+        self._began = time.monotonic()
+        self._writing: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._writing:
+            self._writing.cancel()
+            await asyncio.wait([self._writing])
+
+    def is_due(self) -> bool:
+        if self._writing and not self._writing.done():
+            return False
+        follower, seconds = self._follower, time.monotonic() - self._began
+        return is_due(follower.bytes_since_snapshot, follower.snapshot_bytes, seconds, self._interval)
+
+    def start(self) -> None:
+        """Snapshot the ledger as it is at this call."""
+        follower = self._follower
+        self._began, follower.bytes_since_snapshot = time.monotonic(), 0
+        try:
+            packing = call_in_fork(lambda: pack(follower.ledger))
+        except OSError as error:
+            self._failed(error)
+        else:
+            self._writing = asyncio.create_task(self._write(packing, follower.anchor))
+
+    async def _write(self, packing: Awaitable[bytes], anchor: Anchor) -> None:
+        settings = self._settings
+        try:
+            packed = await packing
+            self._follower.snapshot_bytes = unpacked_size(packed)
+            await store.write(settings, packed, anchor)
+            metrics.SNAPSHOTS.labels(settings.pool, "written").inc()
+            await store.trim(settings)
+        except Exception as error:
+            self._failed(error)
+        else:
+            log.info(
+                "wrote a snapshot", extra={"pool": settings.pool, "sequence": anchor.sequence, "bytes": len(packed)}
+            )
+
+    def _failed(self, error: Exception) -> None:
+        metrics.SNAPSHOTS.labels(self._settings.pool, "failed").inc()
+        log.warning("a snapshot failed: %s", error, extra={"pool": self._settings.pool})
