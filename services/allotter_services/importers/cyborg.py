@@ -44,13 +44,13 @@ def _group(place: Part, owner: str, keys: dict[str, str], conversion: Conversion
     resources: Data = {}
     traits: dict[str, list[str]] = {"required": [], "forbidden": []}
     function_key = next((key for key in _FUNCTION_KEYS if keys.get(key)), None)
-    for key, value in keys.items():
+    for key, value in sorted(keys.items()):
         prefix, _, name = (piece.strip() for piece in key.partition(":"))
         if prefix == "resources" and re.fullmatch(r"0*[1-9]\d{0,9}", value.strip(), re.A):
             type_name, factor = resource_class(place.get(key), name, conversion)
             resources[type_name] = resources.get(type_name, 0) + int(value) * factor
-        elif prefix == "trait" and value in traits:
-            traits[value].append(name)
+        elif prefix == "trait" and (demand := value.strip().lower()) in traits:
+            traits[demand].append(name)
         elif prefix != "accel":
             expected = "resources:CLASS with a count, trait:NAME with required or forbidden, or accel:KEY"
             raise BadSource(place.get(key), f"{key}={value:.60} is not {expected}")

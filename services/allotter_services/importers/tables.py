@@ -53,11 +53,13 @@ def _rows(source: Source, lines: list[str], start: int, separator: str, columns:
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for record in reader:
-            place, cells = source.at(start + reader.line_num), [cell.strip() for cell in record]
+            place, cells = source.at(start + reader.line_num), [" ".join(cell.split()) for cell in record]
             if not any(cells) or _column_names(cells) == columns:
                 continue
             if len(cells) < width or any(cells[width:]):
                 raise BadSource(place, f"has {len(cells)} values, and the header has {width}")
+            if cells[0].lower().rstrip(":") in ("total", "totals", "sum"):
+                raise BadSource(place, "is a row of totals; delete it")
             yield Row(place, dict(zip(columns, cells, strict=False)))
     except csv.Error as error:
         raise BadSource(source.at(start + reader.line_num), f"is not valid CSV: {error}") from None

@@ -18,7 +18,7 @@ Amounts = dict[str, Fraction]  # by allotter's type, in its unit
 def convert_node(part: Part, node: Node, pods: list[tuple[Part, Pod]], conversion: Conversion) -> None:
     name = node.metadata.name
     capacity = _amounts(part, node.status.allocatable or node.status.capacity, conversion, round_up=False)
-    host = {"name": name, "labels": node.metadata.labels, "traits": _taints(node, conversion)}
+    host = {"name": name, "labels": dict(sorted(node.metadata.labels.items())), "traits": _taints(node, conversion)}
     used: Amounts = {}
     adoptions = [(place, _adoption(place, pod, capacity, used, conversion)) for place, pod in pods]
 
@@ -72,7 +72,7 @@ def _adoption(place: Part, pod: Pod, capacity: Amounts, used: Amounts, conversio
 
 def _amounts(place: Part, thousandths: dict[str, int], conversion: Conversion, *, round_up: bool) -> Amounts:
     amounts = {}
-    for resource, held in thousandths.items():
+    for resource, held in sorted(thousandths.items()):
         if not held:
             continue
         unit = {"unit": "Mi"} if resource.startswith("hugepages-") else {}

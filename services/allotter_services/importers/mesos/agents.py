@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from allotter.commands import Adopt, CreateReservation, Drain, UpdateInventory
 from allotter_services.importers.conversion import Conversion, Data, canonical
-from allotter_services.importers.mesos.values import Reservation, Resource, Value, total, written
+from allotter_services.importers.mesos.values import Reservation, Resource, Value, remainder, total, written
 from allotter_services.importers.sources import BadSource
 
 Stack = tuple[Reservation, ...]
@@ -36,7 +36,7 @@ def convert_agent(agent: Agent, conversion: Conversion) -> None:
         reservations=static,
     )
     _create_reservations(agent, [(stack, amounts) for stack, amounts in reserved if stack[-1].dynamic], conversion)
-    _adopt(agent, used, _gpus_by_role(resources), conversion)
+    _adopt(agent, resources, used, conversion)
     if not agent.active:
         conversion.add(agent.place, Drain, name=agent.name)
 
@@ -58,11 +58,15 @@ def _kept(agent: Agent, resources: list[Resource], conversion: Conversion) -> li
     return kept
 
 
-def _amounts(resources: Iterable[Resource]) -> Data:
+def _totals(resources: Iterable[Resource]) -> dict[str, Value]:
     by_type: dict[str, list[Value]] = defaultdict(list)
     for resource in resources:
         by_type[canonical(resource.name)].append(resource.value)
-    return {name: written(total(values)) for name, values in by_type.items()}
+    return {name: total(values) for name, values in by_type.items()}
+
+
+def _amounts(resources: Iterable[Resource]) -> Data:
+    return {name: written(value) for name, value in _totals(resources).items()}
 
 
 def _by_reservation(resources: list[Resource]) -> list[tuple[Stack, Data]]:
@@ -110,22 +114,18 @@ def _gpus_by_role(resources: list[Resource]) -> dict[str | None, list[int]]:
     return owned
 
 
-def _adopt(agent: Agent, used: list[Resource], gpus: dict[str | None, list[int]], conversion: Conversion) -> None:
+def _adopt(agent: Agent, resources: list[Resource], used: list[Resource], conversion: Conversion) -> None:
     """A reply lists no tasks, so what is used of each role's reservations becomes one allocation."""
-    by_role: dict[str | None, list[Resource]] = defaultdict(list)
-    for resource in used:
-        by_role[resource.stack[-1].role if resource.stack else None].append(resource)
-    for role, resources in by_role.items():
-        amounts = _amounts(resources)
-        count = amounts.pop("gpu", 0)
-        if count > len(gpus[role]):
-            raise BadSource(agent.place, f"{agent.name} uses {count} gpus of the {len(gpus[role])} for {role or '*'}")
+    gpus = _gpus_by_role(resources)
+    for role in dict.fromkeys(resource.owner for resource in used):
+        held, taken = (_totals(one for one in some if one.owner == role) for some in (resources, used))
+        for name in [name for name in taken if name not in held or remainder(taken[name], held[name])]:
+            conversion.warn(agent.name, f"uses more {name} than it has for the role {role or '*'}; none is adopted")
+            del taken[name]
+        amounts: Data = {name: written(value) for name, value in taken.items()}
+        devices = gpus[role][: amounts.pop("gpu", 0)]
         claims = [{"provider": agent.name, "resources": amounts}] if amounts else []
-        claims += [{"provider": f"{agent.name}/gpu{index}", "resources": {"gpu": 1}} for index in gpus[role][:count]]
-        conversion.add(
-            agent.place,
-            Adopt,
-            name=f"{agent.name}:used:{role}" if role else f"{agent.name}:used",
-            role=role,
-            members=[{"host": agent.name, "claims": claims}],
-        )
+        claims += [{"provider": f"{agent.name}/gpu{index}", "resources": {"gpu": 1}} for index in devices]
+        if claims:
+            name = f"{agent.name}:used:{role}" if role else f"{agent.name}:used"
+            conversion.add(agent.place, Adopt, name=name, role=role, members=[{"host": agent.name, "claims": claims}])

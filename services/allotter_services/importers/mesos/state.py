@@ -1,13 +1,14 @@
 """A master's reply to `/slaves` or `/state`."""
 
 from collections import Counter
+from dataclasses import replace
 
 from pydantic import Field
 
 from allotter_services.importers.documents import Foreign, Part
 from allotter_services.importers.mesos.agents import Agent
 from allotter_services.importers.mesos.json_form import read_resources
-from allotter_services.importers.mesos.values import Reservation, Resource, parse_value
+from allotter_services.importers.mesos.values import Reservation, Resource, parse_value, remainder
 from allotter_services.importers.sources import BadSource
 
 
@@ -32,7 +33,7 @@ def read_agents(replies: list[Part]) -> list[Agent]:
             name=fields.hostname if hostnames[fields.hostname] == 1 else f"{fields.hostname}:{fields.id}",
             place=part,
             resources=_unreserved(part, fields) + _reserved(part, fields),
-            attributes=list(fields.attributes.items()),
+            attributes=sorted(fields.attributes.items()),
             used=_in_full(part, "used_resources") or _summary(part, fields.used_resources),
             active=fields.active and not fields.deactivated,
         )
@@ -52,17 +53,25 @@ def _unreserved(part: Part, fields: _Agent) -> list[Resource]:
     """Older masters give only summaries."""
     if full := _in_full(part, "unreserved_resources"):
         return full
-    if fields.unreserved_resources is None and (fields.reserved_resources or fields.reserved_resources_full):
-        raise BadSource(part, f"{fields.hostname} has reserved resources, but no unreserved_resources")
-    return _summary(part, fields.resources if fields.unreserved_resources is None else fields.unreserved_resources)
+    if fields.unreserved_resources is not None:
+        return _summary(part, fields.unreserved_resources)
+    left = {resource.name: resource for resource in _summary(part, fields.resources)}
+    for reserved in _reserved(part, fields):
+        if whole := left.get(reserved.name):
+            left[reserved.name] = replace(whole, value=remainder(whole.value, reserved.value))
+    return list(left.values())
 
 
 def _reserved(part: Part, fields: _Agent) -> list[Resource]:
     """A summary does not say which reservations are dynamic, so there all count as static."""
     if fields.reserved_resources_full:
         by_role = part.get("reserved_resources_full")
-        return [resource for role in fields.reserved_resources_full for resource in read_resources(by_role.get(role))]
-    by_summary = fields.reserved_resources.items()
+        return [
+            resource
+            for role in sorted(fields.reserved_resources_full)
+            for resource in read_resources(by_role.get(role))
+        ]
+    by_summary = sorted(fields.reserved_resources.items())
     return [resource for role, amounts in by_summary for resource in _summary(part, amounts, Reservation(role))]
 
 
@@ -72,7 +81,7 @@ def _in_full(part: Part, field: str) -> list[Resource]:
 
 def _summary(part: Part, amounts: dict[str, str], *stack: Reservation) -> list[Resource]:
     resources = []
-    for name, text in amounts.items():
+    for name, text in sorted(amounts.items()):
         try:
             resources.append(Resource(part, name, parse_value(text), stack, revocable=name.endswith("_revocable")))
         except ValueError as error:

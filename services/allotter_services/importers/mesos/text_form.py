@@ -7,7 +7,8 @@ from pathlib import PurePath
 from allotter_services.importers.mesos.values import DECIMAL, UNRESERVED, Reservation, Resource, check_role, parse_value
 from allotter_services.importers.sources import BadSource, Source
 
-_NAME_AND_ROLE = re.compile(r"([^()]+)(?:\(([^()]*)\))?")
+# Mesos takes any name, but one with these characters is a comment or a piece of a command line that came along.
+_NAME_AND_ROLE = re.compile(r"([^()=\"'#\n]+)(?:\(([^()]*)\))?")
 _WELL_KNOWN = ("cpus", "mem", "disk", "ports", "gpus")
 
 

@@ -34,6 +34,10 @@ class Resource:
     special_disk: bool = False  # a persistent volume, or a disk that is taken whole
 
     @property
+    def owner(self) -> str | None:
+        return self.stack[-1].role if self.stack else None
+
+    @property
     def kind(self) -> str:
         return "scalar" if isinstance(self.value, Fraction) else "range" if isinstance(self.value, tuple) else "set"
 
@@ -99,6 +103,20 @@ def total(values: list[Value]) -> Value:
     if isinstance(values[0], tuple):
         return ranges(bounds for value in values if isinstance(value, tuple) for bounds in value)
     return frozenset(item for value in values if isinstance(value, frozenset) for item in value)
+
+
+def remainder(whole: Value, part: Value) -> Value:
+    """What is left of `whole` without `part`."""
+    if isinstance(whole, Fraction) and isinstance(part, Fraction):
+        return max(whole - part, Fraction(0))
+    if isinstance(whole, tuple) and isinstance(part, tuple):
+        for low, high in part:
+            pieces = (
+                piece for begin, end in whole for piece in ((begin, min(end, low - 1)), (max(begin, high + 1), end))
+            )
+            whole = tuple((begin, end) for begin, end in pieces if begin <= end)
+        return whole
+    return whole - part if isinstance(whole, frozenset) and isinstance(part, frozenset) else whole
 
 
 def written(value: Value) -> int | float | str | list[str]:

@@ -20,7 +20,7 @@ _TOO_FINE = ("u", "n", "p")  # finer than the thousandths that a type with no un
 _BUILT_IN = {"memory-mb": "Mi", "memory": "Mi", "vcores": ""}
 _AMOUNT = re.compile(rf"({NUMBER})\s*([A-Za-z]*)", re.A)
 _NAME = re.compile(r"(?:[a-zA-Z0-9](?:[a-zA-Z0-9.-]*[a-zA-Z0-9])?/)?[a-zA-Z][\w.-]*", re.A)
-_REQUEST_BOUND = re.compile(r"yarn\.(resource-types\..+\.m..imum-allocation|scheduler\.m..imum-allocation-(mb|vcores))")
+_REQUEST_BOUND = re.compile(r"yarn\.(resource-types\..+|scheduler)\.(min|max)imum-allocation(-mb|-vcores)?")
 
 
 class ResourceTypes:
