@@ -59,15 +59,14 @@ async def test_committed_records_arrive_in_batches_and_aborted_ones_never(settin
 
 
 async def test_the_consumer_follows_the_cursor_even_backwards(settings, pool):
-    await append(settings, [b"a", b"b"])
+    a, b, c = (letter * 2**20 for letter in (b"a", b"b", b"c"))  # a fetch each
+    await append(settings, [a, b, c])
     async with member_of(settings) as member:
         recorder = await eventually(lambda: member.pools.get(pool))
-        await eventually(lambda: recorder.values)
-        await append(settings, [b"c"])
-        await eventually(lambda: b"c" in recorder.values)
+        await eventually(lambda: c in recorder.values)
         recorder.cursor.offset = 1  # as if a rebalance had dropped the batches from there on
         await eventually(lambda: len(recorder.values) >= 5)
-    assert recorder.values == [b"a", b"b", b"c", b"b", b"c"]
+    assert b"".join(value[:1] for value in recorder.values) == b"abcbc"
 
 
 async def test_a_new_pool_is_picked_up_and_one_that_cannot_be_fetched_stops_no_other(settings):

@@ -109,7 +109,7 @@ async def test_without_kafka_a_view_turns_stale_and_the_projector_still_stops(se
         log = await new_log(settings.model_copy(update={"kafka": bootstrap(brokers)}))
         projector = services.start("projector", settings=log.settings)
         await log.is_shown()
-        os.kill(brokers[0].pid, signal.SIGSTOP)
+        brokers[0].kill()
         async with Views(settings) as views:
 
             async def stale():
@@ -120,11 +120,10 @@ async def test_without_kafka_a_view_turns_stale_and_the_projector_still_stops(se
     assert projector.process.returncode == 0
 
 
-def test_an_absent_kafka_is_named_with_no_traceback(cli):
+def test_an_absent_kafka_is_one_line(cli):
     result = cli("projector", "--kafka", nowhere().kafka, check=False)
     assert result.returncode == 1
-    assert result.stderr.endswith(f"allotter: Kafka at {nowhere().kafka} does not answer\n")
-    assert "Traceback" not in result.stderr
+    assert result.stderr == f"allotter: Kafka at {nowhere().kafka} does not answer\n"
 
 
 async def test_a_redis_that_never_answers_ends_the_projector(settings, monkeypatch):

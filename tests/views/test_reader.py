@@ -1,5 +1,7 @@
 """Reading views from a real Redis."""
 
+import asyncio
+
 import pytest
 
 from allotter.errors import AllotterError, Unreachable
@@ -80,6 +82,22 @@ async def test_waiting_for_a_position_ends_with_how_far_the_view_is(log, view):
     assert (await view.reach(1, seconds=0.1)).sequence == 1
     with pytest.raises(AllotterError, match="at decision 1, not 2"):
         await view.reach(2, seconds=0.1)
+
+
+async def test_a_cancellation_is_never_lost_wherever_it_lands(log, view):
+    async def read_on():
+        for _ in range(50):
+            await view.position()
+
+    await log.show()
+    for turns in range(20):
+        await view.position()
+        reading = asyncio.create_task(read_on())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        reading.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await reading
 
 
 async def test_the_comparison_names_each_wrong_missing_and_extra_row(log, view):

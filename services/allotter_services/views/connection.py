@@ -1,5 +1,6 @@
 """Connecting to Redis, and saying in one line why it cannot be used."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -37,6 +38,7 @@ async def ping(client: Redis) -> None:
 @contextmanager
 def answered(client: Redis) -> Iterator[None]:
     """Turn a failure into one line that names the server."""
+    cancellations = _cancellations()
     try:
         yield
     except exceptions.AuthenticationError:
@@ -45,6 +47,15 @@ def answered(client: Redis) -> Iterator[None]:
         raise Unreachable(f"cannot reach Redis at {_address(client)}: {error}") from None
     except exceptions.RedisError as error:
         raise Unreachable(f"cannot use Redis at {_address(client)}: {error}") from None
+    finally:
+        # The client sends with `asyncio.wait_for`, which before Python 3.12 often swallows a cancellation.
+        if _cancellations() > cancellations:
+            raise asyncio.CancelledError
+
+
+def _cancellations() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0
 
 
 def _address(client: Redis) -> str:

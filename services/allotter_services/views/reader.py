@@ -111,9 +111,9 @@ class View:
                 lambda read: (read.eval(_ROWS_IN_RANGE, 2, *arguments), read.hget(keys.position, "changes_since"))
             )
             if int(known_since) <= since <= position.sequence:
-                return HostChanges(position, [from_json(row) for row in rows], whole=False)
+                return HostChanges(position, map(from_json, rows), whole=False)
         contents = await self.contents(Table.HOSTS)
-        return HostChanges(contents.position, list(contents.rows(Table.HOSTS)), whole=True)
+        return HostChanges(contents.position, contents.rows(Table.HOSTS), whole=True)
 
     async def contents(self, *tables: Table) -> Contents:
         """Capacity, queues and every row of these tables. Redis serves no one else while it copies them."""

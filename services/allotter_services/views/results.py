@@ -42,7 +42,7 @@ class Page:
 @dataclass(frozen=True, slots=True)
 class HostChanges:
     position: Position
-    rows: list[Row]
+    rows: Iterator[Row]  # parsed as they are taken
     whole: bool  # the rows are all the hosts there are, so forget any others
 
 
