@@ -109,7 +109,7 @@ def start(state: State, allocation: Allocation, data: Data) -> None:
 def _arrival(state: State, data: Data) -> Allocation:
     allocation = read_allocation(state, data, state.time)
     if allocation.request.demands:
-        state.workload.observe(allocation.request.demands[0])
+        state.workload.observe(allocation.request.demands[0], state.capacity)
     return allocation
 
 

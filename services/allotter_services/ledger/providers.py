@@ -34,6 +34,10 @@ class Frame:
     is_device: tuple[bool, ...]
     children: tuple[int, ...]
 
+    @property
+    def has_parts(self) -> bool:
+        return any(is_device and children for is_device, children in zip(self.is_device, self.children, strict=True))
+
     def above(self, provider: int) -> list[int]:
         ancestors = []
         while (provider := self.parents[provider]) >= 0:

@@ -34,7 +34,7 @@ def dump(ledger: Ledger) -> Iterator[Row]:
             yield {"functions": {"host": host.name, "loaded": sorted(host.usage.functions.items())}}
     workload = ledger.workload
     counts, common = ([(key.decode(), count) for key, count in it] for it in (workload.counts.items(), workload.common))
-    yield {"workload": {"seen": workload.seen, "counts": counts, "common": common}}
+    yield {"workload": {"seen": workload.seen, "counts": counts, "common": common, "capacity": workload.capacity}}
     recent = iter(ledger.recent or ())
     while commands := list(islice(recent, _COMMANDS_PER_ROW)):
         yield {"commands": commands}
@@ -99,7 +99,7 @@ def _load_functions(ledger: Ledger, row: Row) -> None:
 
 
 def _load_workload(ledger: Ledger, row: Row) -> None:
-    ledger.workload.seen = row["seen"]
+    ledger.workload.seen, ledger.workload.capacity = row["seen"], row["capacity"]
     ledger.workload.counts = {key.encode(): count for key, count in row["counts"]}
     ledger.workload.common = tuple((key.encode(), count) for key, count in row["common"])
 

@@ -38,7 +38,7 @@ class State:
         self.configuration = Configuration()
         self.policy = read_policy(self.configuration.policy)
         self.use_types(ResourceTypes(self.configuration.resource_types))
-        self._queues = read_queues(self.configuration.queues, self.types)
+        self.use_queues(read_queues(self.configuration.queues, self.types))
 
     @property
     def queues(self) -> dict[str, Queue]:
@@ -61,6 +61,8 @@ class State:
 
     def use_queues(self, queues: dict[str, Queue]) -> None:
         self._queues, self.quotas_are_stale = queues, True
+        self.has_limits = any(queue.shares["limit"] or queue.shares["user_limit"] for queue in queues.values())
+        self.has_guarantees = any(queue.shares["guarantee"] for queue in queues.values())
         for allocation in self.allocations.values():
             queues[allocation.queue].post(allocation, +1)
         for waiter in self.waiting.values():

@@ -1,11 +1,11 @@
 """The shapes that the pool is asked for, learned from the requests it has answered."""
 
 from allotter_services.ledger.requests import Demand
+from allotter_services.ledger.resources import Tally
 
-COMMON_SHAPES = 64
 _REMEMBERED_SHAPES = 512
 _FIRST_LESSON = 16
-_LONGEST_LESSON = 4096
+_LONGEST_LESSON = 16_384
 _LONGEST_KEY = 2048
 
 
@@ -16,19 +16,21 @@ class Workload:
         self.seen = 0
         self.counts: dict[bytes, int] = {}  # by a demand's key
         self.common: tuple[tuple[bytes, int], ...] = ()
+        self.capacity: Tally = {}  # the pool's, when `common` was learned
 
-    def observe(self, demand: Demand) -> None:
+    def observe(self, demand: Demand, capacity: Tally) -> None:
         self.seen = seen = self.seen + 1
         if len(demand.key) <= _LONGEST_KEY:
             self.counts[demand.key] = self.counts.get(demand.key, 0) + 1
         if seen % _LONGEST_LESSON == 0 or (_FIRST_LESSON <= seen < _LONGEST_LESSON and seen.bit_count() == 1):
+            self.capacity = dict(capacity)
             self._learn()
 
     def forget(self) -> None:
-        self.seen, self.counts, self.common = 0, {}, ()
+        self.seen, self.counts, self.common, self.capacity = 0, {}, (), {}
 
     def _learn(self) -> None:
         ranked = sorted(self.counts.items(), key=lambda shape: (-shape[1], shape[0]))
-        self.common = tuple(ranked[:COMMON_SHAPES])
+        self.common = tuple(ranked[:_REMEMBERED_SHAPES])
         if self.seen >= _LONGEST_LESSON:
-            self.counts = {key: count // 2 for key, count in ranked[:_REMEMBERED_SHAPES] if count > 1}
+            self.counts = {key: count // 2 for key, count in self.common if count > 1}

@@ -1,0 +1,119 @@
+"""Keeps the columns and their views in step with a ledger."""
+
+import orjson
+
+from allotter_services.ledger.state import State
+from allotter_services.matching.columns import Columns
+from allotter_services.matching.kernels.policies import Policy, Rule
+from allotter_services.matching.kernels.stranding import Lesson
+from allotter_services.matching.lessons import make_lesson
+from allotter_services.matching.placer import Placer
+from allotter_services.matching.views import Outlook, View
+
+_RULES = {"least-stranded": Rule.LEAST_STRANDED, "best-fit": Rule.BEST_FIT, "spread": Rule.SPREAD}
+
+
+class Matcher:
+    """Everything here is derived: a new matcher over the same ledger gives the same answers."""
+
+    def __init__(self, ledger: State) -> None:
+        self._ledger = ledger
+        self._start()
+
+    def present(self) -> Placer:
+        """Places in the pool as it is."""
+        ledger = self._ledger
+        if (
+            ledger.touched
+            or ledger.workload.common is not self._common
+            or ledger.configuration is not self._configuration
+        ):
+            self._follow()
+        return self._present
+
+    def vacant(self) -> Placer:
+        """Places as if every allocation had ended, with no drains or silence."""
+        self.present()
+        return self._vacant
+
+    def emptied(self) -> Placer:
+        """Places around kept room only, where the least has to end first."""
+        self.present().view.sync()
+        self._emptied.rankings.clear()  # its scores follow the present view, which its journal does not
+        return self._emptied
+
+    def _start(self) -> None:
+        ledger = self._ledger
+        self.columns = Columns(ledger.types)
+        self._common, self._configuration = ledger.workload.common, ledger.configuration
+        self._views = {outlook: View(self.columns, outlook) for outlook in Outlook}
+        self._lesson = self._learn()
+        self._present, self._emptied, self._vacant = (Placer(self._views[it], self._policy(it)) for it in Outlook)
+        ledger.take_touched()
+        self._reshape(list(ledger.hosts))
+
+    def _follow(self) -> None:
+        ledger, entries = self._ledger, self.columns.entries
+        if ledger.types is not self.columns.types or self.columns.is_mostly_dead:
+            self._start()
+            return
+        reshaped, stale = [], self._present.view.stale
+        for name in ledger.take_touched():
+            host, entry = ledger.hosts.get(name), entries.get(name)
+            if entry is None or entry.host is not host or entry.revision != entry.host.revision:
+                reshaped.append(name)
+                continue
+            stale[name] = None
+            if entry.host.rooms is not entry.rooms or entry.host.usage.functions:
+                entry.rooms = entry.host.rooms
+                self._emptied.view.stale[name] = self._vacant.view.stale[name] = None
+        if reshaped:
+            self._reshape(reshaped)
+        if ledger.workload.common is not self._common or ledger.configuration is not self._configuration:
+            self._common, self._configuration = ledger.workload.common, ledger.configuration
+            self._lesson = self._learn()
+            self._present.policy = self._policy(Outlook.PRESENT)
+            self._present.rankings.clear()
+
+    def _reshape(self, names: list[str]) -> None:
+        """Take in hosts that came, went or changed in more than their usage."""
+        columns, removed = self.columns, []
+        rows = len(columns.by_row)
+        involves_shared = any(name in columns.shared for name in names)
+        for name in names:
+            if host := self._ledger.hosts.get(name):
+                columns.put(host)
+            elif name in columns.entries:
+                removed.append(columns.entries[name].row)
+                columns.remove(name)
+        columns.publish()
+        is_resized = len(columns.by_row) != rows
+        if is_resized:
+            self._lesson = self._learn()
+        for view in self._views.values():
+            view.fit_columns()
+            view.stale.update(dict.fromkeys(names))
+            for name in names:
+                if name not in columns.entries:
+                    del view.stale[name]
+            for row in removed:
+                view.note_row(row)
+        for outlook, placer in zip(Outlook, (self._present, self._emptied, self._vacant), strict=True):
+            placer.policy = self._policy(outlook)
+            placer.fit_scratch()
+            if is_resized or involves_shared or any(name in columns.shared for name in names):
+                placer.rankings.clear()
+
+    def _learn(self) -> Lesson:
+        ledger = self._ledger
+        common = [(ledger.requests.read_demand(orjson.loads(key)), count) for key, count in ledger.workload.common]
+        return make_lesson(common, ledger.types, ledger.workload.capacity, len(self.columns.by_row))
+
+    def _policy(self, outlook: Outlook) -> Policy:
+        rule = _RULES[self._ledger.policy.placement]
+        if outlook is Outlook.EMPTIED:
+            rule = Rule.SOONEST
+        elif outlook is Outlook.VACANT or (rule is Rule.LEAST_STRANDED and not len(self._lesson.kinds)):
+            rule = Rule.BEST_FIT
+        levels = self._views[Outlook.VACANT if outlook is Outlook.VACANT else Outlook.PRESENT].levels
+        return Policy(rule.value, levels.summary, levels.standing, levels.marks, self._lesson)

@@ -1,0 +1,125 @@
+"""Places one member in a view."""
+
+import numpy as np
+
+from allotter.limits import PROVIDERS_PER_MEMBER
+from allotter_services.ledger.cache import Cache
+from allotter_services.ledger.claims import Claim, Member, Members
+from allotter_services.ledger.hosts import Host
+from allotter_services.ledger.resources import Tally
+from allotter_services.matching.columns import Entry
+from allotter_services.matching.kernels import layout
+from allotter_services.matching.kernels.layout import NONE, UNLIMITED, Array, Ranking, Scratch, Verdict
+from allotter_services.matching.kernels.place import best_host, count_room, strike_out
+from allotter_services.matching.kernels.policies import Policy
+from allotter_services.matching.misses import Miss
+from allotter_services.matching.shapes import Shape
+from allotter_services.matching.takes import Ban, Take, settle_takes
+from allotter_services.matching.views import Outlook, View
+
+EVERYWHERE = NO_BUDGET = np.zeros(0, np.int64)
+_NO_BANS = np.zeros((0, 3), np.int64)
+_RANKED_HOSTS = 2**24  # summed over the cached rankings, each of which counts for at least `_SMALLEST`
+_SMALLEST = 2**13
+
+
+class Placer:
+    """Keeps a ranking for each recent shape, so that only the hosts changed since are scored again."""
+
+    def __init__(self, view: View, policy: Policy) -> None:
+        self.view, self.columns, self.policy = view, view.columns, policy
+        self.rankings: Cache[object, Ranking] = Cache(_RANKED_HOSTS)
+        self._takes: Cache[bytes, list[Take]] = Cache(2**22)
+        self._slots = self._picks = 0
+        self.fit_scratch(1, 1)
+
+    def place(self, shape: Shape, budget: Array = NO_BUDGET, among: Array = EVERYWHERE) -> Members | Miss:
+        """The shape's members, which are one unless it was made `together`. `among` must not be empty by chance."""
+        view, columns = self.view, self.columns
+        if view.stale:
+            view.sync()
+        if shape.picks > self._picks or len(shape.program.slots) > self._slots:
+            self.fit_scratch(len(shape.program.slots), shape.picks)
+        key = (shape, budget.tobytes()) if len(budget) else shape
+        ranking = self.rankings.get(key) or self.rankings.keep(
+            key, self._new_ranking(), max(len(columns.by_row), _SMALLEST)
+        )
+        only, bans = among, _NO_BANS
+        while True:
+            row = best_host(
+                columns.tables, view.levels, self.policy, self._scratch, shape.program, ranking,
+                view.position, view.heeds_drains, only, budget, bans,
+            )  # fmt: skip
+            entry = columns.by_row[row]
+            if entry is None or self._found[1] != Verdict.FITS:
+                if not len(bans):
+                    return self._miss(ranking, entry)
+                only, bans = among, _NO_BANS
+            elif shape.is_capped and self._is_capped(shape, entry.host):
+                strike_out(columns.tables, ranking, row, Verdict.HOST_CAP.value)
+            elif isinstance(members := self._members(shape, entry), tuple):
+                return members
+            else:
+                only, bans = np.array([row], np.int64), np.vstack([bans, members])
+
+    def room(self, shape: Shape, most: int) -> Array:
+        """For each row, an upper bound on the members that its host could take."""
+        self.view.sync()
+        room = np.zeros(len(self.columns.by_row), np.int64)
+        count_room(self.columns.tables, self.view.levels, shape.program, self.view.heeds_drains, most, room)
+        return room
+
+    def fit_scratch(self, slots: int = 0, picks: int = 0) -> None:
+        columns = self.columns
+        self._slots, self._picks = slots, picks = max(slots, self._slots), max(picks, self._picks)
+        providers, picks = columns.shelf_providers, min(picks, PROVIDERS_PER_MEMBER)
+        self._scratch = Scratch(
+            np.zeros(providers, layout.SHELF), np.zeros(columns.shelf_stocks + 1, layout.LEVEL),
+            np.zeros((slots, providers), layout.CHOICE), np.zeros(slots, np.int64), np.zeros((slots, providers), np.bool_),
+            np.zeros(picks, layout.PICK), np.zeros(picks + 1, np.int64), np.zeros(len(columns.type_names), np.int64),
+            np.zeros(picks * len(columns.type_names), layout.TAKE), np.zeros(1, layout.FOUND),
+        )  # fmt: skip
+        self._found = memoryview(self._scratch.found.view(np.int64))
+        self._taken = memoryview(self._scratch.takes.view(np.uint8))
+
+    def _new_ranking(self) -> Ranking:
+        hosts, verdicts = len(self.columns.by_row), Verdict.RESOURCE + len(self.columns.type_names)
+        return Ranking(
+            np.zeros(hosts, np.int64), np.zeros(hosts, np.int32), np.zeros(verdicts, np.int64), np.array([NONE])
+        )
+
+    def _miss(self, ranking: Ranking, entry: Entry | None) -> Miss:
+        _, verdict, needed, left, _ = self._found
+        verdicts = ranking.tally.nonzero()[0]
+        ruled_out = dict(zip(verdicts.tolist(), ranking.tally[verdicts].tolist(), strict=True))
+        ruled_out.pop(Verdict.ABSENT, None)
+        return Miss(verdict, entry.host.name if entry and verdict != Verdict.ABSENT else None, needed, left, ruled_out)
+
+    def _is_capped(self, shape: Shape, host: Host) -> bool:
+        limits = shape.constraints
+        if self.view.trial_members.get(host.name, 0) + shape.members > (limits.max_per_host or UNLIMITED):
+            return True
+        running = self.view.usage(host).profiles.get(limits.profile or "", 0)
+        if self.view.outlook is Outlook.EMPTIED:  # a request kept back by a limit holds nothing
+            running += host.usage.profiles.get(limits.profile or "", 0)
+        return self.view.heeds_drains and running + shape.members > (limits.max_concurrent or UNLIMITED)
+
+    def _members(self, shape: Shape, entry: Entry) -> Members | Ban:
+        """The placement that the search left, or the ban under which to search that host again."""
+        key = self._taken[: self._found[0] * layout.TAKE.itemsize].tobytes()
+        takes = self._takes.get(key) or self._takes.keep(key, self._read_takes(), len(key))
+        host = entry.host
+        if shape.is_plain and shape.members == 1 and not (shape.constraints.role or self.columns.shared):
+            name, providers = host.name, host.tree.providers
+            claims = [
+                Claim(name, providers[at].path, amounts, None, None, None if group == NONE else group)
+                for _, group, _, at, amounts in takes
+            ]
+            return (Member(name, tuple(claims)),)
+        return settle_takes(self.view, shape, entry, takes)
+
+    def _read_takes(self) -> list[Take]:
+        amounts: dict[tuple[int, int, int, int], Tally] = {}
+        for member, group, shared, provider, kind, amount in sorted(self._scratch.takes[: self._found[0]].tolist()):
+            amounts.setdefault((member, group, shared, provider), {})[self.columns.type_names[kind]] = amount
+        return [Take(*key, self.columns.types.amounts(held)) for key, held in amounts.items()]

@@ -1,0 +1,166 @@
+"""A view of the pool: the columns, together with one account of what is taken."""
+
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+
+import numpy as np
+
+from allotter_services.ledger.allocations import Room
+from allotter_services.ledger.claims import Members, members_by_host
+from allotter_services.ledger.hosts import Host
+from allotter_services.ledger.lots import Usage
+from allotter_services.matching.arena import grown
+from allotter_services.matching.columns import Columns, Entry
+from allotter_services.matching.kernels.layout import MARK, STANDING, SUMMARY, Levels
+from allotter_services.matching.kernels.place import note_change
+from allotter_services.matching.words import word_of
+
+_JOURNAL = 2**16
+_NO_FUNCTION = ""  # while room is kept to reprogram a provider, it serves no function
+
+
+class Outlook(Enum):
+    PRESENT = "what runs, and the room that is kept"
+    EMPTIED = "only the room that is kept"
+    VACANT = "nothing, and no drain or silence either"
+
+
+class View:
+    """Follows the ledger lazily. A trial changes only the view, through an undo log."""
+
+    def __init__(self, columns: Columns, outlook: Outlook) -> None:
+        self.columns, self.outlook = columns, outlook
+        self.heeds_drains = outlook is not Outlook.VACANT
+        self.stale: dict[str, None] = {}
+        self.position = 0  # in the journal
+        self.trial_members: dict[str, int] = {}  # of the gang being placed, by host
+        self._trial_usage: dict[str, Usage] = {}
+        self._lifted: set[Room] = set()
+        self._undo: list[Room | tuple[str, Usage | None]] = []
+        self._with_extras: set[int] = set()  # rows that have kept room or functions written
+        types = len(columns.type_names)
+        cells, summary = np.zeros(0, np.int64), np.zeros((0, types), SUMMARY)
+        self.levels = Levels(
+            cells, cells, np.zeros(0, STANDING), summary, summary, np.zeros(0, MARK), np.zeros(_JOURNAL, np.int64)
+        )
+        self.fit_columns()
+
+    def fit_columns(self) -> None:
+        """Grow with the columns."""
+        columns, old = self.columns, self.levels
+        cells, hosts = columns.cell_count + 1, len(columns.by_row)
+        self.levels = Levels(
+            grown(old.cells, cells), grown(old.bare_cells, cells), grown(old.standing, len(columns.tables.providers)),
+            grown(old.summary, hosts), grown(old.bare_summary, hosts), grown(old.marks, hosts), old.journal,
+        )  # fmt: skip
+        self._cells = memoryview(self.levels.cells).cast("B").cast("q")
+
+    def sync(self) -> None:
+        for name in self.stale:
+            if entry := self.columns.entries.get(name):
+                self._write(entry)
+        self.stale.clear()
+
+    def note_row(self, row: int) -> None:
+        note_change(self.columns.tables, self.levels, row, self.position, self.heeds_drains)
+        self.position += 1
+
+    def usage(self, host: Host) -> Usage:
+        """What this view counts as taken of a host. It must not be changed."""
+        usage = self._trial_usage.get(host.name) or self._base(host)
+        if host.rooms and self.outlook is not Outlook.VACANT:
+            usage = usage.copy()
+            for room in host.rooms:
+                if room not in self._lifted:
+                    _keep(usage, host, room, less_victims=self.outlook is Outlook.PRESENT)
+        return usage
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Whatever is supposed within is undone on the way out."""
+        mark = self.mark()
+        try:
+            yield
+        finally:
+            self.undo(mark)
+
+    def mark(self) -> int:
+        return len(self._undo)
+
+    def suppose(self, members: Members, profile: str | None, sign: int) -> None:
+        """Suppose that these members started, or ended."""
+        for name, there in members_by_host(members).items():
+            host, before = self.columns.entries[name].host, self._trial_usage.get(name)
+            usage = self._trial_usage[name] = (before or self._base(host)).copy()
+            host.post_members(usage, there, profile, sign)
+            for claim in (claim for member in there for claim in member.claims if sign > 0 and claim.host == name):
+                host.load(usage, claim)
+            self._undo.append((name, before))
+            self.stale[name] = None
+
+    def lift(self, room: Room) -> None:
+        """Suppose that this room were not kept."""
+        if room not in self._lifted:
+            self._lifted.add(room)
+            self._undo.append(room)
+            self.stale.update(dict.fromkeys(room.by_host))
+
+    def undo(self, mark: int) -> None:
+        while len(self._undo) > mark:
+            step = self._undo.pop()
+            if isinstance(step, Room):
+                self._lifted.remove(step)
+                self.stale.update(dict.fromkeys(step.by_host))
+                continue
+            name, before = step
+            self.stale[name] = None
+            if before is None:
+                del self._trial_usage[name]
+            else:
+                self._trial_usage[name] = before
+
+    def _base(self, host: Host) -> Usage:
+        if self.outlook is Outlook.PRESENT:
+            return host.usage
+        return Usage(host.lots.unused().cells, functions=host.usage.functions)
+
+    def _write(self, entry: Entry) -> None:
+        host, start = entry.host, entry.cells_at
+        usage = self.usage(host)
+        self._cells[start : start + len(usage.cells)] = usage.cells
+        if host.rooms or usage.functions or entry.row in self._with_extras:
+            self._write_extras(entry, usage)
+        self.note_row(entry.row)
+
+    def _write_extras(self, entry: Entry, usage: Usage) -> None:
+        host, levels = entry.host, self.levels
+        (self._with_extras.add if host.rooms or usage.functions else self._with_extras.discard)(entry.row)
+        levels.marks["has_room"][entry.row] = has_room = bool(host.rooms) and self.outlook is Outlook.PRESENT
+        if has_room:
+            bare = (self._trial_usage.get(host.name) or host.usage).cells
+            levels.bare_cells[entry.cells_at : entry.cells_at + len(bare)] = bare
+        functions = levels.standing["function"][entry.providers_at : entry.providers_at + len(host.tree.providers)]
+        functions[:] = 0
+        for at, function in usage.functions.items():
+            functions[at] = word_of(function)
+
+
+def _keep(usage: Usage, host: Host, room: Room, less_victims: bool) -> None:
+    """Count a room as taken. What its victims have still is taken already, so only the rest is added."""
+    members, kept = room.by_host[host.name], host.lots.unused()
+    host.post_members(kept, members, room.waiter.profile, +1)
+    leaving = host.lots.unused()
+    for victim in room.victims.values() if less_victims else ():
+        if victim.name in host.allocations:
+            host.post_members(leaving, victim.members, None, +1)
+    cells = zip(usage.cells, kept.cells, leaving.cells, strict=True)
+    usage.cells = array("q", [min(used + max(0, wanted - gone), 2**63 - 1) for used, wanted, gone in cells])
+    for key, items in kept.items.items():
+        usage.items[key] = usage.items[key] | items if key in usage.items else items
+    for profile, count in kept.profiles.items():
+        usage.profiles[profile] = usage.profiles.get(profile, 0) + count
+    for claim in (claim for member in members for claim in member.claims if claim.function and claim.host == host.name):
+        if usage.functions.get(at := host.tree.index[claim.path]) != claim.function:
+            usage.functions[at] = _NO_FUNCTION

@@ -1,0 +1,45 @@
+"""Commands about an allocation that exists: release and renewal."""
+
+from allotter import decisions
+from allotter.commands import Release, Renew
+from allotter.commands.allocations import Guarded
+from allotter.times import format_time
+from allotter_services.ledger.allocations import Allocation
+from allotter_services.rules import lifecycle
+from allotter_services.rules.pool import Pool
+from allotter_services.rules.refusals import Ignored, Rejected
+
+
+def release(pool: Pool, command: Release) -> None:
+    ledger = pool.ledger
+    allocation = ledger.allocations.get(command.name) or ledger.waiting.get(command.name)
+    if allocation is None or not _is_meant(allocation, command):
+        raise Ignored("unknown_name", _not_found("live or waiting", command))
+    if allocation.members:
+        lifecycle.end(pool, allocation)
+    else:
+        lifecycle.withdraw(pool, allocation)
+
+
+def renew(pool: Pool, command: Renew) -> None:
+    allocation = pool.ledger.allocations.get(command.name)
+    if allocation is None or not _is_meant(allocation, command):
+        raise Rejected("unknown_name", _not_found("live", command))
+    data, had_lapsed = allocation.write(), allocation.has_notice("expired")
+    if allocation.request.lease:
+        data["lease_until"] = format_time(pool.ledger.time + allocation.request.lease)
+    if others := [notice for notice in allocation.notices if notice.code != "expired"]:
+        data["deadline"] = format_time(others[0].deadline)
+    pool.emit(decisions.RENEWED, allocation.name, data, reply=True)
+    if had_lapsed and others:
+        lifecycle.announce_notices(pool, allocation, allocation.notices)
+
+
+def _is_meant(allocation: Allocation, command: Guarded) -> bool:
+    return command.if_id in (None, str(allocation.id)) and command.if_owner in (None, allocation.owner)
+
+
+def _not_found(state: str, command: Guarded) -> str:
+    with_id = f" with the id {command.if_id!r}" if command.if_id else ""
+    of_owner = f" asked for by {command.if_owner!r:.300}" if command.if_owner is not None else ""
+    return f"there is no {state} allocation {command.name!r}{with_id}{of_owner}"

@@ -1,0 +1,114 @@
+"""`pool.configure`: accepted whole, or refused whole."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from allotter import decisions, limits
+from allotter.commands import ConfigurePool, Policy, Profile
+from allotter.envelope import encode
+from allotter.times import parse_duration, to_seconds
+from allotter_services.ledger.claims import claims_of
+from allotter_services.ledger.configuration import Configuration
+from allotter_services.ledger.queues import read_queues
+from allotter_services.ledger.resources import ResourceTypes
+from allotter_services.ledger.state import State
+from allotter_services.rules import lifecycle
+from allotter_services.rules.pool import Pool
+from allotter_services.rules.refusals import Rejected, invalid
+from allotter_services.rules.resolving.amounts import resolve_where
+from allotter_services.rules.resolving.queues import resolve_queues
+from allotter_services.rules.resolving.requests import resolve_template, types_named
+
+_MOST = {"resource_types": limits.RESOURCE_TYPES, "profiles": limits.PROFILES, "functions": limits.FUNCTIONS}
+_LARGEST_CHANGE = limits.RECORD_BYTES - 2**16
+
+
+def configure_pool(pool: Pool, command: ConfigurePool) -> None:
+    ledger = pool.ledger
+    declared = {name: it and it.model_dump(exclude_defaults=True) for name, it in command.resource_types.items()}
+    types = _check_types(ledger.configuration.changed({"resource_types": declared}).resource_types)
+    change = {
+        "resource_types": declared,
+        "queues": command.queues and resolve_queues(command.queues, types),
+        "profiles": {name: it and _resolve_profile(it, types, name) for name, it in command.profiles.items()},
+        "functions": {name: it and {"where": resolve_where(it.where)} for name, it in command.functions.items()},
+        "policy": command.policy and _resolve_policy(command.policy),
+    }
+    change = {part: content for part, content in change.items() if content}
+    _check_change(ledger, change, types)
+    # Room was chosen under the old rules. Victims stay under notice, and a new plan takes them first.
+    for room in list(ledger.rooms.values()) if change.keys() - {"resource_types", "policy"} else ():
+        lifecycle.drop_room(pool, room)
+    pool.emit(decisions.POOL_CONFIGURED, pool.name, change, reply=True)
+    pool.reconfigured()
+    pool.opened().queues.clear()
+    pool.opened().quotas = True
+
+
+def _resolve_profile(profile: Profile, types: ResourceTypes, name: str) -> dict[str, Any]:
+    cap = {"max_concurrent": profile.max_concurrent} if profile.max_concurrent else {}
+    return resolve_template(profile, types, f"profiles.{name}.") | cap
+
+
+def _resolve_policy(policy: Policy) -> dict[str, Any]:
+    given = policy.model_dump(exclude_unset=True)
+    return {
+        field: value if value is None or field == "placement" else to_seconds(parse_duration(value))
+        for field, value in given.items()
+    }
+
+
+def _check_types(declared: dict[str, dict[str, Any]]) -> ResourceTypes:
+    types, owners = ResourceTypes(declared), dict[str, str]()
+    for name, kind in types.items():
+        field = f"resource_types.{name}"
+        for spelling in (name, *declared[name].get("aliases", ())):
+            if owners.setdefault(spelling, name) != name:
+                raise invalid(field, f"{spelling!r} is already a spelling of the type {owners[spelling]}")
+        if kind.kind != "scalar" and (kind.unit or kind.device):
+            raise invalid(field, f"a {kind.kind} has no unit, and is not part of a device")
+        if kind.counts_devices and kind.unit:
+            raise invalid(field, "the type that counts devices has no unit")
+        if kind.device and not (kind.device in types and types[kind.device].counts_devices):
+            raise invalid(field, f"its device needs a type that counts it: {kind.device}: {{device: {kind.device}}}")
+    return types
+
+
+def _check_change(ledger: State, change: dict[str, Any], types: ResourceTypes) -> None:
+    after = ledger.configuration.changed(change)
+    for part, most in _MOST.items():
+        if len(getattr(after, part)) > most:
+            raise Rejected("too_large", f"{part}: a pool may have {most} at most")
+    if (size := len(encode(change))) > _LARGEST_CHANGE:
+        raise Rejected("too_large", f"the change is {size} bytes once resolved, and the limit is {_LARGEST_CHANGE}")
+    if altered := {name for name, kind in ledger.types.items() if types.get(name) != kind}:
+        for user, used in _uses_of_types(ledger, after, change):
+            if clash := sorted(altered & used):
+                message = f"resource_types.{clash[0]}: it cannot be changed or removed while {user} uses it"
+                raise Rejected("in_use", message, resource=clash[0])
+    if "queues" in change:
+        queues = read_queues(change["queues"], types)
+        for path, queue in ledger.queues.items():
+            if (
+                not queue.children
+                and (queue.running or queue.waiting)
+                and (path not in queues or queues[path].children)
+            ):
+                work = f"{queue.running} live and {queue.waiting} waiting allocations"
+                raise Rejected("in_use", f"queue {path} has {work}, so it has to stay, as a leaf", queue=path)
+
+
+def _uses_of_types(ledger: State, after: Configuration, change: dict[str, Any]) -> Iterator[tuple[str, set[str]]]:
+    """What the same command gives anew is already in the new types."""
+    for name, profile in after.profiles.items():
+        if name not in change.get("profiles", ()):
+            yield f"profile {name}", types_named(profile)
+    for path, queue in ledger.queues.items() if "queues" not in change else ():
+        yield f"queue {path}", {name for shares in queue.shares.values() for name in shares}
+    for host in ledger.hosts.values():
+        yield f"host {host.name}", {name for stocks in host.tree.frame.stocks for name in stocks}
+    for name, reservation in ledger.reservations.items():
+        yield f"reservation {name}", {kind for claim in reservation.claims for kind in claim.amounts.held}
+    for allocation in (*ledger.allocations.values(), *ledger.waiting.values()):
+        claimed = {name for claim in claims_of(allocation.members) for name in claim.amounts.held}
+        yield f"allocation {allocation.name}", claimed.union(allocation.charge, types_named(allocation.request.written))

@@ -1,0 +1,167 @@
+"""The steps of an allocation's life. Each emits its decision and keeps what is derived from the ledger in step."""
+
+from collections.abc import Callable
+from typing import Any
+
+from allotter import decisions, limits
+from allotter.decisions import Reason
+from allotter.envelope import encode
+from allotter.times import format_time
+from allotter_services.ledger.allocations import Allocation, Notice, Room, write_notices
+from allotter_services.ledger.claims import Members, claims_of, hosts_of, write_members
+from allotter_services.rules.placing import Placement
+from allotter_services.rules.pool import Pool
+from allotter_services.rules.refusals import Rejected
+
+# Later decisions about an allocation repeat its members, and add reasons and notices.
+LARGEST_MEMBERS = limits.RECORD_BYTES - 2**18
+TOO_LARGE = {"code": "too_large", "message": f"its grant would be larger than a record, {limits.RECORD_BYTES} bytes"}
+
+
+def is_arriving(pool: Pool, allocation: Allocation) -> bool:
+    """Whether the present command asks for it, so that the next decision about it is the reply."""
+    return allocation.name not in pool.ledger.waiting
+
+
+def grant(pool: Pool, allocation: Allocation, placement: Placement) -> None:
+    ledger, request, members = pool.ledger, allocation.request, write_members(placement.members)
+    if not is_writable(placement.members, members):
+        if is_arriving(pool, allocation) and allocation.id == ledger.sequence + 1:  # nothing was done for it yet
+            raise Rejected(**TOO_LARGE)
+        deny(pool, allocation, TOO_LARGE)
+        return
+    data = _leave_backlog(pool, allocation)
+    data["members"] = members
+    if request.lease:
+        data["lease_until"] = format_time(ledger.time + request.lease)
+    if request.duration:
+        data["ends_at"] = format_time(ledger.time + request.duration)
+    if "alternatives" in request.written:
+        data |= name_alternative(allocation, placement)
+    pool.emit(decisions.GRANTED, allocation.name, data, reply="request" in data)
+    if ledger.rooms:
+        _forget_met_at(pool, placement.members)
+    if ledger.configuration.functions and any(claim.program for claim in claims_of(placement.members)):
+        pool.best_cases.clear()
+        pool.backlog.forget_marks()
+
+
+def name_alternative(allocation: Allocation, placement: Placement) -> dict[str, Any]:
+    name = allocation.request.written["alternatives"][placement.alternative].get("name")
+    return {"alternative": placement.alternative} | ({"alternative_name": name} if name else {})
+
+
+def is_writable(members: Members, written: list[dict[str, Any]]) -> bool:
+    is_small = (
+        len(members) == 1 and len(members[0].claims) < 16 and not any(it.amounts.items for it in members[0].claims)
+    )
+    return is_small or len(encode({"members": written})) <= LARGEST_MEMBERS
+
+
+def enqueue(pool: Pool, allocation: Allocation, reason: dict[str, Any]) -> Allocation:
+    """Returns the ledger's own record of it."""
+    data = allocation.write() | {"request": allocation.request.written, "reason": reason}
+    pool.emit(decisions.QUEUED, allocation.name, data, reply=True)
+    waiter = pool.ledger.waiting[allocation.name]
+    pool.backlog.add(waiter)
+    return waiter
+
+
+def deny(pool: Pool, allocation: Allocation, reason: dict[str, Any]) -> None:
+    data = _leave_backlog(pool, allocation)
+    data["reason"] = reason
+    pool.emit(decisions.DENIED, allocation.name, data, reply="request" in data)
+
+
+def withdraw(pool: Pool, waiter: Allocation) -> None:
+    pool.emit(decisions.RELEASED, waiter.name, _leave_backlog(pool, waiter), reply=True)
+
+
+def end(pool: Pool, allocation: Allocation, reason: Reason | None = None) -> None:
+    """Revoke it for a reason, or release it as the present command asks."""
+    data = allocation.write()
+    data["members"] = write_members(allocation.members)
+    if reason:
+        data["reason"] = reason
+    pool.emit(decisions.REVOKED if reason else decisions.RELEASED, allocation.name, data, reply=not reason)
+    if allocation.notices:
+        pool.doomed.pop(allocation.name, None)
+    if pool.ledger.waiting:
+        openings = pool.opened()
+        openings.hosts |= hosts_of(allocation.members)
+        openings.queues[allocation.queue] = pool.ledger.queues[allocation.queue]
+        if pool.ledger.rooms:
+            _forget_met_at(pool, allocation.members)
+
+
+def give_notice(pool: Pool, allocation: Allocation, deadline: int, reason: Reason) -> None:
+    """With no time left, end it at once. A second notice for one cause counts only if it is due sooner."""
+    if deadline <= pool.ledger.time:
+        end(pool, allocation, reason)
+        return
+    cause = reason["code"], reason.get("provider")
+    same = [notice for notice in allocation.notices if (notice.code, notice.reason.get("provider")) == cause]
+    if same and same[0].deadline <= deadline:
+        return
+    notices = [*(notice for notice in allocation.notices if notice not in same), Notice(deadline, reason)]
+    announce_notices(pool, allocation, tuple(sorted(notices, key=lambda notice: notice.deadline)))
+    if reason["code"] == "preempted":
+        pool.doomed[allocation.name] = allocation
+
+
+def withdraw_notices(pool: Pool, allocation: Allocation, is_withdrawn: Callable[[Notice], bool]) -> None:
+    left = tuple(notice for notice in allocation.notices if not is_withdrawn(notice))
+    if len(left) < len(allocation.notices):
+        announce_notices(pool, allocation, left)
+
+
+def announce_notices(pool: Pool, allocation: Allocation, notices: tuple[Notice, ...]) -> None:
+    data = allocation.write() | {"members": write_members(allocation.members)}
+    if notices:
+        pool.emit(decisions.REVOKING, allocation.name, data | write_notices(notices))
+    else:
+        pool.emit(decisions.REPRIEVED, allocation.name, data)
+
+
+def keep_room(pool: Pool, waiter: Allocation, placement: Placement, victims: list[Allocation]) -> None:
+    kept = {"members": write_members(placement.members), "alternative": placement.alternative}
+    pool.emit(
+        decisions.ROOM_KEPT, waiter.name, _about(waiter) | kept | {"victims": [victim.name for victim in victims]}
+    )
+    pool.backlog.add_room(pool.ledger.rooms[waiter.name])
+
+
+def drop_room(pool: Pool, room: Room) -> None:
+    pool.emit(decisions.ROOM_DROPPED, room.waiter.name, _about(room.waiter))
+    _reopen(pool, room, still_waits=True)
+
+
+def _about(waiter: Allocation) -> dict[str, Any]:
+    return {"name": waiter.name, "allocation_id": str(waiter.id), "queue": waiter.queue}
+
+
+def _leave_backlog(pool: Pool, allocation: Allocation) -> dict[str, Any]:
+    """The data of the decision that ends its waiting, or that answers its request."""
+    data = allocation.write()
+    if is_arriving(pool, allocation):
+        data["request"] = allocation.request.written
+        return data
+    pool.backlog.remove(allocation)
+    if room := pool.ledger.rooms.get(allocation.name):
+        _reopen(pool, room, still_waits=False)
+    return data
+
+
+def _reopen(pool: Pool, room: Room, still_waits: bool) -> None:
+    pool.backlog.remove_room(room, still_waits)
+    pool.met_at.pop(room, None)
+    openings = pool.opened()
+    openings.hosts |= dict.fromkeys(room.by_host)
+    if room.preempting:
+        openings.queues[room.waiter.queue] = pool.ledger.queues[room.waiter.queue]
+
+
+def _forget_met_at(pool: Pool, members: Members) -> None:
+    for name in hosts_of(members):
+        for room in pool.ledger.hosts[name].rooms:
+            pool.met_at.pop(room, None)

@@ -1,0 +1,85 @@
+"""Where a request can go now, within its limits; and where it could go at best."""
+
+from typing import NamedTuple
+
+from allotter_services.ledger.allocations import Allocation
+from allotter_services.ledger.claims import Members
+from allotter_services.ledger.resources import Tally
+from allotter_services.matching.gangs import Gang, place_gang
+from allotter_services.matching.kernels.layout import Verdict
+from allotter_services.matching.misses import Miss
+from allotter_services.matching.placer import Placer
+from allotter_services.matching.shapes import Shape
+from allotter_services.rules.pool import Pool
+from allotter_services.rules.sharing.lending import lendable
+from allotter_services.rules.sharing.limits import budget_of, headrooms
+
+
+class Placement(NamedTuple):
+    members: Members
+    alternative: int
+
+
+Misses = list[Miss]  # one for each alternative
+
+
+def place_now(pool: Pool, allocation: Allocation) -> Placement | Misses:
+    """It may use the room kept for itself, and held room that it would leave in time."""
+    placer, rooms = pool.matcher.present(), pool.ledger.rooms
+    if not rooms:
+        return place_with(pool, placer, allocation)
+    usable = [rooms[allocation.name]] if allocation.name in rooms else []
+    if duration := allocation.request.duration:
+        usable += [room for room, longest in lendable(pool).items() if duration <= longest]
+    if not usable:
+        return place_with(pool, placer, allocation)
+    with placer.view.trial():
+        for room in usable:
+            placer.view.lift(room)
+        return place_with(pool, placer, allocation)
+
+
+def place_with(pool: Pool, placer: Placer, allocation: Allocation) -> Placement | Misses:
+    """The first alternative that fits the placer's view and the request's limits."""
+    ledger, request, misses = pool.ledger, allocation.request, []
+    budget = (
+        budget_of(headrooms(ledger, ledger.queues[allocation.queue], request.user, allocation))
+        if ledger.has_limits
+        else {}
+    )
+    for alternative, shape in enumerate(pool.shapes(allocation)):
+        if budget and exceeds(charge := least_charge(shape, request.count), budget):
+            outcome: Members | Miss = Miss(Verdict.BUDGET, charge=charge, is_proof=False)
+        elif budget or request.count > 1 or request.colocate:
+            outcome = place_gang(placer, gang_of(pool, allocation, shape, budget))
+        else:
+            outcome = placer.place(shape)
+        if not isinstance(outcome, Miss):
+            return Placement(outcome, alternative)
+        misses.append(outcome)
+    return misses
+
+
+def best_case(pool: Pool, allocation: Allocation, shape: Shape) -> Members | Miss:
+    """Where it would go with every allocation ended, leaving aside limits, drains and silence."""
+    key = shape, allocation.request.count, allocation.request.colocate
+    if key not in pool.best_cases:
+        outcome = place_gang(pool.matcher.vacant(), gang_of(pool, allocation, shape, {}))
+        pool.best_cases.keep(key, outcome, 16 + (0 if isinstance(outcome, Miss) else len(outcome)))
+    return pool.best_cases[key]
+
+
+def could_ever_fit(pool: Pool, allocation: Allocation) -> bool:
+    return any(not isinstance(best_case(pool, allocation, shape), Miss) for shape in pool.shapes(allocation))
+
+
+def gang_of(pool: Pool, allocation: Allocation, shape: Shape, budget: Tally) -> Gang:
+    return Gang(shape, allocation.request.count, allocation.request.colocate, budget, pool.ledger.tariff.charge)
+
+
+def least_charge(shape: Shape, count: int) -> Tally:
+    return {name: amount * count for name, amount in shape.least_charge.items()}
+
+
+def exceeds(charge: Tally, budget: Tally) -> bool:
+    return any(amount > budget.get(name, amount) for name, amount in charge.items())

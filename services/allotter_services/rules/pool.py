@@ -1,0 +1,110 @@
+"""What every rule works with: the ledger, what is derived from it, and the decisions on the present command."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from allotter.decisions import Decision
+from allotter.envelope import Envelope
+from allotter.times import format_time
+from allotter_services.ledger.allocations import Allocation, Room
+from allotter_services.ledger.cache import Cache
+from allotter_services.ledger.claims import Members
+from allotter_services.ledger.ledger import Ledger
+from allotter_services.ledger.queues import Queue
+from allotter_services.matching.matcher import Matcher
+from allotter_services.matching.misses import Miss
+from allotter_services.matching.shapes import Constraints, Shape
+from allotter_services.rules.sharing.backlog import Backlog
+
+VERSION = "1"
+
+
+@dataclass(slots=True)
+class Openings:
+    """What has happened, since the backlog was last served, that could let a waiting request in."""
+
+    hosts: dict[str, None] = field(default_factory=dict)  # with more room, or newly usable
+    queues: dict[str, Queue] = field(default_factory=dict)  # now charged less
+    quotas: bool = False  # limits and guarantees may have moved
+
+
+class Pool:
+    """Everything but the ledger is derived from it, and can be made again between any two commands."""
+
+    def __init__(self, name: str, ledger: Ledger) -> None:
+        self.name, self.ledger = name, ledger
+        self.matcher = Matcher(ledger)
+        self.openings: Openings | None = None
+        self.decisions: list[Decision] = []
+        self.envelope = Envelope(0, 0)
+        self.doomed = {it.name: it for it in ledger.allocations.values() if it.notices and it.has_notice("preempted")}
+        self.met_at: dict[Room, int | None] = {}  # a cache: see `sharing.lending`
+        self._source, self._time, self._offset = f"/allotter/{name}", "", ""
+        self.reconfigured()
+
+    def reconfigured(self) -> None:
+        self.resolved: Cache[object, Any] = Cache(2**21)
+        self.best_cases: Cache[object, Members | Miss] = Cache(2**16)
+        self._shapes: Cache[object, Shape] = Cache(2**20)
+        self._alternatives: Cache[object, tuple[Shape, ...]] = Cache(2**12)
+        self.backlog = Backlog(self.ledger, self.shapes)
+
+    def begin(self, envelope: Envelope) -> None:
+        ledger = self.ledger
+        ledger.time = max(ledger.time, envelope.time)
+        self.envelope, self.decisions = envelope, []
+        self._time, self._offset = format_time(ledger.time), str(envelope.offset)
+
+    def emit(self, kind: str, subject: str, data: dict[str, Any], reply: bool = False) -> None:
+        """Make a decision, and apply it before the next is chosen."""
+        envelope, sequence = self.envelope, self.ledger.sequence + 1
+        self.decisions.append({
+            "specversion": "1.0", "id": str(sequence), "source": self._source, "type": kind, "subject": subject,
+            "time": self._time, "causeid": envelope.id, "causesource": envelope.source, "causeoffset": self._offset,
+            "reply": reply, "causelast": False, "engine": VERSION, "data": data,
+        })  # fmt: skip
+        self.ledger.record(sequence, kind, data)
+        if reply:
+            self.ledger.note_reply(envelope.source, envelope.id)
+
+    def finish(self) -> list[Decision]:
+        self.decisions[-1]["causelast"] = True
+        self.ledger.offset = self.envelope.offset
+        return self.decisions
+
+    def opened(self) -> Openings:
+        if self.openings is None:
+            self.openings = Openings()
+        return self.openings
+
+    def inventory_changed(self, host: str) -> None:
+        self.opened().hosts[host] = None
+        self.best_cases.clear()
+        self.backlog.forget_marks()
+
+    def shapes(self, allocation: Allocation) -> tuple[Shape, ...]:
+        """One for each of the request's alternatives."""
+        key = allocation.request, allocation.queue, allocation.profile
+        return self._alternatives.get(key) or self._alternatives.keep(key, self._compile(allocation))
+
+    def _compile(self, allocation: Allocation) -> tuple[Shape, ...]:
+        ledger, request, profile = self.ledger, allocation.request, allocation.profile
+        confining = [queue for queue in ledger.queues[allocation.queue].lineage if queue.where]
+        cap = ledger.configuration.profiles.get(profile or "", {}).get("max_concurrent")
+        constraints = Constraints(
+            request.role, tuple(it.where for it in confining), cap and profile, cap, request.max_per_host
+        )
+        shapes = []
+        for demand in request.demands:
+            key = (
+                demand.key,
+                request.role,
+                confining and confining[-1].path or None,
+                cap and profile,
+                request.max_per_host,
+            )
+            if key not in self._shapes:
+                shape = Shape(demand, constraints, ledger.types, ledger.configuration.functions)
+                self._shapes.keep(key, shape, len(demand.key) + 192)
+            shapes.append(self._shapes[key])
+        return tuple(shapes)

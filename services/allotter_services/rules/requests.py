@@ -1,0 +1,112 @@
+"""Answers a request: grant it, evict for it, queue it or deny it."""
+
+from typing import Any, NamedTuple
+
+import orjson
+
+from allotter import limits
+from allotter.commands import Request
+from allotter_services.ledger.allocations import NO_CHARGE, Allocation
+from allotter_services.ledger.requests import Request as Resolved
+from allotter_services.ledger.state import State
+from allotter_services.matching.kernels.layout import NONE
+from allotter_services.matching.shapes import slots_of
+from allotter_services.rules import lifecycle
+from allotter_services.rules.placing import Placement, place_now
+from allotter_services.rules.pool import Pool
+from allotter_services.rules.reasons import Reason, why_not
+from allotter_services.rules.refusals import Rejected, unknown
+from allotter_services.rules.resolving.requests import resolve_request
+from allotter_services.rules.sharing.preemption import Plan, plan_preemption, preempt
+
+_SMALLEST_CLAIM = 44  # bytes of JSON
+_LARGEST_REQUEST = 2**17
+
+
+class Admitted(NamedTuple):
+    """A request that the pool's configuration allows, whatever its name."""
+
+    request: Resolved
+    queue: str
+    profile: str | None
+    metadata: dict[str, Any] | None
+
+
+class Unmet(NamedTuple):
+    reason: Reason
+    waits: bool
+
+
+def request(pool: Pool, command: Request) -> None:
+    answer_request(pool, arrival(pool, command.name, admit_request(pool, command)))
+
+
+def answer_request(pool: Pool, asking: Allocation) -> None:
+    answer = find_answer(pool, asking)
+    if isinstance(answer, Placement):
+        lifecycle.grant(pool, asking, answer)
+    elif isinstance(answer, Plan):
+        preempt(pool, asking, answer)
+    elif answer.waits:
+        lifecycle.enqueue(pool, asking, answer.reason)
+    else:
+        lifecycle.deny(pool, asking, answer.reason)
+
+
+def find_answer(pool: Pool, asking: Allocation) -> Placement | Plan | Unmet:
+    """Changes nothing."""
+    outcome = place_now(pool, asking)
+    if isinstance(outcome, Placement):
+        return outcome
+    waits = asking.request.wait and asking.request.max_wait != 0
+    if waits and len(pool.ledger.waiting) >= limits.BACKLOG:
+        return Unmet(
+            {"code": "backlog_full", "message": f"it does not fit now, and {limits.BACKLOG} requests already wait"},
+            False,
+        )
+    return (waits and plan_preemption(pool, asking)) or Unmet(why_not(pool, asking, outcome), waits)
+
+
+def admit_request(pool: Pool, command: Request) -> Admitted:
+    admitted = admit(pool.ledger, resolve_request(command, pool.ledger), command.profile)
+    if stopped := next((queue for queue in pool.ledger.queues[admitted.queue].lineage if queue.stopped), None):
+        raise Rejected("queue_stopped", f"queue {stopped.path} is stopped, and takes no new work", queue=stopped.path)
+    _check_size(pool, admitted)
+    return admitted
+
+
+def admit(ledger: State, written: dict[str, Any], profile: str | None) -> Admitted:
+    path, metadata = written.pop("queue", "default"), written.pop("metadata", None)
+    if (queue := ledger.queues.get(path)) is None:
+        raise unknown("queue", path, ledger.queues)
+    if queue.children:
+        raise Rejected(
+            "invalid", f"queue: work runs in leaves, such as {queue.children[0].path}, and not in {path}", queue=path
+        )
+    priority = written.get("priority", 0)
+    for above in reversed(queue.lineage):
+        if above.max_priority is not None and priority > above.max_priority:
+            message = f"priority: {priority} is above {above.max_priority}, the max_priority of queue {above.path}"
+            raise Rejected("priority_too_high", message, queue=above.path)
+    return Admitted(ledger.requests.read(written), path, profile, metadata)
+
+
+def arrival(pool: Pool, name: str, admitted: Admitted) -> Allocation:
+    """The request as an allocation, with an id that no other has had."""
+    ledger = pool.ledger
+    if name in ledger.allocations or name in ledger.waiting:
+        raise Rejected("name_in_use", f"name: {name!r} is already {'waiting' if name in ledger.waiting else 'live'}")
+    request, queue, profile, metadata = admitted
+    return Allocation(
+        name, ledger.sequence + 1, queue, pool.envelope.source, profile, metadata, request, ledger.time, NO_CHARGE
+    )
+
+
+def _check_size(pool: Pool, admitted: Admitted) -> None:
+    request = admitted.request
+    if (size := len(orjson.dumps(request.written))) > _LARGEST_REQUEST:
+        raise Rejected("too_large", f"the request is {size} bytes once resolved, and the limit is {_LARGEST_REQUEST}")
+    for demand in request.demands if request.count > 1 else ():
+        claims = sum(slot.count for slot in slots_of(demand, pool.ledger.types) if slot.device or slot.group != NONE)
+        if request.count * claims * _SMALLEST_CLAIM > lifecycle.LARGEST_MEMBERS:
+            raise Rejected(**lifecycle.TOO_LARGE)

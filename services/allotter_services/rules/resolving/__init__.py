@@ -1,0 +1,1 @@
+"""From what a command says to what a decision carries: one spelling, one unit, nothing left implicit."""

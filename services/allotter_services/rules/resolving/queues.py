@@ -1,0 +1,73 @@
+"""A queue tree, checked whole."""
+
+import re
+from fractions import Fraction
+from typing import Any
+
+from allotter import limits
+from allotter.commands import Queue as QueueSpec
+from allotter.commands.fields import Quantity
+from allotter_services.ledger.queues import Queue, read_queues
+from allotter_services.ledger.quotas import absolute_guarantees
+from allotter_services.ledger.resources import ResourceTypes
+from allotter_services.rules.refusals import Rejected, invalid
+from allotter_services.rules.resolving.amounts import by_type, held, resolve_where
+
+_RELATIVE = re.compile(r"\s*(\d{1,12}(?:\.\d{0,20})?|\.\d{1,20})\s*([%w])\s*", re.A)
+_MOST_PERCENT = Fraction(10_005, 10_000)  # thirds written to two places may add up to a little over 100
+
+
+def resolve_queues(specs: dict[str, QueueSpec], types: ResourceTypes) -> dict[str, Any]:
+    written = _resolve_level(specs, "", types)
+    queues = read_queues(written, types)
+    if len(queues) > limits.QUEUES:
+        raise Rejected("too_large", f"a pool may have {limits.QUEUES} queues at most")
+    _check_siblings(None, [queue for queue in queues.values() if queue.parent is None], types)
+    for queue in queues.values():
+        _check_siblings(queue, queue.children, types)
+    return written
+
+
+def _resolve_level(specs: dict[str, QueueSpec], above: str, types: ResourceTypes) -> dict[str, Any]:
+    if specs and above.count(".") >= limits.TREE_DEPTH:
+        raise Rejected("too_large", f"queues may be nested {limits.TREE_DEPTH} deep at most")
+    return {name: _resolve_queue(spec, above + name, types) for name, spec in specs.items()}
+
+
+def _resolve_queue(spec: QueueSpec, path: str, types: ResourceTypes) -> dict[str, Any]:
+    written: dict[str, Any] = {}
+    for part in ("guarantee", "limit", "user_limit"):
+        field = f"queue {path}: {part}"
+        given = by_type(getattr(spec, part), types, field)
+        unlimited = () if part == "guarantee" else ("unlimited",)
+        written[part] = {
+            name: _share(it, name, part, types, field) for name, it in given.items() if it not in unlimited
+        }
+    written |= {"stopped": spec.stopped, "where": spec.where and resolve_where(spec.where)}
+    written["queues"] = _resolve_level(spec.queues, f"{path}.", types)
+    priority = {} if spec.max_priority is None else {"max_priority": spec.max_priority}
+    return {field: value for field, value in written.items() if value} | priority
+
+
+def _share(given: Quantity, name: str, part: str, types: ResourceTypes, field: str) -> Quantity:
+    field = f"{field}.{name}"
+    relative = _RELATIVE.fullmatch(given) if isinstance(given, str) else None
+    if not relative:
+        return types.number(name, held(given, types[name], field, round_up=False))
+    if relative[2] == "w" and part != "guarantee":
+        raise invalid(field, "only a guarantee can be a weight")
+    if relative[2] == "%" and Fraction(relative[1]) > 100:
+        raise invalid(field, f"{given} is more than 100%")
+    return relative[1] + relative[2]
+
+
+def _check_siblings(parent: Queue | None, siblings: list[Queue], types: ResourceTypes) -> None:
+    whose = f"the children of queue {parent.path}" if parent else "the top queues"
+    for name in types if siblings else ():
+        shares = [share for queue in siblings if (share := queue.shares["guarantee"].get(name))]
+        if (percent := sum(share.value for share in shares if share.kind == "percent")) > _MOST_PERCENT:
+            raise Rejected("invalid", f"{whose} are guaranteed {float(percent * 100):g}% of {name}", resource=name)
+        own = parent.shares["guarantee"].get(name) if parent else None
+        if parent and own and own.kind == "absolute" and (total := absolute_guarantees(siblings, name)) > own.value:
+            figures = f"{types.show(name, total)} {name}, more than its own {types.show(name, int(own.value))}"
+            raise Rejected("invalid", f"{whose} are guaranteed {figures}", queue=parent.path, resource=name)

@@ -1,0 +1,147 @@
+"""The waiting requests, arranged so that the work of serving them depends on their shapes and not on their number."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from allotter_services.ledger.allocations import Allocation, Room
+from allotter_services.ledger.queues import Queue
+from allotter_services.ledger.state import State
+from allotter_services.matching.kernels.layout import UNLIMITED
+from allotter_services.matching.shapes import Shape
+from allotter_services.matching.shortlist import Place, Shortlist
+
+
+class Mark(IntEnum):
+    """What a line is known to be unable to do, until the inventory or the kept room changes."""
+
+    CANNOT_HOLD = 0
+    CANNOT_EVICT = 1
+    CANNOT_RECLAIM = 2
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """Requests of one queue and priority that fit in the same places, oldest first. If the first cannot, none can."""
+
+    key: tuple[object, ...]
+    waiters: OrderedDict[str, Allocation] = field(default_factory=OrderedDict)
+    shortest: int = UNLIMITED  # no waiter's duration is shorter
+
+    @property
+    def first(self) -> Allocation:
+        return next(iter(self.waiters.values()))
+
+
+@dataclass(slots=True, eq=False)
+class Board:
+    """The lines of one queue."""
+
+    queue: Queue
+    lines: dict[tuple[object, ...], Line] = field(default_factory=dict)
+    shortlist: Shortlist[Line] = field(default_factory=lambda: Shortlist(len(Mark)))
+    priorities: Counter[int] = field(default_factory=Counter)  # of its lines
+    timed: int = 0  # waiters with a duration
+
+
+def place_of(waiter: Allocation) -> Place:
+    return -waiter.request.priority, waiter.id
+
+
+class Backlog:
+    """A request whose victims are under notice stands in no line: it is served from the room kept for it."""
+
+    def __init__(self, ledger: State, shapes: Callable[[Allocation], tuple[Shape, ...]]) -> None:
+        self._ledger, self._shapes = ledger, shapes
+        self.boards: dict[str, Board] = {}  # of the queues that have a line
+        self.rooms: Shortlist[Room] = Shortlist(0)
+        self.holds: dict[str, Room] = {}  # by queue
+        self.marks = dict.fromkeys(Mark, 1)  # the value that each kind of mark has while it is true
+        self.next_hold_at = 0  # no request can take a hold before this, unless something opens
+        self.has_overdue = True  # whether any request may have waited long enough for a hold, and have none
+        self._lines: dict[str, Line] = {}  # by waiter
+        for waiter in ledger.waiting.values():
+            self.add(waiter)
+        for room in ledger.rooms.values():
+            self.add_room(room)
+
+    def add(self, waiter: Allocation) -> None:
+        request, shapes = waiter.request, self._shapes(waiter)
+        board = self.boards.get(waiter.queue) or self.boards.setdefault(
+            waiter.queue, Board(self._ledger.queues[waiter.queue])
+        )
+        has_user_limit = request.user and any(queue.shares["user_limit"] for queue in board.queue.lineage)
+        cap = shapes[0].constraints.profile
+        demands = tuple([demand.key for demand in request.demands])
+        key = (
+            demands,
+            request.role,
+            request.priority,
+            request.count,
+            request.colocate,
+            request.max_per_host,
+            cap,
+            has_user_limit and request.user,
+        )
+        line = board.lines.get(key)
+        if line is None:
+            line = board.lines[key] = Line(key)
+            board.shortlist.add(line, shapes, request.count)
+            board.priorities[request.priority] += 1
+        is_out_of_turn = bool(line.waiters) and next(reversed(line.waiters.values())).id > waiter.id
+        line.waiters[waiter.name], self._lines[waiter.name] = waiter, line
+        if is_out_of_turn:
+            line.waiters = OrderedDict(sorted(line.waiters.items(), key=lambda it: it[1].id))
+        board.timed += request.duration is not None
+        if is_out_of_turn or len(line.waiters) == 1 or (request.duration or UNLIMITED) < line.shortest:
+            line.shortest = min(line.shortest, request.duration or UNLIMITED)
+            self.show(board, line)
+            self.next_hold_at = min(self.next_hold_at, waiter.since + self._ledger.policy.hold_after)
+
+    def remove(self, waiter: Allocation) -> None:
+        line = self._lines.pop(waiter.name, None)
+        if line is None:
+            return
+        board, was_first = self.boards[waiter.queue], line.first is waiter
+        del line.waiters[waiter.name]
+        board.timed -= waiter.request.duration is not None
+        if not line.waiters:
+            del board.lines[line.key]
+            board.shortlist.remove(line)
+            board.priorities -= Counter([waiter.request.priority])
+            if not board.lines:
+                del self.boards[waiter.queue]
+        elif was_first:
+            self.show(board, line)
+            self.next_hold_at = min(self.next_hold_at, line.first.since + self._ledger.policy.hold_after)
+
+    def show(self, board: Board, line: Line) -> None:
+        first = line.first
+        board.shortlist.move(line, place_of(first), first.since, line.shortest)
+
+    def add_room(self, room: Room) -> None:
+        waiter = room.waiter
+        self.rooms.add(room, self._shapes(waiter), waiter.request.count)
+        self.rooms.move(room, place_of_room(room), 0, 0)
+        if room.preempting:
+            self.remove(waiter)
+        else:
+            self.holds[waiter.queue] = room
+
+    def remove_room(self, room: Room, still_waits: bool) -> None:
+        self.rooms.remove(room)
+        if not room.preempting:
+            del self.holds[room.waiter.queue]
+        elif still_waits:
+            self.add(room.waiter)
+        self.marks[Mark.CANNOT_HOLD] += 1
+        self.next_hold_at = 0
+
+    def forget_marks(self) -> None:
+        self.marks = {kind: mark + 1 for kind, mark in self.marks.items()}
+        self.next_hold_at = 0
+
+
+def place_of_room(room: Room) -> Place:
+    return not room.preempting, room.waiter.id

@@ -1,0 +1,73 @@
+"""Serves the requests that have room kept for them, ahead of all others."""
+
+from dataclasses import replace
+
+from allotter_services.ledger.allocations import Room
+from allotter_services.ledger.claims import Claim, Member
+from allotter_services.ledger.fit import misfit
+from allotter_services.ledger.state import State
+from allotter_services.matching.kernels.layout import UNLIMITED, Array
+from allotter_services.matching.placer import NO_BUDGET
+from allotter_services.matching.shortlist import START
+from allotter_services.rules import lifecycle
+from allotter_services.rules.placing import Placement, place_now
+from allotter_services.rules.pool import Pool
+from allotter_services.rules.sharing.backlog import place_of_room
+from allotter_services.rules.sharing.limits import binding, headrooms
+
+
+def serve_rooms(pool: Pool, freed: Array, anywhere: bool) -> None:
+    after, rooms = START, pool.backlog.rooms
+    while room := rooms.first_that_may_fit(pool.matcher.present().view, after, freed, anywhere, NO_BUDGET, UNLIMITED):
+        after = place_of_room(room)
+        _serve(pool, room)
+    for room in [room for room in pool.ledger.rooms.values() if room.preempting and not room.victims]:
+        if not _serve(pool, room):  # its victims are gone, and something else now stands in its way
+            lifecycle.drop_room(pool, room)
+
+
+def _serve(pool: Pool, room: Room) -> bool:
+    outcome = _in_own_room(pool, room) or place_now(pool, room.waiter)
+    if isinstance(outcome, Placement):
+        lifecycle.grant(pool, room.waiter, outcome)
+    return isinstance(outcome, Placement)
+
+
+def _in_own_room(pool: Pool, room: Room) -> Placement | None:
+    """It need not wait for later rooms on the same providers, or two of them could each wait for the other."""
+    ledger, waiter, view = pool.ledger, room.waiter, pool.matcher.present().view
+    if misfit(room.members, ledger.hosts, ledger.types) or _is_capped(pool, room):
+        return None
+    if binding(headrooms(ledger, ledger.queues[waiter.queue], waiter.request.user, waiter), room.charge):
+        return None
+    with view.trial():
+        for other in (other for name in room.by_host for other in ledger.hosts[name].rooms):
+            if room.preempting or place_of_room(other) >= place_of_room(room):
+                view.lift(other)
+        if misfit(room.members, ledger.hosts, ledger.types, lambda host: view.usage(host).copy()):
+            return None
+    programmed: set[str] = set()
+    members = (
+        Member(it.host, tuple(_as_of_now(ledger, claim, programmed) for claim in it.claims)) for it in room.members
+    )
+    return Placement(tuple(members), room.alternative)
+
+
+def _is_capped(pool: Pool, room: Room) -> bool:
+    constraints = pool.shapes(room.waiter)[room.alternative].constraints
+    if not (constraints.profile and constraints.max_concurrent):
+        return False
+    return any(
+        pool.ledger.hosts[name].usage.profiles.get(constraints.profile, 0) + sum(it.host == name for it in members)
+        > constraints.max_concurrent
+        for name, members in room.by_host.items()
+    )
+
+
+def _as_of_now(ledger: State, claim: Claim, programmed: set[str]) -> Claim:
+    """What is loaded may have changed since the room was chosen."""
+    host = ledger.hosts[claim.host]
+    is_loaded = host.usage.functions.get(host.tree.index[claim.path]) == claim.function or claim.provider in programmed
+    if claim.function:
+        programmed.add(claim.provider)
+    return replace(claim, program=claim.function is not None and not is_loaded)

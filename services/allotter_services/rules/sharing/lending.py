@@ -1,0 +1,34 @@
+"""Held capacity is lent to work that ends before the hold can be met."""
+
+from allotter_services.ledger.allocations import Room
+from allotter_services.ledger.claims import Member, claims_of
+from allotter_services.ledger.fit import misfit
+from allotter_services.ledger.hosts import Host
+from allotter_services.ledger.state import State
+from allotter_services.rules.pool import Pool
+
+
+def lendable(pool: Pool) -> dict[Room, int]:
+    """The holds that lend, each with the longest duration that it lends for."""
+    now, longest = pool.ledger.time, {}
+    for room in pool.backlog.holds.values():
+        if room not in pool.met_at:
+            times = [_met_at(pool.ledger, room, pool.ledger.hosts[name]) for name in room.by_host]
+            pool.met_at[room] = None if None in times else max(time or 0 for time in times)
+        if (met_at := pool.met_at[room]) and met_at > now:
+            longest[room] = met_at - now
+    return longest
+
+
+def _met_at(ledger: State, room: Room, host: Host) -> int | None:
+    """When the hold's part of one host is free, or None if work with no duration has to end first."""
+    part = (Member(host.name, tuple(claim for claim in claims_of(room.by_host[host.name]) if claim.host == host.name)),)
+    usage, met_at = host.usage.copy(), 0
+    ending = sorted((it for it in host.allocations.values() if it.ends_at), key=lambda it: -(it.ends_at or 0))
+    while misfit(part, ledger.hosts, ledger.types, lambda _: usage.copy()):
+        if not ending:
+            return None
+        allocation = ending.pop()
+        host.post_members(usage, allocation.members, None, -1)
+        met_at = allocation.ends_at or 0
+    return met_at
