@@ -104,7 +104,6 @@ async def _abandon(connection: AIOKafkaConsumer | AIOKafkaProducer, stopping: "a
     """Cancel a client's tasks and close its sockets. These are private names of aiokafka, which is pinned."""
     if isinstance(connection, AIOKafkaProducer):
         client, tasks = connection.client, [connection._sender.sender_task]
-        connection._message_accumulator.fail_all(KafkaConnectionError("the producer was stopped"))
     else:
         client, fetcher = connection._client, connection._fetcher
         tasks = [fetcher._fetch_task, *fetcher._pending_tasks] if fetcher else []
@@ -116,7 +115,19 @@ async def _abandon(connection: AIOKafkaConsumer | AIOKafkaProducer, stopping: "a
         for task in running:
             task.cancel()
         _, running = await asyncio.wait(running, timeout=0.05)
+    if isinstance(connection, AIOKafkaProducer):
+        _fail_unsent(connection._message_accumulator)
     await client.close()
+
+
+def _fail_unsent(accumulator: Any) -> None:
+    """Wake whoever awaits a send, without the tracebacks that aiokafka's `fail_all` alone leaves on the loop."""
+    # A batch that awaits a retry is no longer counted as pending, yet takes itself off that list when it fails.
+    accumulator._pending_batches.update(*accumulator._batches.values())
+    accumulator.fail_all(KafkaConnectionError("the producer was stopped"))
+    for batch in accumulator._pending_batches:
+        batch.future.exception()
+        batch._drain_waiter.exception()
 
 
 def _options(settings: Settings) -> dict[str, Any]:
