@@ -7,6 +7,7 @@ from typing import Self
 
 from pydantic_core import from_json
 
+from allotter import limits
 from allotter.decisions import Decision
 from allotter.envelope import Envelope, decode_decision, encode
 from allotter_services.history.log import apply_recorded
@@ -45,12 +46,14 @@ class Replay:
         self._engine = self._engine or Engine(self._pool, self.ledger)
         try:
             decisions = self._engine.decide(command)
+            records = _records(decisions)
         except Exception:
             logger.exception("deciding the command at offset %d failed, so it is rejected", command.offset)
             self._restore()
             self._engine = Engine(self._pool, self.ledger)
             decisions = self._engine.refuse(command)
-        self._keep(decisions)
+            records = _records(decisions)
+        self._keep(records)
         return decisions
 
     def accept(self, decisions: list[Decision]) -> None:
@@ -58,10 +61,10 @@ class Replay:
         self._engine = None  # an engine does not notice changes that it did not make
         for decision in decisions:
             apply_recorded(self.ledger, decision)
-        self._keep(decisions)
+        self._keep(map(encode, decisions))
 
-    def _keep(self, decisions: list[Decision]) -> None:
-        self._journal.write(b"\n".join(map(encode, decisions)) + b"\n")
+    def _keep(self, records: Iterable[bytes]) -> None:
+        self._journal.write(b"\n".join(records) + b"\n")
         if self._journal.tell() > JOURNAL_BYTES:
             self._take_snapshot()
 
@@ -86,3 +89,10 @@ def replay(pool: str, commands: Iterable[Envelope]) -> Iterator[tuple[Envelope, 
     with Replay(pool) as replaying:
         for command in commands:
             yield command, replaying.decide(command)
+
+
+def _records(decisions: list[Decision]) -> list[bytes]:
+    records = list(map(encode, decisions))
+    if max(map(len, records)) > limits.RECORD_BYTES:  # Kafka would not take it, so the allocator refuses the command
+        raise ValueError(f"a decision is past the limit of {limits.RECORD_BYTES} bytes")
+    return records

@@ -1,0 +1,85 @@
+"""`allotter replay` decides a file as the allocator would."""
+
+import subprocess
+
+import pytest
+
+from allotter_services.history import progress, replay
+from allotter_services.rules.engine import Engine
+from tests.history.logs import THREE_JOBS_ON_TWO_GPUS, as_lines, command, decided, host, request, write
+from tests.support.cli import ALLOTTER, environment, json_lines, run_cli
+
+
+def test_a_bad_line_is_rejected_and_named_and_the_next_is_served():
+    text = as_lines([host("n1", 5, gpu=1)]) + "\n{oops\n" + as_lines([request("a", colour="red"), request("b")])
+    result = run_cli("replay", "-", "--json", input=text)
+    assert [(one["causeid"], one["type"], one["time"]) for one in json_lines(result.stdout)] == [
+        ("1", "allotter.inventory.updated", "2026-01-01T00:00:05Z"),
+        ("3", "allotter.command.rejected", "2026-01-01T00:00:05Z"),
+        ("4", "allotter.command.rejected", "2026-01-01T00:00:05Z"),
+        ("5", "allotter.allocation.granted", "2026-01-01T00:00:05Z"),
+    ]
+    assert "standard input:3: rejected: not valid JSON" in result.stderr
+    assert "standard input:4: rejected: colour: unknown field" in result.stderr
+
+
+def test_without_json_each_decision_is_a_line_to_read(allotter, commands_file):
+    lines = allotter("replay", commands_file).stdout.splitlines()
+    assert len(lines) == 7
+    assert lines[1].split()[:5] == ["2", "2026-01-01T00:00:10Z", "allocation.granted", "a", "n1/gpu0"]
+
+
+@pytest.mark.parametrize(
+    "flags, in_file, pool",
+    [([], {}, "shell"), ([], {"exportedfrom": "old"}, "old"), (["--pool", "new"], {"exportedfrom": "old"}, "new")],
+)
+def test_the_pool_comes_from_the_flag_then_the_file_then_the_shell(allotter, tmp_path, flags, in_file, pool):
+    path = write(tmp_path / "log", [command("clock.tick") | in_file])
+    [decision] = json_lines(allotter("replay", path, "--json", *flags, env={"ALLOTTER_POOL": "shell"}).stdout)
+    assert decision["source"] == f"/allotter/{pool}"
+
+
+def test_a_file_of_decisions_is_not_taken_for_commands(failure, decisions_file):
+    assert "needs a file of commands" in failure("replay", decisions_file)
+
+
+@pytest.mark.parametrize("journal_bytes", [replay.JOURNAL_BYTES, 1000])
+def test_a_command_that_raises_is_refused_and_leaves_no_trace(monkeypatch, journal_bytes):
+    decide = Engine.decide
+
+    def decide_then_raise(engine, envelope):
+        decisions = decide(engine, envelope)
+        if envelope.data["name"] == "poison":
+            raise RuntimeError("after the ledger has changed")
+        return decisions
+
+    def with_two_of(odd_one):
+        first, second, *rest = THREE_JOBS_ON_TWO_GPUS
+        return [first, second | {"id": "a"}, odd_one, *rest, odd_one, second | {"id": "a"}]
+
+    def sketch(decisions):
+        return [(one["id"], one["type"], one["data"].get("members")) for one in decisions]
+
+    expected = decided(with_two_of(request("typo", colour="red")))
+    monkeypatch.setattr(Engine, "decide", decide_then_raise)
+    monkeypatch.setattr(replay, "JOURNAL_BYTES", journal_bytes)
+    decisions = decided(with_two_of(request("poison")))
+    assert sketch(decisions) == sketch(expected)
+    assert [one["data"]["reason"]["code"] for one in decisions[-2:]] == ["internal_error", "duplicate"]
+
+
+def test_progress_goes_to_standard_error_once_a_replay_is_long(allotter, commands_file, monkeypatch):
+    assert allotter("replay", commands_file, "--json").stderr == ""
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    result = allotter("replay", commands_file, "--json")
+    assert "commands (100%)" in result.stderr
+    assert len(json_lines(result.stdout)) == 7
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
+    path = write(tmp_path / "log", [command("clock.tick")] * 5000)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*ALLOTTER, "replay", path, "--json"], env=environment(), **pipes) as process:
+        assert process.stdout.readline().startswith(b"{")
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
