@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from allotter_services.importers.sources import BadSource, Source
 
 Path = tuple[int | str, ...]
-_DEEPEST = 100
 
 
 class Foreign(BaseModel):
@@ -77,7 +76,7 @@ def is_json(source: Source) -> bool:
 
 def read_documents(source: Source) -> list[Part]:
     try:
-        values = list(_json_values(source.text())) if is_json(source) else _yaml_values(source)
+        values = list(_json_values(source.text()) if is_json(source) else yaml.load_all(source.text(), _TextLoader))
     except json.JSONDecodeError as error:
         raise BadSource(source.at(error.lineno), f"is not valid JSON: {error.msg}") from None
     except yaml.MarkedYAMLError as error:
@@ -96,15 +95,6 @@ def _json_values(text: str) -> Iterator[object]:
     while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
         value, position = decoder.raw_decode(text, position)
         yield value
-
-
-def _yaml_values(source: Source) -> list[object]:
-    text, depth = source.text(), 0
-    for event in yaml.parse(text, _TextLoader):  # the loader recurses in C, where running out of stack is fatal
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST:
-            raise RecursionError
-    return list(yaml.load_all(text, _TextLoader))
 
 
 def _line_of(source: Source, path: Path) -> int | None:
