@@ -12,7 +12,7 @@ BLOCKER = "coursework"  # fills the queue that WAITER waits in
 
 _SEED = 7
 _JOBS = 2000
-_LIVE_JOBS = 420
+_LIVE_JOBS = 520
 _HOSTS_IN_A_RACK = 8
 
 _QUEUES = {

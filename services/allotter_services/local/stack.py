@@ -15,6 +15,7 @@ import httpx
 from allotter.errors import AllotterError
 from allotter.kafka import create_pool
 from allotter.settings import Settings
+from allotter.topics import Topics
 from allotter_services.local.cache import CannotInstall
 from allotter_services.local.child import Child
 from allotter_services.local.folder import StackFolder, open_folder
@@ -25,6 +26,8 @@ Report = Callable[[str], None]
 
 _PORT_FLAGS = {"allocator": "--metrics-port", "projector": "--metrics-port", "gateway": "--port"}
 _SECONDS_BETWEEN_RESTARTS = 5
+# Settings meant for another installation, such as a password or a public address, must not reach this one.
+_NOT_INHERITED = {f"ALLOTTER_{name.upper()}" for name in (*Settings.model_fields, "metrics_host", "gateway_host")}
 _OWN_SERVERS = (
     "To use servers that you already have, set ALLOTTER_KAFKA and ALLOTTER_REDIS, then run "
     "`allotter pool create default`, `allotter allocator`, `allotter projector` and `allotter gateway`."
@@ -36,8 +39,7 @@ class Service(Child):
         port = folder.port(name)
         self.address = f"http://{LOOPBACK}:{port}"
         self._http = httpx.Client(base_url=self.address, trust_env=False, headers={"Connection": "close"})
-        # Settings meant for other servers, such as a password or three replicas, must not reach these.
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("ALLOTTER_")}
+        inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
         command = [sys.executable, "-P", "-m", "allotter_services", name, _PORT_FLAGS[name], str(port)]
         super().__init__(name, command, folder.path / f"{name}.log", inherited | variables)
 
@@ -70,18 +72,19 @@ class Stack:
 
 
 @contextmanager
-def running_stack(path: Path, pool: str, report: Report, *, services: bool = True) -> Iterator[Stack]:
-    """A ready stack with this pool in it. Leaving the block stops the services, and then the servers."""
+def running_stack(path: Path, topics: Topics, report: Report, *, services: bool = True) -> Iterator[Stack]:
+    """A ready stack with a pool of these topics in it. Leaving the block stops the services, and then the servers."""
     with open_folder(path) as folder, ExitStack() as started:
         kafka, redis = _servers(folder)
         report(f"Starting Kafka and Redis in {folder.path}")
         _start_together([kafka, redis], started)
-        settings = Settings.model_construct(kafka=kafka.address, redis=redis.url, pool=pool)
+        settings = Settings.model_construct(
+            kafka=kafka.address, redis=redis.url, pool=topics.pool, topic_prefix=topics.prefix
+        )
         asyncio.run(create_pool(settings))
 
-        variables = {
-            f"ALLOTTER_{key.upper()}": text for key, text in settings.model_dump(exclude_defaults=True).items()
-        }
+        chosen = settings.model_dump(exclude_defaults=True)
+        variables = {f"ALLOTTER_{name.upper()}": value for name, value in chosen.items()}
         workers = {name: Service(name, folder, variables) for name in _PORT_FLAGS if services}
         if services:
             report("Starting the allocator, projector and gateway (the first start compiles the matcher)")

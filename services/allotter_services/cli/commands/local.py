@@ -1,7 +1,9 @@
 """`allotter up` and `allotter demo`."""
 
-import shlex
+import shutil
 import signal
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,11 +29,35 @@ def up(
     """Run Kafka, Redis and the services on this machine, until stopped."""
     from allotter_services.local.stack import running_stack
 
-    pool = settings_from(pool=pool).pool
-    with _until_stopped(), running_stack(folder, pool, _report, services=not servers_only) as stack:
+    topics = settings_from(pool=pool).topics()
+    with _until_stopped(), running_stack(folder, topics, _report, services=not servers_only) as stack:
         _report_parts(stack)
-        _report(f"Ready. Ctrl-C stops it. In another terminal: {_load_env(stack)}")
+        _report(f"Ready. Ctrl-C stops it. In another terminal: {stack.folder.load_env_command}")
         stack.supervise(_report)
+
+
+@app.command()
+def demo(
+    stay: Annotated[bool | None, typer.Option(help="Keep running afterwards. Default: only on a terminal.")] = None,
+    folder: Annotated[Path | None, typer.Option("--dir", help="Keep the data here. Default: keep nothing.")] = None,
+) -> None:
+    """Start a local stack, stream a sample cluster and workload through it, and show the result."""
+    from allotter_services.cli import demo_report
+    from allotter_services.local.stack import running_stack
+
+    if stay is None:
+        stay = sys.stdin.isatty() and sys.stdout.isatty()
+    topics = settings_from().topics()
+    path = folder or Path(tempfile.mkdtemp(prefix="allotter-demo-"))
+    with _until_stopped(), running_stack(path, topics, _report) as stack:
+        _report_parts(stack)
+        demo_report.show_sample(stack)
+        if stay:
+            demo_report.suggest_while_up(stack)
+            stack.supervise(_report)
+        demo_report.suggest_after_exit(stack)
+    if not folder:  # not after a failure, whose message names a log in it
+        shutil.rmtree(path)
 
 
 @contextmanager
@@ -50,7 +76,3 @@ def _report(line: str) -> None:
 def _report_parts(stack: "Stack") -> None:
     for name, part in stack.parts.items():
         _report(f"  {name:<10} pid {part.pid:<8} {part.address}")
-
-
-def _load_env(stack: "Stack") -> str:
-    return f"export $(cat {shlex.quote(str(stack.folder.env))})"
