@@ -20,6 +20,7 @@ class Services:
     def __exit__(self, *_):
         for child in self._children:
             child.kill()
+        for child in self._children:
             print(f"--- {child.log}\n{child.log.read_text(errors='replace')[-4000:]}")  # shown if the test fails
 
     def start(self, name, *arguments, settings=None, env=None):
