@@ -1,0 +1,38 @@
+# The source of examples/: every type of command, in an order that leads to every type of decision.
+# The first event of each type becomes its example.
+- type: allotter.pool.configure
+  time: 2026-01-01T00:00:00Z
+  data:
+    resource_types: {licence: {}}
+    queues:
+      research: {guarantee: {gpu: "50%"}, limit: {gpu: 16}, max_priority: 100}
+      batch: {guarantee: {gpu: 1w}}
+    profiles: {notebook: {resources: {cpu: 2, gpu: 0.25}, lease: 1h}}
+    policy: {grace: 30s, hold_after: 5m}
+- type: allotter.inventory.update
+  data: {name: n1, generation: 1, resources: {cpu: 32, memory: 128Gi, gpu: 2, gpu_memory: 16Gi}, labels: {rack: r1}}
+- {type: allotter.inventory.update, data: {name: n2, ttl: 1m, resources: {cpu: 16, memory: 64Gi}}}
+- {type: allotter.host.configure, data: {name: n2, labels: {team: ads}, traits: [SPOT]}}
+- {type: allotter.reservation.create, data: {name: res-1, host: n2, role: ads, principal: ops, resources: {cpu: 2}}}
+- {type: allotter.reservation.delete, data: {name: res-1}}
+
+- type: allotter.allocation.request
+  data: {name: job-1, queue: research, resources: {cpu: 2, gpu: 0.5}, lease: 1h, metadata: {image: jupyter}}
+- type: allotter.allocation.adopt
+  data: {name: old-1, queue: batch, members: [{host: n2, claims: [{provider: n2, resources: {cpu: 4}}]}]}
+- {type: allotter.allocation.renew, data: {name: job-1}}
+- {type: allotter.request.dry_run, data: {name: job-2, queue: research, resources: {gpu: 1}}}
+
+# Both GPUs cannot be had while job-1 runs.
+- {type: allotter.allocation.request, data: {name: train, queue: batch, resources: {gpu: 2}}}
+- {type: allotter.allocation.request, data: {name: hurried, queue: batch, resources: {gpu: 2}, wait: false}}
+- {type: allotter.request.explain, data: {name: train}}
+
+# Time passes: n2 falls silent, and room is kept for train, until a drain takes that room away.
+- {type: allotter.clock.tick, time: 2026-01-01T00:06:00Z, data: {}}
+- {type: allotter.host.drain, data: {name: n1, deadline: 10m}}
+- {type: allotter.host.resume, data: {name: n1}}
+
+- {type: allotter.allocation.release, data: {name: job-1}}
+- {type: allotter.inventory.remove, data: {name: n2}}
+- {type: allotter.allocation.request, data: {name: typo, queue: batch, resources: {gpus_memory: 4Gi}}}
