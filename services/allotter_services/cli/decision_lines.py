@@ -1,21 +1,20 @@
 """A decision as one line for people to read."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from allotter.decisions import Claim, Decision, Member
+from allotter.decisions import RELEASED, REVOKED, Claim, Decision, Member
 from allotter_services.cli.terminal import plain
 
 _MEMBERS_SHOWN = 4
 _CLAIMS_SHOWN = 9
-TIMES = {"deadline": "deadline", "lease_until": "leased until", "ends_at": "ends at"}
+_TIMES = {"deadline": "deadline", "lease_until": "leased until", "ends_at": "ends at"}
 
 
 def decision_line(decision: Decision) -> str:
     """Safe to print: control characters are spelt out. A type that is not known gets a line too."""
     kind = decision["type"].removeprefix("allotter.")
     line = f"{decision['id']:>6}  {decision['time'][:19]}Z  {kind:<20}  {decision.get('subject', '')}"
-    return plain(f"{line}  {'; '.join(_details(decision['data']))}".rstrip())
+    return plain(f"{line}  {'; '.join(_details(decision))}".rstrip())
 
 
 def member_text(member: Member, most: int | None = None) -> str:
@@ -23,7 +22,14 @@ def member_text(member: Member, most: int | None = None) -> str:
     return _some([_claim_text(claim) for claim in member["claims"]], most, ", ") or member["host"]
 
 
-def _details(data: Mapping[str, Any]) -> Iterator[str]:
+def times_to_come(decision: Decision) -> list[str]:
+    if decision["type"] in (RELEASED, REVOKED):
+        return []
+    return [f"{words} {decision['data'][field]}" for field, words in _TIMES.items() if field in decision["data"]]
+
+
+def _details(decision: Decision) -> Iterator[str]:
+    data = decision["data"]
     if outcome := data.get("outcome") or data.get("state"):
         yield outcome
     if reason := data.get("reason"):
@@ -34,13 +40,15 @@ def _details(data: Mapping[str, Any]) -> Iterator[str]:
         yield f"evicts {_some(victims, _MEMBERS_SHOWN, ', ')}"
     if "role" in data and "host" in data:
         yield f"for {data['role']} on {data['host']}"
-    yield from (f"{words} {data[field]}" for field, words in TIMES.items() if field in data)
+    yield from times_to_come(decision)
 
 
 def _claim_text(claim: Claim) -> str:
     words = [claim["provider"]]
     for kind, amount in claim["resources"].items():
         words.append(f"{kind}=[{','.join(amount)}]" if isinstance(amount, list) else f"{kind}={amount}")
+    if "role" in claim:
+        words.append(f"(reserved for {claim['role']})")
     if "function" in claim:
         words.append(f"({'program' if 'program' in claim else 'runs'} {claim['function']})")
     return " ".join(words)

@@ -9,7 +9,7 @@ from allotter import Refusal
 from allotter.commands import Command, Request, parse_command
 from allotter.decisions import EXPLAINED, PREVIEWED, REJECTED, Decision
 from allotter.settings import Settings
-from allotter_services.cli.decision_lines import TIMES, member_text
+from allotter_services.cli.decision_lines import member_text, times_to_come
 from allotter_services.cli.terminal import plain, print_json
 
 SOURCE = "/cli"
@@ -51,7 +51,7 @@ def _show(reply: Decision, as_json: bool) -> None:
         print_json(reply)
     else:
         print(plain(f"{reply['subject']}: {_headline(reply)}"))
-        for line in _particulars(reply["data"]):
+        for line in (*_particulars(reply["data"]), *times_to_come(reply)):
             print(plain(f"  {line}"))
 
 
@@ -75,4 +75,3 @@ def _particulars(data: Mapping[str, Any]) -> Iterator[str]:
     for field, words in (("victims", "evicts"), ("holds", "room is kept for it on")):
         if data.get(field):
             yield f"{words} {', '.join(data[field])}"
-    yield from (f"{words} {data[field]}" for field, words in TIMES.items() if field in data)
