@@ -66,7 +66,8 @@ class Writer:
             put = [name for name in names.get(table, ()) if name in present]
             drop = [name for name in names.get(table, ()) if name not in present]
             tables.append({"table": table.value, "put": put, "drop": drop})
-            rows += [encode(row_of(present[name])) for name in put]
+            # Copied, because each result of `encode` holds on to 4 KiB.
+            rows += [bytes(memoryview(encode(row_of(present[name])))) for name in put]
             if not self._published or (table is Table.HOSTS and drop):
                 self._changes_since = ledger.sequence
         step = {
