@@ -12,7 +12,7 @@ export class WaitingPanel {
     Object.assign(this, { pool, view, page: { sequence: null }, cursors: [] });
     byId("waiting-next").addEventListener("click", () => this.turn([...this.cursors, this.page.next_after]));
     byId("waiting-previous").addEventListener("click", () => this.turn(this.cursors.slice(0, -1)));
-    onSubmit(byId("explain"), (name) => explain(pool, view, name));
+    onSubmit(byId("explain"), (name) => explain(pool, name));
   }
 
   async refresh() {
@@ -42,7 +42,7 @@ export class WaitingPanel {
 
   row({ name, queue, request, reason, since }) {
     const button = element("button", "Explain");
-    button.addEventListener("click", () => explain(this.pool, this.view, name));
+    button.addEventListener("click", () => explain(this.pool, name));
     return element(
       "li",
       element("div", clipped("h3", name), clipped("p.note", `${queue} · since ${moment(since)}`)),

@@ -1,0 +1,162 @@
+import pytest
+
+from allotter.commands import COMMANDS
+from tests.gateway.stack import refusal, token_of
+
+PROBES = {"/healthz", "/readyz"}
+CPU = {"cpu": 1}
+ADMINISTRATIVE = {
+    "pool.configure": {"profiles": {"mine": {"queue": "prod"}}},
+    "clock.tick": {},
+    "inventory.update": {"name": "n9"},
+    "inventory.remove": {"name": "n1"},
+    "host.configure": {"name": "n1"},
+    "host.drain": {"name": "n1"},
+    "host.resume": {"name": "n1"},
+    "reservation.create": {"name": "r", "host": "n1", "role": "lab", "resources": CPU},
+    "reservation.delete": {"name": "r"},
+    "allocation.adopt": {
+        "name": "a",
+        "queue": "research.vision",
+        "members": [{"host": "n1", "claims": [{"provider": "n1", "resources": CPU}]}],
+    },
+}
+FOR_SUBMITTERS = ["allocation.request", "allocation.renew", "allocation.release", "request.dry_run"]
+
+
+@pytest.fixture(scope="module")
+def routes(gateway):
+    paths = gateway.as_().get("/openapi.json").json()["paths"]
+    found = [(method, path.format(pool="main", name="n1")) for path in paths for method in paths[path]]
+    assert len(found) >= 20
+    return [(method, path) for method, path in found if path not in PROBES]
+
+
+@pytest.fixture(scope="module")
+def profiles(gateway):
+    ops = gateway.as_("ops")
+    profiles = {
+        "in-prod": {"queue": "prod", "resources": CPU},
+        "as-ads": {"queue": "research.vision", "role": "ads", "resources": CPU},
+        "in-speech": {"queue": "research.speech", "role": "lab/x", "user": "carol", "resources": CPU},
+    }
+    ops.view("capacity", at_least=ops.decide("pool.configure", profiles=profiles)["id"])
+
+
+@pytest.mark.parametrize(
+    ("authorization", "code"),
+    [
+        (None, "no_token"),
+        (f"Basic {token_of('ops')}", "no_token"),
+        (f"Bearer {token_of('nobody')}", "unknown_token"),
+        ("Bearer é".encode(), "unknown_token"),
+    ],
+)
+def test_every_route_refuses_a_caller_without_a_known_token(gateway, routes, authorization, code):
+    caller, headers = gateway.as_(), {"Authorization": authorization} if authorization else {}
+    for method, path in routes:
+        response = caller.request(method, path, headers=headers)
+        assert (path, *refusal(response), response.headers["WWW-Authenticate"]) == (path, 401, code, "Bearer")
+
+
+def test_every_route_of_a_pool_refuses_the_token_of_another_pool(gateway, routes):
+    outsider = gateway.as_("outsider")
+    answered = {path: outsider.request(method, path).status_code for method, path in routes}
+    assert answered == {path: 403 if path.startswith("/v1/pools/") else 200 for _, path in routes}
+    assert outsider.get("/v1/pools").json() == {"items": ["other"]}
+    assert outsider.get("/v1/me").json()["default_pool"] == "other"
+
+
+@pytest.mark.parametrize("path", [*sorted(PROBES), "/", "/dashboard/main.js", "/openapi.json"])
+def test_what_holds_no_data_needs_no_token(gateway, path):
+    assert gateway.as_().get(path).status_code == 200
+
+
+def test_a_token_in_a_url_opens_nothing_and_no_token_is_logged(gateway):
+    token = token_of("ops")
+    assert gateway.as_().get("/v1/pools", params={"token": token, "access_token": token}).status_code == 401
+    gateway.as_("ops").decide("clock.tick")
+    assert '"caller": "ops"' in gateway.child.output()
+    assert token_of("") not in gateway.child.output() + gateway.as_("reader").get("/metrics").text
+
+
+def test_these_tests_cover_every_command():
+    assert {f"allotter.{kind}" for kind in [*ADMINISTRATIVE, *FOR_SUBMITTERS, "request.explain"]} == set(COMMANDS)
+
+
+@pytest.mark.parametrize("caller", ["reader", "alice"])
+def test_only_an_administrator_configures_reserves_or_adopts(gateway, caller):
+    for kind, data in ADMINISTRATIVE.items():
+        assert (kind, *refusal(gateway.as_(caller).submit(kind, **data))) == (kind, 403, "forbidden")
+
+
+@pytest.mark.parametrize("kind", FOR_SUBMITTERS)
+def test_a_reader_submits_nothing(gateway, kind):
+    assert refusal(gateway.as_("reader").submit(kind, name="a")) == (403, "forbidden")
+
+
+@pytest.mark.usefixtures("profiles")
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {},
+        {"queue": "prod"},
+        {"queue": "research-ops"},
+        {"queue": "research.vision", "role": "ads"},
+        {"queue": "research.vision", "role": "labs"},
+        {"queue": "research.vision", "user": "bob"},
+        {"profile": "in-prod"},
+        {"profile": "in-prod", "queue": None},
+        {"profile": "as-ads"},
+        {"profile": "as-ads", "queue": "research.speech"},
+    ],
+    ids=str,
+)
+def test_a_submitter_cannot_request_or_try_beyond_its_queues_and_roles(gateway, terms):
+    alice, request = gateway.as_("alice"), {"name": "beyond", "resources": CPU, **terms}
+    assert refusal(alice.submit("allocation.request", **request)) == (403, "forbidden")
+    assert refusal(alice.submit("request.dry_run", **request)) == (403, "forbidden")
+    assert refusal(alice.post(f"{alice.root}/dry-run", json=request)) == (403, "forbidden")
+
+
+@pytest.mark.usefixtures("profiles")
+def test_a_profile_supplies_an_allowed_queue_and_role_but_not_the_user(gateway, name):
+    data = gateway.as_("alice").decide("allocation.request", name=name, profile="in-speech")["data"]
+    assert (data["queue"], data["request"]["role"], data["request"]["user"]) == ("research.speech", "lab/x", "alice")
+
+
+@pytest.mark.usefixtures("profiles")
+def test_asking_for_no_role_overrides_the_role_of_a_profile(gateway, name):
+    grant = gateway.as_("alice").decide("allocation.request", name=name, profile="as-ads", role="*")
+    assert grant["type"] == "allotter.allocation.granted"
+    assert grant["data"]["request"].get("role", "*") == "*"
+
+
+def test_a_portal_may_name_its_users(gateway, name):
+    grant = gateway.as_("portal").decide("allocation.request", name=name, resources=CPU, user="carol")
+    assert (grant["data"]["owner"], grant["data"]["request"]["user"]) == ("/gateway/portal", "carol")
+
+
+def test_a_submitter_releases_and_renews_only_what_it_submitted(gateway, name):
+    alice, bob = gateway.as_("alice"), gateway.as_("bob")
+    alice.decide("allocation.request", name=name, queue="research.vision", resources=CPU, lease="1h")
+    assert bob.decide("allocation.release", name=name)["type"] == "allotter.command.ignored"
+    assert bob.decide("allocation.release", name=name, if_owner=None)["type"] == "allotter.command.ignored"
+    assert bob.submit("allocation.renew", name=name).json()["type"] == "allotter.command.rejected"
+    assert refusal(bob.submit("allocation.release", name=name, if_owner="/gateway/alice")) == (403, "forbidden")
+    assert alice.decide("allocation.renew", name=name)["type"] == "allotter.allocation.renewed"
+    assert alice.decide("allocation.release", name=name)["type"] == "allotter.allocation.released"
+
+
+def test_an_administrator_releases_anything_and_the_log_says_who_did(gateway, name):
+    gateway.as_("bob").decide("allocation.request", name=name, resources=CPU)
+    release = gateway.as_("ops").decide("allocation.release", name=name)
+    assert (release["causesource"], release["data"]["owner"]) == ("/gateway/ops", "/gateway/bob")
+
+
+def test_a_caller_cannot_choose_its_source(gateway):
+    bob = gateway.as_("bob")
+    event = {"type": "allotter.allocation.release", "source": "/gateway/alice", "data": {"name": "a"}}
+    response = bob.post(f"{bob.root}/commands", json=event)
+    assert response.status_code == 422
+    assert response.json()["message"].startswith("source: leave it out")

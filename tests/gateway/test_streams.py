@@ -1,0 +1,75 @@
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from allotter import Client
+from allotter_services.gateway.problems import Refused
+from allotter_services.gateway.streams import Streams
+from tests.gateway.stack import refusal
+from tests.support.waiting import wait_until
+
+
+@contextmanager
+def following(caller, headers=None, **query):
+    """The id that the stream opens with, and an iterator of its decisions."""
+    with caller.stream("GET", f"{caller.root}/decisions", params=query, headers=headers) as response:
+        assert response.headers["Content-Type"].startswith("text/event-stream")
+        events = events_in(response.iter_lines())
+        yield next(events)["id"], (decision_in(event) for event in events if "data" in event)
+
+
+def events_in(lines):
+    while True:
+        yield dict(line.split(": ", 1) for line in iter(lines.__next__, ""))
+
+
+def decision_in(event):
+    decision = json.loads(event["data"])
+    assert event["id"] == decision["id"]
+    return decision
+
+
+def test_a_stream_starts_now_and_says_where_that_is(gateway):
+    ops = gateway.as_("ops")
+    before = ops.decide("clock.tick")
+    with following(gateway.as_("reader")) as (opening, decisions):
+        after = ops.decide("clock.tick")
+        assert (opening, next(decisions)) == (before["id"], after)
+
+
+def test_a_stream_resumes_after_the_last_event_id_with_no_gap(gateway):
+    ops = gateway.as_("ops")
+    first, second, third = (ops.decide("clock.tick") for _ in range(3))
+    with following(ops, **{"from": first["id"]}) as (_, decisions):
+        assert next(decisions) == first
+    with following(ops, {"Last-Event-ID": first["id"]}, **{"from": first["id"]}) as (_, decisions):
+        assert [next(decisions), next(decisions)] == [second, third]
+
+
+def test_a_waiting_request_can_follow_its_own_name_to_its_grant(gateway, name):
+    ops = gateway.as_("ops")
+    queued = ops.decide("allocation.request", name=name, resources={"fpga": 1})
+    ops.decide("inventory.update", name="with-a-card", resources={"fpga": 1})
+    with following(ops, {"Last-Event-ID": queued["id"]}, subject=name) as (_, decisions):
+        assert next(decisions)["type"] == "allotter.allocation.granted"
+
+
+def test_a_position_that_the_log_never_reached_is_refused(gateway):
+    reader = gateway.as_("reader")
+    assert refusal(reader.get(f"{reader.root}/decisions?from={10**30}")) == (416, "beyond_the_log")
+
+
+def test_a_reader_that_leaves_frees_its_stream(gateway):
+    reader = gateway.as_("reader")
+    with following(reader):
+        wait_until(lambda: "allotter_gateway_streams 1.0" in reader.get("/metrics").text)
+    wait_until(lambda: "allotter_gateway_streams 0.0" in reader.get("/metrics").text)
+
+
+async def test_streams_are_bounded(stack_settings):
+    streams, client = Streams(most=1), Client(stack_settings)
+    with streams.open(client, 1, None), pytest.raises(Refused) as caught, streams.open(client, 1, None):
+        pass
+    await streams.close()
+    assert caught.value.status == 429
