@@ -12,7 +12,7 @@ def launch(log, *arguments, **variables):
 
 def variables_of(stack, folder):
     """The contents of `env`, once the stack has written it."""
-    stack.wait_until((folder / "env").exists, timeout=300)
+    stack.wait_until((folder / "env").exists)
     return dict(line.split("=", 1) for line in (folder / "env").read_text().splitlines())
 
 

@@ -11,6 +11,7 @@ from allotter.errors import AllotterError
 
 # Leads the child's process group, and kills that group when its input closes, as it does however this process ends.
 _GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
+_PATIENCE_SECONDS = 600  # a first start on a busy machine takes minutes
 
 
 class Child:
@@ -74,10 +75,10 @@ class Child:
         """Whether it serves yet. A server overrides this."""
         return True
 
-    def wait_ready(self, timeout: float = 180) -> None:
+    def wait_ready(self, timeout: float = _PATIENCE_SECONDS) -> None:
         self.wait_until(self.ready, timeout)
 
-    def wait_until(self, condition: Callable[[], bool], timeout: float = 180) -> None:
+    def wait_until(self, condition: Callable[[], bool], timeout: float = _PATIENCE_SECONDS) -> None:
         deadline = time.monotonic() + timeout
         while not condition():
             if not self.running:
