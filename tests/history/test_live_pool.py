@@ -1,6 +1,8 @@
 """The history commands on a pool that a real allocator and projector have served."""
 
 import json
+import shlex
+import subprocess
 
 import pytest
 from aiokafka import TopicPartition
@@ -12,8 +14,9 @@ from allotter.kafka.connections import new_admin
 from allotter_services.history.audit import audit_pool
 from allotter_services.views.keys import Keys, Table
 from tests.history.logs import THREE_JOBS_ON_TWO_GPUS, as_lines, command
+from tests.history.manual import blocks
 from tests.history.records import ODD_RECORDS, event
-from tests.support.cli import json_lines, run_cli
+from tests.support.cli import ALLOTTER, environment, json_lines, run_cli
 from tests.support.pools import private_settings, run_apart
 from tests.support.services import Services
 from tests.support.waiting import wait_until
@@ -59,14 +62,14 @@ def live(allotter):
     return run
 
 
-def test_a_replay_of_the_exported_commands_is_the_exported_decisions_byte_for_byte(served):
-    commands, decisions = (
-        run_cli("export", log, settings=served, text=False).stdout for log in ("commands", "decisions")
-    )
+def test_a_replay_of_the_exported_commands_is_the_exported_decisions_byte_for_byte(served, tmp_path):
+    [export_and_compare] = blocks("sh")
+    script = f'allotter() {{ {shlex.join(ALLOTTER)} "$@"; }}\n{export_and_compare}'
+    subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=environment(served), cwd=tmp_path, check=True)
+    commands, decisions = ((tmp_path / f"{log}.jsonl").read_bytes() for log in ("commands", "decisions"))
     assert commands.count(b"\n") == COMMANDS
     assert b'"code":"unreadable"' in decisions
-    assert b'"causeoffset":"0"' not in decisions
-    assert run_cli("replay", "-", "--json", input=commands, text=False).stdout == decisions
+    assert b'"causeoffset":"0"' not in decisions  # the aborted one
 
 
 def test_a_published_export_is_the_same_commands_again(served, live, settings, pool, cli):
@@ -115,7 +118,7 @@ def test_an_audit_finds_a_view_that_differs_from_the_log(served, live):
             redis.hset(hosts, "n1", row)
 
 
-def test_what_retention_has_removed_is_not_passed_over(live, failure, settings, pool, cli):
+def test_what_retention_has_removed_is_not_passed_over(live, settings, pool, cli):
     async def remove_first_command():
         async with kafka.started(new_admin(settings), settings) as admin:
             await admin.delete_records({TopicPartition(settings.topics().commands, 0): RecordsToDelete(1)})

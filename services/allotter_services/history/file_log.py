@@ -10,7 +10,6 @@ from allotter.envelope import Envelope
 from allotter.errors import AllotterError
 from allotter.files import Entry, display_name, entries_in, open_text, read_envelopes
 from allotter_services.history.log import Log, checked_decision
-from allotter_services.history.progress import with_progress
 
 _ENTRIES_TO_TELL_BY = 100
 
@@ -51,7 +50,7 @@ class FileLog(Log):
     def _entries(self, kind: str) -> Iterator[Entry]:
         if kind not in self._files:
             raise AllotterError(f"this needs a file of {kind}, such as `allotter export {kind}` writes")
-        return with_progress(self._files[kind].entries, kind, self._files[kind].share_read)
+        return self._progress.of(self._files[kind].entries, kind, self._files[kind].share_read)
 
 
 class _File:

@@ -12,6 +12,7 @@ from allotter.decisions import Decision
 from allotter.envelope import Envelope
 from allotter.errors import AllotterError
 from allotter.times import parse_time
+from allotter_services.history.progress import Progress
 from allotter_services.ledger.ledger import Ledger
 
 _TEXTS = ("id", "source", "type", "subject", "time", "causeid", "causesource", "causeoffset", "engine")
@@ -24,6 +25,10 @@ class Log(ExitStack, ABC):
     pool: str
     has_commands: bool = True
     has_decisions: bool = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._progress = Progress()
 
     @abstractmethod
     def commands(self) -> Iterator[Envelope]: ...

@@ -15,7 +15,6 @@ from allotter.files import export_record
 from allotter.kafka.header_names import tolerate_header_names
 from allotter.settings import Settings
 from allotter_services.history.log import Log, checked_decision
-from allotter_services.history.progress import with_progress
 
 
 class PoolLog(Log):
@@ -52,7 +51,7 @@ class PoolLog(Log):
 
     def _records(self, topic: str, noun: str, *, whole: bool = True) -> Iterator[ConsumerRecord]:
         reading = _TopicReading(self._settings, topic, whole)
-        return with_progress(self.enter_context(closing(reading.records())), noun, lambda: reading.share_read)
+        return self._progress.of(self.enter_context(closing(reading.records())), noun, lambda: reading.share_read)
 
 
 class _TopicReading:

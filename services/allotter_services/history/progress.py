@@ -13,21 +13,33 @@ _LOG_SECONDS = 5.0
 _CLEAR_LINE = "\r\x1b[K"
 
 
-def with_progress(items: Iterable[T], noun: str, share_read: Callable[[], float | None]) -> Iterator[T]:
-    """`share_read` gives a fraction of the whole, or None if the end is not known."""
-    on_terminal = sys.stderr.isatty()
-    began = time.monotonic()
-    due = began + QUIET_SECONDS
-    shown = False
-    try:
-        for count, item in enumerate(items, 1):
-            yield item
-            if (now := time.monotonic()) >= due:
-                share = share_read()
-                line = f"{count:,} {noun}{'' if share is None else f' ({share:.0%})'}, {count / (now - began):,.0f}/s"
-                # The cursor goes back to the start, so that other output takes the line over.
-                print(f"{_CLEAR_LINE}{line}\r" if on_terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
-                due, shown = now + (_TERMINAL_SECONDS if on_terminal else _LOG_SECONDS), True
-    finally:
-        if shown and on_terminal:
-            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+class Progress:
+    """Of reads that run side by side, only the first to start is shown."""
+
+    def __init__(self) -> None:
+        self._following = False
+
+    def of(self, items: Iterable[T], noun: str, share_read: Callable[[], float | None] = lambda: None) -> Iterator[T]:
+        """`share_read` gives a fraction of the whole, or None if the end is not known."""
+        if self._following:
+            yield from items
+            return
+        self._following = True
+        began = time.monotonic()
+        due, shown = began + QUIET_SECONDS, False
+        try:
+            for count, item in enumerate(items, 1):
+                yield item
+                if (now := time.monotonic()) >= due:
+                    share = "" if (part := share_read()) is None else f" ({part:.0%})"
+                    _show(f"{count:,} {noun}{share}, {count / (now - began):,.0f}/s")
+                    due, shown = now + (_TERMINAL_SECONDS if sys.stderr.isatty() else _LOG_SECONDS), True
+        finally:
+            self._following = False
+            if shown and sys.stderr.isatty():
+                _show("")
+
+
+def _show(line: str) -> None:
+    # On a terminal the cursor goes back to the start, so that other output takes the line over.
+    print(f"{_CLEAR_LINE}{line}\r" if sys.stderr.isatty() else f"{line}\n", end="", file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ from allotter.decisions import REJECTED, Decision
 from allotter.envelope import Envelope
 from allotter.files import display_name, read_entries, read_envelopes
 from allotter_services.history.log import refusal, reply_among
-from allotter_services.history.progress import with_progress
+from allotter_services.history.progress import Progress
 from allotter_services.history.replay import Replay
 from allotter_services.ledger.ledger import Ledger
 
@@ -36,7 +36,7 @@ class Validation:
         with Replay("validation") as replay:
             for number, path in enumerate(paths):
                 name, before = display_name(path), self.commands
-                entries = with_progress(read_entries(path), "commands", lambda: None)
+                entries = Progress().of(read_entries(path), "commands")
                 for line, command in read_envelopes(entries, source=f"/file/{number}"):
                     self.commands += 1
                     if fault := _fault(command, reply_among(replay.decide(command)), replay.ledger):
