@@ -8,9 +8,8 @@ from aiokafka import ConsumerRecord
 
 from allotter import kafka
 from allotter.decisions import Decision
-from allotter.envelope import decode_decision
 from allotter.settings import Settings
-from allotter_services.recovery.errors import LogLost
+from allotter_services.recovery.commands import whole_commands
 from allotter_services.recovery.packing import Anchor
 from allotter_services.recovery.snapshots import Restored, restore
 
@@ -56,21 +55,11 @@ class Follower:
         self._reader.seek(self.offset)
 
     def _apply(self, records: list[ConsumerRecord]) -> None:
-        ledger, command, last = self.ledger, self.unfinished, None
-        for record in records:
-            try:
-                decision = decode_decision(record.value)
-                found, ends_command = int(decision["id"]), decision["causelast"]
-            except (ValueError, TypeError, KeyError):
-                raise LogLost(f"the record at offset {record.offset} of {record.topic} is not a decision") from None
-            command.append(decision)
-            if found != (due := ledger.sequence + len(command)):
-                raise LogLost(f"{record.topic} has decision {found} at offset {record.offset}, where {due} is due")
-            if ends_command:
-                for decision in command:
-                    ledger.apply(decision)
-                command.clear()
-                last = record
+        last = None
+        for decisions, record in whole_commands(records, self.ledger, self.unfinished):
+            for decision in decisions:
+                self.ledger.apply(decision)
+            last = record
         if last:
             self.advance(last.offset, last.value, sum(record.serialized_value_size for record in records))
 

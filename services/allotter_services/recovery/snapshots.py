@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from aiokafka import ConsumerRecord
 
 from allotter import kafka
-from allotter.client.errors import NoSuchPool
 from allotter.envelope import decode_decision
+from allotter.errors import NoSuchPool
 from allotter.settings import Settings
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.ledger.snapshot import FORMAT
