@@ -84,4 +84,5 @@ def _record_value(decision: Decision) -> bytes:
     value = encode(decision)
     if len(value) > limits.RECORD_BYTES:  # Kafka would refuse it on every try
         raise ValueError(f"a decision of {len(value)} bytes is past the limit of {limits.RECORD_BYTES}")
-    return value
+    # The encoder's result sits in a buffer of several KiB. Keeping thousands of those costs more than the encoding.
+    return bytes(memoryview(value))

@@ -1,0 +1,130 @@
+"""How long a pool goes unserved: takeover after `kill -9`, and restart after a short and a long history.
+
+    python -m benchmarks.recovery [--short 500000] [--long 2500000]
+
+Allocators run with their default settings, as separate processes.
+"""
+
+import argparse
+import asyncio
+import itertools
+import statistics
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from allotter import kafka
+from allotter.envelope import decode_decision
+from allotter.settings import Settings
+from allotter_services.allocator.options import Options
+from tests.allocator.driving import Allocator, Pool, command, host, release, request
+from tests.support.pools import private_settings, run_apart
+from tests.support.servers import shared_kafka
+
+HOSTS = 1200
+LIVE_ALLOCATIONS = 10_000
+_PATIENCE = 1800
+
+
+@dataclass(frozen=True)
+class Restart:
+    """From starting the process to its first decision, and its resident memory then."""
+
+    commands: int
+    seconds: float
+    memory_mib: float
+
+
+def churn() -> Iterator[bytes]:
+    """Once the cluster has filled, each request follows a release, so the live state keeps its size."""
+    yield from (host(f"n{number}", cpu=64, memory="256Gi", gpu=8) for number in range(HOSTS))
+    for number in itertools.count():
+        if number >= LIVE_ALLOCATIONS:
+            yield release(f"job-{number - LIVE_ALLOCATIONS}")
+        yield request(f"job-{number}", resources={"cpu": 4, "memory": "16Gi", "gpu": 0.5})
+
+
+def measure_takeover(settings: Settings, folder: Path, rounds: int = 3) -> list[float]:
+    """Seconds from killing the owner until a warm standby has decided a command sent just afterwards."""
+    pool, seconds = Pool(settings).create(), []
+    with ExitStack() as stack:
+        owner = stack.enter_context(_allocator(settings, folder))
+        _decide(pool, itertools.islice(churn(), HOSTS + LIVE_ALLOCATIONS))
+        standby = stack.enter_context(_allocator(settings, folder))
+        for _ in range(rounds):
+            standby.wait_ready()
+            began = time.monotonic()
+            owner.kill()
+            _decide(pool, [command("clock.tick")])
+            seconds.append(time.monotonic() - began)
+            owner, standby = standby, owner
+            standby.start()
+    return seconds
+
+
+def measure_restarts(
+    settings: Settings, folder: Path, sizes: Iterable[int] = (500_000, 2_500_000), rounds: int = 3
+) -> list[Restart]:
+    """One pool grows to each size in turn. The allocator leaves its group first, so no session's end is counted."""
+    pool, commands, sent, restarts = Pool(settings).create(), churn(), 0, []
+    with _allocator(settings, folder) as allocator:
+        for size in sizes:
+            _decide(pool, itertools.islice(commands, size - sent))
+            sent = size
+            seconds, memory = zip(*(_restart(allocator, pool) for _ in range(rounds)), strict=True)
+            restarts.append(Restart(size, statistics.median(seconds), statistics.median(memory) / 2**20))
+    return restarts
+
+
+def _restart(allocator: Allocator, pool: Pool) -> tuple[float, int]:
+    allocator.stop()
+    began = time.monotonic()
+    allocator.start()
+    _decide(pool, [command("clock.tick")])
+    return time.monotonic() - began, psutil.Process(allocator.pid).memory_info().rss
+
+
+def _allocator(settings: Settings, folder: Path) -> Allocator:
+    return Allocator(settings, folder, "--session-timeout", Options().session_seconds)
+
+
+def _decide(pool: Pool, commands: Iterable[bytes]) -> None:
+    """Send these, and wait for the last one's decisions."""
+    commands, last = iter(commands), -1
+    while some := list(itertools.islice(commands, 50_000)):
+        last = pool.send(*some)[-1]
+    run_apart(_await_decision(pool, last))
+
+
+async def _await_decision(pool: Pool, offset: int) -> None:
+    async with asyncio.timeout(_PATIENCE), kafka.open_reader(pool.settings, pool.topics.decisions) as reader:
+        decision = await kafka.last_decision(reader)
+        while not decision or int(decision["causeoffset"]) < offset:
+            if records := await reader.poll():
+                decision = decode_decision(records[-1].value)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--short", type=int, default=500_000, help="commands before the first restarts")
+    parser.add_argument("--long", type=int, default=2_500_000, help="commands before the second")
+    sizes = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name, shared_kafka(Path(name)) as address:
+        with private_settings(address, Settings().redis) as settings:
+            takeovers = measure_takeover(settings, Path(name))
+        print(f"Takeover after kill -9: {', '.join(f'{seconds:.1f} s' for seconds in takeovers)}")
+        with private_settings(address, Settings().redis) as settings:
+            short, long = measure_restarts(settings, Path(name), (sizes.short, sizes.long))
+    for restart in (short, long):
+        print(f"Restart after {restart.commands:,} commands: {restart.seconds:.1f} s, {restart.memory_mib:.0f} MiB")
+    time_ratio, memory_ratio = long.seconds / short.seconds, long.memory_mib / short.memory_mib
+    print(f"Long against short: {time_ratio:.2f} in time, {memory_ratio:.2f} in memory")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+# Prometheus rules for allotter. docs/operations.md says what to do about each.
+groups:
+  - name: allotter
+    rules:
+      - alert: AllotterNoAllocator
+        expr: absent(allotter_pool_role)
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: No allocator reports any pool.
+
+      - alert: AllotterPoolHasNoOwner
+        expr: sum by (pool) (allotter_pool_role{role="owner"}) == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Nothing decides the commands of pool {{ $labels.pool }}."
+
+      - alert: AllotterPoolStopped
+        expr: max by (pool) (allotter_pool_role{role="stopped"}) == 1
+        labels: {severity: page}
+        annotations:
+          summary: "The log of pool {{ $labels.pool }} cannot be trusted. The allocator's /readyz says why."
+
+      - alert: AllotterNoStandby
+        expr: sum by (pool) (allotter_pool_role{role="standby"}) == 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Pool {{ $labels.pool }} has no warm standby."
+
+      - alert: AllotterSlowDecisions
+        expr: histogram_quantile(0.99, sum by (pool, le) (rate(allotter_decision_latency_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Commands of pool {{ $labels.pool }} wait over a second for their decisions."
+
+      - alert: AllotterCommandsPileUp
+        expr: max by (pool) (allotter_command_lag) > 50000
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Pool {{ $labels.pool }} is {{ $value }} commands behind."
+
+      - alert: AllotterCoreRaised
+        expr: sum by (pool) (increase(allotter_pool_faults_total{cause="core"}[15m])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "A command of pool {{ $labels.pool }} was rejected with internal_error."
+
+      - alert: AllotterKeepsStartingOver
+        expr: sum by (pool) (increase(allotter_pool_faults_total{cause=~"kafka|unexpected"}[15m])) > 10
+        labels: {severity: ticket}
+        annotations:
+          summary: "Allocators keep rebuilding pool {{ $labels.pool }}."
+
+      - alert: AllotterSnapshotsFail
+        expr: sum by (pool) (increase(allotter_snapshots_total{outcome="failed"}[1h])) > 2
+        labels: {severity: ticket}
+        annotations:
+          summary: "Snapshots of pool {{ $labels.pool }} fail, so restarts get slower."
+
+      - alert: AllotterBacklogNearLimit
+        expr: max by (pool) (allotter_waiting_requests) > 800000
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Pool {{ $labels.pool }} will soon refuse to queue requests."
+
+      - alert: AllotterNearlyFull
+        expr: allotter_used / allotter_capacity > 0.95
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "Pool {{ $labels.pool }} has used over 95% of its {{ $labels.resource }}."
+
+      - alert: AllotterViewsStale
+        expr: min by (pool) (allotter_view_age_seconds) > 30
+        for: 2m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The views of pool {{ $labels.pool }} are behind. Allocation is not affected."
+
+      - alert: AllotterGatewayErrors
+        expr: sum(rate(allotter_gateway_requests_total{status=~"5.."}[5m])) > 0.1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: The gateway answers with server errors.

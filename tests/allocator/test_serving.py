@@ -1,0 +1,146 @@
+"""One allocator serves every pool here, so each test also shows that a new pool is picked up."""
+
+import json
+
+import pytest
+from aiokafka import TopicPartition
+from aiokafka.producer import message_accumulator, producer
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
+
+from allotter import kafka, limits
+from allotter.times import parse_time
+from tests.allocator.driving import Pool, command, host, kind_of, request
+from tests.support.pools import run_apart
+from tests.support.waiting import wait_until
+
+
+def test_each_bad_record_is_rejected_with_its_cause_and_the_next_is_served(served):
+    bad = {
+        b'{"specversion": "1.0", "id": ': "not valid JSON",
+        None: "null",
+        b"\xff\xfe": "not valid JSON",
+        command("allocation.demand", name="a"): "allocation.demand",
+        request("b", wiat=False): "wiat",
+        request("c", resources={"cpu": -1}): "negative",
+        b" " * (limits.RECORD_BYTES + 1): "limit",
+    }
+    _, *rejections, grant = served.ask(host(), *bad, request("good"))
+
+    assert [kind_of(reply) for reply in rejections] == ["command.rejected"] * len(bad)
+    for reply, cause in zip(rejections, bad.values(), strict=True):
+        assert cause in reply["data"]["reason"]["message"]
+    assert kind_of(grant) == "allocation.granted"
+    served.assert_sound()
+
+
+def test_commands_are_read_under_every_codec_and_in_binary_mode(served):
+    offsets = served.send(host())
+    for codec in ("gzip", "snappy", "lz4", "zstd"):
+        offsets += served.send(request(codec, metadata={"padding": "x" * 1000}), compression_type=codec)
+    attributes = {"specversion": "1.0", "id": "b-1", "source": "/test", "type": "allotter.allocation.request"}
+    headers = [(f"ce_{name}", value.encode()) for name, value in attributes.items()]
+    offsets += served.send(json.dumps({"name": "binary", "resources": {"cpu": 1}}).encode(), headers=headers)
+
+    granted = [reply["subject"] for reply in served.replies(offsets) if kind_of(reply) == "allocation.granted"]
+    assert granted == ["gzip", "snappy", "lz4", "zstd", "binary"]
+
+
+class NotUtf8(str):
+    def encode(self, *_):
+        return b"\xff\xfe"
+
+
+@pytest.mark.parametrize("codec", [None, "gzip"])
+def test_a_header_name_that_is_not_utf8_loses_no_command_of_its_batch(served, monkeypatch, codec):
+
+    # Only the builder that is written in Python lets a name choose its own bytes.
+    for module in (producer, message_accumulator):
+        monkeypatch.setattr(module, "DefaultRecordBatchBuilder", _DefaultRecordBatchBuilderPy)
+    replies = served.ask(host(), request("a"), request("b"), headers=[(NotUtf8("??"), b"x")], compression_type=codec)
+
+    assert [kind_of(reply) for reply in replies] == ["inventory.updated", "allocation.granted", "allocation.granted"]
+    assert served.records(served.topics.decisions)[0].headers == (("content-type", b"application/cloudevents+json"),)
+    served.assert_sound()
+    assert served.records(served.topics.commands)[0].headers == (("\ufffd\ufffd", b"x"),)
+
+
+def test_a_command_of_an_aborted_transaction_is_never_decided(served):
+    async def abort():
+        sender = kafka.new_producer(served.settings, transactional_id=served.topics.commands)
+        async with kafka.started(sender, served.settings):
+            await sender.begin_transaction()
+            await sender.send_and_wait(served.topics.commands, request("aborted"))
+            await sender.abort_transaction()
+
+    run_apart(abort())
+    served.ask(host(), request("sent"))
+
+    assert [decision["subject"] for decision in served.decisions()] == ["n1", "sent"]
+
+
+def test_a_lease_expires_with_no_other_traffic_and_that_log_replays_exactly(served):
+    *_, grant = served.ask(command("pool.configure", policy={"grace": "300ms"}), host(), request("a", lease="500ms"))
+    wait_until(lambda: "allocation.revoked" in map(kind_of, served.decisions()))
+
+    notice, end = (decision for decision in served.decisions() if kind_of(decision).startswith("allocation.revok"))
+    assert parse_time(notice["time"]) >= parse_time(grant["data"]["lease_until"])
+    assert parse_time(end["time"]) >= parse_time(notice["data"]["deadline"])
+    assert end["data"]["reason"]["code"] == "expired"
+    assert len(served.records(served.topics.commands)) == 3 + 2, "one tick for the notice, and one for the end"
+    served.assert_sound()
+
+
+def test_a_gang_of_4096_is_granted(served):
+    served.send(*(host(f"n{number}", cpu=64, gpu=8) for number in range(512)))
+    (grant,) = served.ask(request("gang", count=4096, resources={"cpu": 4, "gpu": 1}))
+
+    assert len(grant["data"]["members"]) == 4096
+    served.assert_sound()
+
+
+def test_a_command_that_makes_the_core_raise_is_rejected_and_changes_nothing(served, allocator):
+    replies = served.ask(host(cpu=2), request("before"), request("poison-1"), request("poison-2"), request("after"))
+
+    outcomes = [(kind_of(reply), reply["data"].get("reason", {}).get("code")) for reply in replies[1:]]
+    granted, rejected = ("allocation.granted", None), ("command.rejected", "internal_error")
+    assert outcomes == [granted, rejected, rejected, granted]
+    assert [decision["id"] for decision in served.decisions()] == ["1", "2", "3", "4", "5"]
+    logged = allocator.logged("made the core raise")
+    assert [(line["topic"], line["offset"]) for line in logged] == [(served.topics.commands, at) for at in (2, 3)]
+    assert "ZeroDivisionError" in logged[0]["traceback"]
+
+
+def test_a_command_that_outlasts_the_session_costs_neither_the_pool_nor_other_pools_their_turn(served, allocator):
+    other = Pool(served.settings, f"{served.name}-other").create()
+    served.ask(host())
+    other.ask(host())
+    joins = len(allocator.logged("joined the group"))
+
+    slow = served.send(request("slow"))
+    other.ask(request("quick"))
+    assert len(served.decisions()) == 1
+
+    assert kind_of(served.replies(slow)[0]) == "allocation.granted"
+    assert len(allocator.logged("joined the group")) == joins
+
+
+def test_metrics_give_decisions_latency_lag_backlog_and_capacity(served, allocator):
+    served.ask(host(cpu=2), request("a"), request("b", resources={"cpu": 2}))
+    pool = served.name
+
+    wait_until(lambda: allocator.metric("allotter_sequence", pool=pool) == 3)
+    assert allocator.metric("allotter_commands_total", pool=pool) == 3
+    assert allocator.metric("allotter_decisions_total", pool=pool, type="allocation.granted") == 1
+    assert allocator.metric("allotter_decision_latency_seconds_count", pool=pool) >= 1
+    assert allocator.metric("allotter_command_lag", pool=pool) == 0
+    assert allocator.metric("allotter_waiting_requests", pool=pool) == 1
+    assert allocator.metric("allotter_capacity", pool=pool, resource="cpu") == 2
+    assert allocator.metric("allotter_used", pool=pool, resource="cpu") == 1
+    assert allocator.get("/healthz").status_code == 200
+    wait_until(lambda: run_apart(committed_offset(served)) == 3, what="the group's offset, which lag tools read")
+
+
+async def committed_offset(pool):
+    consumer = kafka.new_consumer(pool.settings, group_id=f"{pool.settings.topic_prefix}.allocators")
+    async with kafka.started(consumer, pool.settings):
+        return await consumer.committed(TopicPartition(pool.topics.commands, 0))
