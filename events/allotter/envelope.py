@@ -52,13 +52,14 @@ def read_event(event: object, offset: int, time: int) -> Envelope:
     """Read a command event that is already parsed from JSON."""
     if not isinstance(event, dict):
         return Envelope(offset, time, fault=f"the record is {to_json(event).decode():.40}, not a JSON object")
-    source, identifier, kind = event.get("source"), event.get("id"), event.get("type")
-    if not (_is_attribute(source) and _is_attribute(identifier) and _is_attribute(kind)):
+    source, identifier, kind = event.get("source", ""), event.get("id", ""), event.get("type", "")
+    are_text = type(source) is type(identifier) is type(kind) is str and source and identifier and kind
+    if not are_text or max(len(source), len(identifier), len(kind)) > _LONGEST_ATTRIBUTE:
         name = next(name for name in ("type", "id", "source") if not _is_attribute(event.get(name)))
         return _faulty(event, offset, time, f"the event needs {name!r}: 1 to {_LONGEST_ATTRIBUTE} characters of text")
     if event.get("specversion") != "1.0":
         return _faulty(event, offset, time, "the event needs 'specversion' to be \"1.0\"")
-    return Envelope(offset, time, event["source"], event["id"], event["type"], event.get("data"))
+    return Envelope(offset, time, source, identifier, kind, event.get("data"))
 
 
 def command_event(command: Command, *, source: str, id: str) -> dict[str, Any]:

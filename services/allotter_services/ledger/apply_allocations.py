@@ -4,7 +4,8 @@ from typing import Any
 
 from allotter.times import parse_time
 from allotter_services.ledger.allocations import NO_CHARGE, Allocation, Room, read_notices
-from allotter_services.ledger.claims import members_by_host, read_members
+from allotter_services.ledger.claims import Members, members_by_host, read_members
+from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.resources import add_to, add_under
 from allotter_services.ledger.state import State
 from allotter_services.ledger.timers import Timer
@@ -13,10 +14,17 @@ Data = dict[str, Any]
 
 
 def granted(state: State, data: Data) -> None:
-    allocation = _stop_waiting(state, data["name"]) or _arrival(state, data)
-    allocation.members = read_members(data["members"], state.types)
-    allocation.charge = state.tariff.charge(allocation.members)
-    allocation.since = state.time
+    allocation = state.waiting.get(data["name"]) or read_allocation(state, data, state.time)
+    place(state, allocation, read_members(data["members"], state.types), data)
+
+
+def place(state: State, allocation: Allocation, members: Members, data: Data) -> None:
+    """The rest of `granted`, for the rule that wrote the grant and so has no need to read it."""
+    if "request" in data:
+        _observe(state, allocation)
+    else:
+        _stop_waiting(state, allocation.name)
+    allocation.members, allocation.charge, allocation.since = members, state.tariff.charge(members), state.time
     start(state, allocation, data)
 
 
@@ -107,7 +115,10 @@ def start(state: State, allocation: Allocation, data: Data) -> None:
 
 
 def _arrival(state: State, data: Data) -> Allocation:
-    allocation = read_allocation(state, data, state.time)
+    return _observe(state, read_allocation(state, data, state.time))
+
+
+def _observe(state: State, allocation: Allocation) -> Allocation:
     if allocation.request.demands:
         state.workload.observe(allocation.request.demands[0], state.capacity)
     return allocation
@@ -127,15 +138,16 @@ def _stop_waiting(state: State, name: str) -> Allocation | None:
 
 def _post(state: State, allocation: Allocation, sign: int) -> None:
     state.queues[allocation.queue].post(allocation, sign)
+    hosts = state.hosts
     for member in allocation.members:
-        home = state.hosts[member.host]
+        host = home = hosts[member.host]
+        _reside(state, home, allocation, sign)
         if allocation.profile:
             add_to(home.usage.profiles, {allocation.profile: sign})
-        hosts = [home]
         for claim in member.claims:
-            host = home
-            if claim.host != member.host:
-                hosts.append(host := state.hosts[claim.host])
+            if claim.host != host.name:
+                host = hosts[claim.host]
+                _reside(state, host, allocation, sign)
             claim.host = host.name  # one string for all the claims on a host
             host.lots.post(host.usage, host.tree.index[claim.path], claim, sign)
             add_to(state.used, claim.amounts.held, sign)
@@ -143,12 +155,14 @@ def _post(state: State, allocation: Allocation, sign: int) -> None:
                 add_under(state.reserved_used, claim.role, claim.amounts.held, sign)
             if claim.function and sign > 0:
                 host.load(host.usage, claim)
-        for host in hosts:
-            state.touched[host.name] = None
-            if sign > 0:
-                host.allocations[allocation.name] = allocation
-            else:
-                host.allocations.pop(allocation.name, None)
+
+
+def _reside(state: State, host: Host, allocation: Allocation, sign: int) -> None:
+    state.touched[host.name] = None
+    if sign > 0:
+        host.allocations[allocation.name] = allocation
+    else:
+        host.allocations.pop(allocation.name, None)
 
 
 def _set_timer(state: State, allocation: Allocation) -> None:

@@ -15,8 +15,8 @@ class RecentCommands:
         self._first_replies: dict[str, int] = {}
         self._order: deque[str] = deque()  # a duplicate or a nameless record takes a place, with an empty key
 
-    def first_reply(self, source: str, identifier: str) -> int | None:
-        return self._first_replies.get(command_key(source, identifier))
+    def first_reply(self, key: str) -> int | None:
+        return self._first_replies.get(key)
 
     def note(self, key: str, reply: int) -> None:
         if key and self._first_replies.setdefault(key, reply) != reply:

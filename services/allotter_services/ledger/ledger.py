@@ -51,8 +51,8 @@ class Ledger(State):
         """The ledger keeps parts of `decision["data"]`, which must not be changed afterwards."""
         self.time = parse_time(decision["time"])
         self.record(int(decision["id"]), decision["type"], decision["data"])
-        if decision["reply"]:
-            self.note_reply(decision["causesource"], decision["causeid"])
+        if decision["reply"] and self.recent is not None:
+            self.recent.note(command_key(decision["causesource"], decision["causeid"]), self.sequence)
         self.offset, self.whole = int(decision["causeoffset"]), decision["causelast"]
 
     def record(self, sequence: int, kind: str, data: dict[str, Any]) -> None:
@@ -60,7 +60,3 @@ class Ledger(State):
         self.sequence = sequence
         if effect := _EFFECTS.get(kind):
             effect(self, data)
-
-    def note_reply(self, source: str, identifier: str) -> None:
-        if self.recent is not None:
-            self.recent.note(command_key(source, identifier), self.sequence)

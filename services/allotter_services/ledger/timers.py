@@ -14,24 +14,21 @@ class Timer(IntEnum):
 
 class Timers:
     def __init__(self) -> None:
-        self._due: dict[tuple[Timer, str], int] = {}
+        self.due: dict[tuple[Timer, str], int] = {}
         self._heap: list[tuple[int, Timer, str]] = []  # may also hold timers since moved or cancelled
-
-    def __len__(self) -> int:
-        return len(self._due)
 
     def set(self, timer: Timer, name: str, due: int | None) -> None:
         """Set, move or, with None, cancel a timer."""
         if due is None:
-            self._due.pop((timer, name), None)
+            self.due.pop((timer, name), None)
             return
-        self._due[timer, name] = due
+        self.due[timer, name] = due
         heapq.heappush(self._heap, (due, timer, name))
-        if len(self._heap) > 2 * len(self._due) + 64:
-            self._heap = sorted((when, *key) for key, when in self._due.items())
+        if len(self._heap) > 2 * len(self.due) + 64:
+            self._heap = sorted((when, *key) for key, when in self.due.items())
 
     def first(self) -> tuple[int, Timer, str] | None:
         heap = self._heap
-        while heap and self._due.get(heap[0][1:]) != heap[0][0]:
+        while heap and self.due.get(heap[0][1:]) != heap[0][0]:
             heapq.heappop(heap)
         return heap[0] if heap else None

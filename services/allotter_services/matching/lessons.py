@@ -7,11 +7,12 @@ import numpy as np
 from allotter_services.ledger.requests import Demand
 from allotter_services.ledger.resources import ONE, ResourceTypes, Tally, add_to
 from allotter_services.matching.kernels.layout import UNLIMITED
-from allotter_services.matching.kernels.stranding import APPRAISAL, FULL_WEIGHT, SHAPES, Lesson
+from allotter_services.matching.kernels.stranding import APPRAISAL, FULL_WEIGHT, MOST_IDLE, SHAPES, Lesson
 from allotter_services.matching.shapes import slots_of
 
 _KINDS = 4
 _FEEDS = 4
+_SUBSETS = (np.arange(16) >> np.arange(4)[:, None]) & 1  # column n picks the shapes whose bits are set in n
 
 
 @dataclass(slots=True)
@@ -45,15 +46,20 @@ def make_lesson(common: list[tuple[Demand, int]], types: ResourceTypes, capacity
         for at, family in enumerate(kept):
             # Half the mean, as the smaller requests of a family can still run there.
             least[k, :, at] = [min(UNLIMITED, family.feeds.get(name, 0) // family.count // 2) for name in feeds]
-            wholes[k, at] = min(family.wholes, 2**31)
+            wholes[k, at] = min(family.wholes, MOST_IDLE)
             weight = family.count * FULL_WEIGHT // sum(other.count for other in kept)
             worth[k, :, at] = np.arange(ONE + 1) // family.share * family.share * weight
     return Lesson(
-        np.array([columns.index(kind) for kind in kinds], np.int64),
-        np.array([columns.index(name) for name in feeds], np.int64),
-        rates, least, wholes, worth, 
-        np.full((hosts, len(kinds)), -1, APPRAISAL), np.zeros(SHAPES, np.int64),
-    )  # fmt: skip
+        kinds=np.array([columns.index(kind) for kind in kinds], np.int64),
+        feeds=np.array([columns.index(name) for name in feeds], np.int64),
+        rates=rates,
+        least=least,
+        with_idle=np.ascontiguousarray(
+            (wholes[:, None] <= np.arange(MOST_IDLE + 1)[:, None]) @ (1 << np.arange(SHAPES))
+        ),
+        worth=np.ascontiguousarray(worth.reshape(len(kinds), ONE + 1, SHAPES // 4, 4) @ _SUBSETS, np.int32),
+        appraisals=np.full((hosts, len(kinds)), -1, APPRAISAL),
+    )
 
 
 def _gather(

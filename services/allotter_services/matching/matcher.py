@@ -116,4 +116,4 @@ class Matcher:
         elif outlook is Outlook.VACANT or (rule is Rule.LEAST_STRANDED and not len(self._lesson.kinds)):
             rule = Rule.BEST_FIT
         levels = self._views[Outlook.VACANT if outlook is Outlook.VACANT else Outlook.PRESENT].levels
-        return Policy(rule.value, levels.summary, levels.standing, levels.marks, self._lesson)
+        return Policy(rule.value, levels, self._lesson)

@@ -17,8 +17,8 @@ from allotter_services.matching.shapes import Shape
 from allotter_services.matching.takes import Ban, Take, settle_takes
 from allotter_services.matching.views import Outlook, View
 
-EVERYWHERE = NO_BUDGET = np.zeros(0, np.int64)
-_NO_BANS = np.zeros((0, 3), np.int64)
+EVERYWHERE = NO_BUDGET = _NO_BANS = np.zeros(0, np.int64)
+_TAKE_BYTES = layout.TAKE.itemsize
 _RANKED_HOSTS = 2**24  # summed over the cached rankings, each of which counts for at least `_SMALLEST`
 _SMALLEST = 2**13
 
@@ -38,8 +38,8 @@ class Placer:
         view, columns = self.view, self.columns
         if view.stale:
             view.sync()
-        if shape.picks > self._picks or len(shape.program.slots) > self._slots:
-            self.fit_scratch(len(shape.program.slots), shape.picks)
+        if shape.picks > self._picks or shape.slot_count > self._slots:
+            self.fit_scratch(shape.slot_count, shape.picks)
         key = (shape, budget.tobytes()) if len(budget) else shape
         ranking = self.rankings.get(key) or self.rankings.keep(
             key, self._new_ranking(), max(len(columns.by_row), _SMALLEST)
@@ -51,7 +51,7 @@ class Placer:
                 view.position, view.heeds_drains, only, budget, bans,
             )  # fmt: skip
             entry = columns.by_row[row]
-            if entry is None or self._found[1] != Verdict.FITS:
+            if entry is None or self._found[1]:
                 if not len(bans):
                     return self._miss(ranking, entry)
                 only, bans = among, _NO_BANS
@@ -60,7 +60,7 @@ class Placer:
             elif isinstance(members := self._members(shape, entry), tuple):
                 return members
             else:
-                only, bans = np.array([row], np.int64), np.vstack([bans, members])
+                only, bans = np.array([row], np.int64), np.append(bans, members)
 
     def room(self, shape: Shape, most: int) -> Array:
         """For each row, an upper bound on the members that its host could take."""
@@ -79,8 +79,8 @@ class Placer:
             np.zeros(picks, layout.PICK), np.zeros(picks + 1, np.int64), np.zeros(len(columns.type_names), np.int64),
             np.zeros(picks * len(columns.type_names), layout.TAKE), np.zeros(1, layout.FOUND),
         )  # fmt: skip
-        self._found = memoryview(self._scratch.found.view(np.int64))
-        self._taken = memoryview(self._scratch.takes.view(np.uint8))
+        self._found = self._scratch.found.view(np.int64).data
+        self._taken = self._scratch.takes.view(np.uint8).data
 
     def _new_ranking(self) -> Ranking:
         hosts, verdicts = len(self.columns.by_row), Verdict.RESOURCE + len(self.columns.type_names)
@@ -106,7 +106,7 @@ class Placer:
 
     def _members(self, shape: Shape, entry: Entry) -> Members | Ban:
         """The placement that the search left, or the ban under which to search that host again."""
-        key = self._taken[: self._found[0] * layout.TAKE.itemsize].tobytes()
+        key = self._taken[: self._found[0] * _TAKE_BYTES].tobytes()
         takes = self._takes.get(key) or self._takes.keep(key, self._read_takes(), len(key))
         host = entry.host
         if shape.is_plain and shape.members == 1 and not (shape.constraints.role or self.columns.shared):

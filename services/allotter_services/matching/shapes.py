@@ -51,6 +51,7 @@ class Shape:
         self.demand, self.constraints, self.members = demand, constraints, members
         self._types, self._functions = types, functions
         self.slots = slots_of(demand, types)
+        self.slot_count = members * len(self.slots)
         self.picks = members * sum(slot.count for slot in self.slots)
         self.least_charge: Tally = {}
         for slot in self.slots:
@@ -109,7 +110,7 @@ class Shape:
 
     def _needs(self, columns: dict[str, int]) -> list[tuple[int, ...]]:
         """Devices go first, as they rule out the most hosts."""
-        needs = []
+        needs: list[tuple[int, ...]] = []
         for name in sorted(self.least_charge, key=lambda name: (self._types[name].device is None, columns[name])):
             kind, asking = self._types[name], [slot for slot in self.slots if slot.asks.get(name)]
             total = min(self.least_charge[name] * self.members, UNLIMITED)

@@ -32,7 +32,7 @@ class Shortlist(Generic[T]):
     def add(self, owner: T, shapes: tuple[Shape, ...], members: int) -> None:
         start, end = len(self._owners), len(self._owners) + len(shapes)
         if end > len(self._entries.rows):
-            self._entries = Entries(*(grown(table, end) for table in self._entries))
+            self._entries = Entries(*(grown(table, end) for table in self._tables()))
             self._marks = [grown(marks, end) for marks in self._marks]
         for row, shape in enumerate(shapes, start):
             needs, words = shape.program.needs[:_NEEDS], shape.program.words[: shape.program.plan["roles_at"][0]]
@@ -48,7 +48,7 @@ class Shortlist(Generic[T]):
         for row in sorted(self._rows.pop(owner), reverse=True):
             last, moved = len(self._owners) - 1, self._owners.pop()
             if row != last:
-                for table in (*self._entries, *self._marks):
+                for table in (*self._tables(), *self._marks):
                     table[row] = table[last]
                 self._owners[row] = moved
                 self._rows[moved][self._rows[moved].index(last)] = row
@@ -79,3 +79,6 @@ class Shortlist(Generic[T]):
     def earliest_since(self, later_than: int) -> int:
         since = self._entries.rows["since"][: len(self._owners)]
         return int(since.min(initial=UNLIMITED, where=since > later_than))
+
+    def _tables(self) -> tuple[Array, ...]:
+        return self._entries.rows, self._entries.needs, self._entries.words

@@ -33,6 +33,7 @@ class View:
     def __init__(self, columns: Columns, outlook: Outlook) -> None:
         self.columns, self.outlook = columns, outlook
         self.heeds_drains = outlook is not Outlook.VACANT
+        self._counts_work = outlook is Outlook.PRESENT
         self.stale: dict[str, None] = {}
         self.position = 0  # in the journal
         self.trial_members: dict[str, int] = {}  # of the gang being placed, by host
@@ -55,7 +56,7 @@ class View:
             grown(old.cells, cells), grown(old.bare_cells, cells), grown(old.standing, len(columns.tables.providers)),
             grown(old.summary, hosts), grown(old.bare_summary, hosts), grown(old.marks, hosts), old.journal,
         )  # fmt: skip
-        self._cells = memoryview(self.levels.cells).cast("B").cast("q")
+        self._cells = self.levels.cells.data.cast("B").cast("q")
 
     def sync(self) -> None:
         for name in self.stale:
@@ -69,12 +70,12 @@ class View:
 
     def usage(self, host: Host) -> Usage:
         """What this view counts as taken of a host. It must not be changed."""
-        usage = self._trial_usage.get(host.name) or self._base(host)
-        if host.rooms and self.outlook is not Outlook.VACANT:
+        usage = self._trial_usage.get(host.name) or (host.usage if self._counts_work else _idle(host))
+        if host.rooms and self.heeds_drains:
             usage = usage.copy()
             for room in host.rooms:
                 if room not in self._lifted:
-                    _keep(usage, host, room, less_victims=self.outlook is Outlook.PRESENT)
+                    _keep(usage, host, room, less_victims=self._counts_work)
         return usage
 
     @contextmanager
@@ -93,7 +94,7 @@ class View:
         """Suppose that these members started, or ended."""
         for name, there in members_by_host(members).items():
             host, before = self.columns.entries[name].host, self._trial_usage.get(name)
-            usage = self._trial_usage[name] = (before or self._base(host)).copy()
+            usage = self._trial_usage[name] = (before or (host.usage if self._counts_work else _idle(host))).copy()
             host.post_members(usage, there, profile, sign)
             for claim in (claim for member in there for claim in member.claims if sign > 0 and claim.host == name):
                 host.load(usage, claim)
@@ -121,11 +122,6 @@ class View:
             else:
                 self._trial_usage[name] = before
 
-    def _base(self, host: Host) -> Usage:
-        if self.outlook is Outlook.PRESENT:
-            return host.usage
-        return Usage(host.lots.unused().cells, functions=host.usage.functions)
-
     def _write(self, entry: Entry) -> None:
         host, start = entry.host, entry.cells_at
         usage = self.usage(host)
@@ -137,7 +133,7 @@ class View:
     def _write_extras(self, entry: Entry, usage: Usage) -> None:
         host, levels = entry.host, self.levels
         (self._with_extras.add if host.rooms or usage.functions else self._with_extras.discard)(entry.row)
-        levels.marks["has_room"][entry.row] = has_room = bool(host.rooms) and self.outlook is Outlook.PRESENT
+        levels.marks["has_room"][entry.row] = has_room = bool(host.rooms) and self._counts_work
         if has_room:
             bare = (self._trial_usage.get(host.name) or host.usage).cells
             levels.bare_cells[entry.cells_at : entry.cells_at + len(bare)] = bare
@@ -145,6 +141,10 @@ class View:
         functions[:] = 0
         for at, function in usage.functions.items():
             functions[at] = word_of(function)
+
+
+def _idle(host: Host) -> Usage:
+    return Usage(host.lots.unused().cells, functions=host.usage.functions)
 
 
 def _keep(usage: Usage, host: Host, room: Room, less_victims: bool) -> None:

@@ -30,6 +30,7 @@ def _tick(pool: Pool, command: commands.Tick) -> None:
     raise Ignored("nothing_to_do", "a tick only moves time")
 
 
+_REQUEST = commands.Request.TYPE  # its rule parses the command itself
 _RULES: dict[str, Callable[[Pool, Any], None]] = {
     commands.ConfigurePool.TYPE: configuration.configure_pool,
     commands.Tick.TYPE: _tick,
@@ -40,7 +41,6 @@ _RULES: dict[str, Callable[[Pool, Any], None]] = {
     commands.Resume.TYPE: hosts.resume,
     commands.CreateReservation.TYPE: reservations.create_reservation,
     commands.DeleteReservation.TYPE: reservations.delete_reservation,
-    commands.Request.TYPE: requests.request,
     commands.Adopt.TYPE: adoption.adopt,
     commands.Renew.TYPE: allocations.renew,
     commands.Release.TYPE: allocations.release,
@@ -60,7 +60,7 @@ class Engine:
         """The command's decisions, already applied. If this raises, the ledger has to be restored."""
         pool, ledger = self._pool, self.ledger
         pool.begin(envelope)
-        if ledger.timers:
+        if ledger.timers.due:
             decide_what_is_due(pool)
         if ledger.time >= pool.backlog.next_hold_at:
             settle(pool)
@@ -68,7 +68,9 @@ class Engine:
             self._follow(envelope)
         except Refusal as refusal:
             self._turn_down(envelope, refusal)
-        if pool.openings or ledger.waiting:
+        except InvalidCommand as error:
+            self._turn_down(envelope, Rejected(error.code, str(error)))
+        if pool.openings or ledger.rooms or ledger.time >= pool.backlog.next_hold_at:
             settle(pool)
         return pool.finish()
 
@@ -100,18 +102,17 @@ class Engine:
             engine.decide(Envelope(offset, 0, "/warm-up", str(offset), model.TYPE, data))
 
     def _follow(self, envelope: Envelope) -> None:
-        recent = self.ledger.recent
-        if recent is not None and (first := recent.first_reply(envelope.source, envelope.id)):
+        if first := self._pool.first_reply():
             raise Ignored(
                 "duplicate", f"this command was already answered, by decision {first}", first_reply=str(first)
             )
         if envelope.fault is not None:
             raise Rejected("unreadable", envelope.fault)
-        try:
+        if envelope.type == _REQUEST:
+            requests.request(self._pool, envelope.data)
+        else:
             command = parse_command(envelope.type, envelope.data)
-        except InvalidCommand as error:
-            raise Rejected(error.code, str(error)) from None
-        _RULES[envelope.type](self._pool, command)
+            _RULES[envelope.type](self._pool, command)
 
     def _turn_down(self, envelope: Envelope, refusal: Refusal) -> None:
         name = envelope.data.get("name") if isinstance(envelope.data, dict) else None

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+import orjson
+
 from allotter import decisions, limits
 from allotter.decisions import Reason
-from allotter.envelope import encode
 from allotter.times import format_time
 from allotter_services.ledger.allocations import Allocation, Notice, Room, write_notices
 from allotter_services.ledger.claims import Members, claims_of, hosts_of, write_members
@@ -25,7 +26,7 @@ def is_arriving(pool: Pool, allocation: Allocation) -> bool:
 
 def grant(pool: Pool, allocation: Allocation, placement: Placement) -> None:
     ledger, request, members = pool.ledger, allocation.request, write_members(placement.members)
-    if not is_writable(placement.members, members):
+    if not is_writable(members):
         if is_arriving(pool, allocation) and allocation.id == ledger.sequence + 1:  # nothing was done for it yet
             raise Rejected(**TOO_LARGE)
         deny(pool, allocation, TOO_LARGE)
@@ -38,7 +39,7 @@ def grant(pool: Pool, allocation: Allocation, placement: Placement) -> None:
         data["ends_at"] = format_time(ledger.time + request.duration)
     if "alternatives" in request.written:
         data |= name_alternative(allocation, placement)
-    pool.emit(decisions.GRANTED, allocation.name, data, reply="request" in data)
+    pool.emit_grant(allocation, placement.members, data)
     if ledger.rooms:
         _forget_met_at(pool, placement.members)
     if ledger.configuration.functions and any(claim.program for claim in claims_of(placement.members)):
@@ -51,11 +52,8 @@ def name_alternative(allocation: Allocation, placement: Placement) -> dict[str, 
     return {"alternative": placement.alternative} | ({"alternative_name": name} if name else {})
 
 
-def is_writable(members: Members, written: list[dict[str, Any]]) -> bool:
-    is_small = (
-        len(members) == 1 and len(members[0].claims) < 16 and not any(it.amounts.items for it in members[0].claims)
-    )
-    return is_small or len(encode({"members": written})) <= LARGEST_MEMBERS
+def is_writable(written: list[dict[str, Any]]) -> bool:
+    return len(orjson.dumps(written)) <= LARGEST_MEMBERS
 
 
 def enqueue(pool: Pool, allocation: Allocation, reason: dict[str, Any]) -> Allocation:

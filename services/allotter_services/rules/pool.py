@@ -1,22 +1,34 @@
 """What every rule works with: the ledger, what is derived from it, and the decisions on the present command."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from allotter.decisions import Decision
+from allotter.decisions import GRANTED, Decision
 from allotter.envelope import Envelope
 from allotter.times import format_time
 from allotter_services.ledger.allocations import Allocation, Room
+from allotter_services.ledger.apply_allocations import place
 from allotter_services.ledger.cache import Cache
 from allotter_services.ledger.claims import Members
+from allotter_services.ledger.duplicates import RecentCommands, command_key
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.ledger.queues import Queue
+from allotter_services.ledger.requests import Request
 from allotter_services.matching.matcher import Matcher
 from allotter_services.matching.misses import Miss
 from allotter_services.matching.shapes import Constraints, Shape
 from allotter_services.rules.sharing.backlog import Backlog
 
 VERSION = "1"
+
+
+class Admitted(NamedTuple):
+    """A request that the pool's configuration allows, whatever its name."""
+
+    request: Request
+    queue: str
+    profile: str | None
+    metadata: dict[str, Any] | None
 
 
 @dataclass(slots=True)
@@ -39,11 +51,17 @@ class Pool:
         self.envelope = Envelope(0, 0)
         self.doomed = {it.name: it for it in ledger.allocations.values() if it.notices and it.has_notice("preempted")}
         self.met_at: dict[Room, int | None] = {}  # a cache: see `sharing.lending`
-        self._source, self._time, self._offset = f"/allotter/{name}", "", ""
+        self._recent = ledger.recent or RecentCommands()
+        self._time = self._key = ""
+        self._blank: Decision = {
+            "specversion": "1.0", "id": "", "source": f"/allotter/{name}", "type": "", "subject": "", "time": "",
+            "causeid": "", "causesource": "", "causeoffset": "", "reply": False, "causelast": False,
+            "engine": VERSION, "data": {},
+        }  # fmt: skip
         self.reconfigured()
 
     def reconfigured(self) -> None:
-        self.resolved: Cache[object, Any] = Cache(2**21)
+        self.admitted: Cache[bytes, Admitted] = Cache(2**21)
         self.best_cases: Cache[object, Members | Miss] = Cache(2**16)
         self._shapes: Cache[object, Shape] = Cache(2**20)
         self._alternatives: Cache[object, tuple[Shape, ...]] = Cache(2**12)
@@ -51,21 +69,35 @@ class Pool:
 
     def begin(self, envelope: Envelope) -> None:
         ledger = self.ledger
-        ledger.time = max(ledger.time, envelope.time)
+        if envelope.time > ledger.time or not self._time:
+            ledger.time = max(ledger.time, envelope.time)
+            self._time = format_time(ledger.time)
         self.envelope, self.decisions = envelope, []
-        self._time, self._offset = format_time(ledger.time), str(envelope.offset)
+        self._key = command_key(envelope.source, envelope.id)
+
+    def first_reply(self) -> int | None:
+        """The id of the reply that the present command has had, if it is a duplicate."""
+        return self._recent.first_reply(self._key)
 
     def emit(self, kind: str, subject: str, data: dict[str, Any], reply: bool = False) -> None:
         """Make a decision, and apply it before the next is chosen."""
+        self.ledger.record(self._append(kind, subject, data, reply), kind, data)
+
+    def emit_grant(self, allocation: Allocation, members: Members, data: dict[str, Any]) -> None:
+        self.ledger.sequence = self._append(GRANTED, allocation.name, data, "request" in data)
+        place(self.ledger, allocation, members, data)
+
+    def _append(self, kind: str, subject: str, data: dict[str, Any], reply: bool) -> int:
         envelope, sequence = self.envelope, self.ledger.sequence + 1
-        self.decisions.append({
-            "specversion": "1.0", "id": str(sequence), "source": self._source, "type": kind, "subject": subject,
-            "time": self._time, "causeid": envelope.id, "causesource": envelope.source, "causeoffset": self._offset,
-            "reply": reply, "causelast": False, "engine": VERSION, "data": data,
-        })  # fmt: skip
-        self.ledger.record(sequence, kind, data)
+        decision = self._blank.copy()  # twice as quick as building it
+        decision["id"], decision["type"], decision["subject"] = str(sequence), kind, subject
+        decision["time"], decision["causeid"], decision["causesource"] = self._time, envelope.id, envelope.source
+        decision["causeoffset"], decision["data"] = str(envelope.offset), data
         if reply:
-            self.ledger.note_reply(envelope.source, envelope.id)
+            decision["reply"] = True
+            self._recent.note(self._key, sequence)
+        self.decisions.append(decision)
+        return sequence
 
     def finish(self) -> list[Decision]:
         self.decisions[-1]["causelast"] = True
@@ -99,7 +131,7 @@ class Pool:
             key = (
                 demand.key,
                 request.role,
-                confining and confining[-1].path or None,
+                confining[-1].path if confining else None,
                 cap and profile,
                 request.max_per_host,
             )

@@ -74,7 +74,7 @@ def _preview(pool: Pool, asking: Allocation, answer: Placement | Plan | Unmet) -
             return _preview(pool, asking, answer.placement) | victims
         return {"outcome": "queued", "reason": waiting_for(answer.victims)} | victims
     members = write_members(answer.members)
-    if not lifecycle.is_writable(answer.members, members):
+    if not lifecycle.is_writable(members):
         return {"outcome": "rejected", "reason": lifecycle.TOO_LARGE}
     alternative = lifecycle.name_alternative(asking, answer) if "alternatives" in asking.request.written else {}
     return {"outcome": "granted", "members": members} | alternative

@@ -98,7 +98,8 @@ def _describe(pool: Pool, allocation: Allocation, shape: Shape, miss: Miss, open
 def _nearest(pool: Pool, shape: Shape, miss: Miss, reason: Reason) -> str:
     """What the nearest host lacks. Its figures go into `reason`."""
     types, constraint = pool.ledger.types, _constraint(miss.verdict, pool.matcher.columns.type_names)
-    reason["nearest"] = nearest = {"host": miss.host, "constraint": constraint}
+    nearest: Reason = {"host": miss.host, "constraint": constraint}
+    reason["nearest"] = nearest
     if miss.verdict < Verdict.GROUP:
         _, code, text = _VERDICTS[miss.verdict]
         is_gang_cap = miss.verdict == Verdict.HOST_CAP and not shape.constraints.max_concurrent

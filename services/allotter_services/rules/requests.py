@@ -1,19 +1,19 @@
 """Answers a request: grant it, evict for it, queue it or deny it."""
 
-from typing import Any, NamedTuple
+import marshal
+from typing import Any, NamedTuple, cast
 
 import orjson
 
 from allotter import limits
-from allotter.commands import Request
+from allotter.commands import Request, parse_command
 from allotter_services.ledger.allocations import NO_CHARGE, Allocation
-from allotter_services.ledger.requests import Request as Resolved
 from allotter_services.ledger.state import State
 from allotter_services.matching.kernels.layout import NONE
 from allotter_services.matching.shapes import slots_of
 from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, place_now
-from allotter_services.rules.pool import Pool
+from allotter_services.rules.pool import Admitted, Pool
 from allotter_services.rules.reasons import Reason, why_not
 from allotter_services.rules.refusals import Rejected, unknown
 from allotter_services.rules.resolving.requests import resolve_request
@@ -23,22 +23,29 @@ _SMALLEST_CLAIM = 44  # bytes of JSON
 _LARGEST_REQUEST = 2**17
 
 
-class Admitted(NamedTuple):
-    """A request that the pool's configuration allows, whatever its name."""
-
-    request: Resolved
-    queue: str
-    profile: str | None
-    metadata: dict[str, Any] | None
-
-
 class Unmet(NamedTuple):
     reason: Reason
     waits: bool
 
 
-def request(pool: Pool, command: Request) -> None:
-    answer_request(pool, arrival(pool, command.name, admit_request(pool, command)))
+def request(pool: Pool, data: object) -> None:
+    answer_request(pool, arrival(pool, *_admit_repeated(pool, data)))
+
+
+def _admit_repeated(pool: Pool, data: object) -> tuple[str, Admitted]:
+    """Requests mostly differ only in name and metadata, so all the rest is validated and resolved once."""
+    rest = data.copy() if isinstance(data, dict) else {}
+    name, metadata = rest.pop("name", None), rest.pop("metadata", None)
+    key = marshal.dumps(rest, 2)  # unlike JSON or hashing, it tells 1 from 1.0 and True, and infinity from null
+    admitted = pool.admitted.get(key)
+    if admitted is None or metadata is not None or type(name) is not str or not 0 < len(name) <= limits.NAME_LENGTH:
+        own = {"name": name, "metadata": metadata} if admitted and metadata is not None and name is not None else data
+        command = cast(Request, parse_command(Request.TYPE, own))
+        if admitted is None:
+            admitted = admit_request(pool, command.model_copy(update={"metadata": None}))
+            pool.admitted.keep(key, admitted, len(key) + 128)
+        return command.name, admitted if metadata is None else admitted._replace(metadata=command.metadata)
+    return name, admitted
 
 
 def answer_request(pool: Pool, asking: Allocation) -> None:

@@ -1,10 +1,13 @@
 """The arrays that kernels work on. A field ending in `_at` is where a run of rows or words starts."""
 
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from allotter_services.matching.bundles import Bundle, table
 
 Array = NDArray[Any]
 Record = Any  # one row of a structured array
@@ -26,35 +29,37 @@ STOCK = row_of("type device capacity least most step scale cell lots_at lots")
 LOT = row_of("role size")  # role 0 is unreserved
 
 
-class Tables(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tables(Bundle):
     """The inventory. Hosts of one make share their rows of `stocks` and `lots`."""
 
-    hosts: Array
-    providers: Array
-    stocks: Array
-    lots: Array
-    words: Array  # names, tags and selectors
-    shared: Array  # the host rows of shared providers, in order of name
-    shared_types: Array  # for each type, whether a shared provider has it
+    hosts: Array = table(HOST)
+    providers: Array = table(PROVIDER)
+    stocks: Array = table(STOCK)
+    lots: Array = table(LOT)
+    words: Array = table(np.int64)  # names, tags and selectors
+    shared: Array = table(np.int64)  # the host rows of shared providers, in order of name
+    shared_types: Array = table(np.bool_)  # for each type, whether a shared provider has it
 
 
 # `spare` is how much of a device a share could still take, in its counting type. `function` is 0 for none.
-STANDING = row_of("busy blocked spare function")
+STANDING = row_of("busy blocked counter spare function")
 # For one type on one host: the most that one provider has free, the sum free, idle devices, and the capacity.
 SUMMARY = row_of("largest total whole capacity")
 MARK = row_of("changed_at has_room")
 
 
-class Levels(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Levels(Bundle):
     """What is taken, in one view of the pool. The `bare` arrays leave out kept room, for hosts that have any."""
 
-    cells: Array
-    bare_cells: Array
-    standing: Array  # by provider
-    summary: Array  # by host and type
-    bare_summary: Array
-    marks: Array  # by host
-    journal: Array  # a ring of the hosts that changed
+    cells: Array = table(np.int64)
+    bare_cells: Array = table(np.int64)
+    standing: Array = table(STANDING)  # by provider
+    summary: Array = table(SUMMARY, 2)  # by host and type
+    bare_summary: Array = table(SUMMARY, 2)
+    marks: Array = table(MARK)  # by host
+    journal: Array = table(np.int64)  # a ring of the hosts that changed; its length is a power of 2
 
 
 # What a member needs of one type; `share` is its largest ask of a shared device. `shift` scales a shortfall to a score.
@@ -65,23 +70,25 @@ SLOT = row_of("member group count whole device asks_at asks where_at function fu
 PLAN = row_of("where_at roles_at align_at isolate")
 
 
-class Program(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Program(Bundle):
     """A demand, compiled. A list in `words` is its length and then its items."""
 
-    plan: Array  # one row
-    needs: Array
-    slots: Array
-    asks: Array
-    words: Array
+    plan: Array = table(PLAN)  # one row
+    needs: Array = table(NEED)
+    slots: Array = table(SLOT)
+    asks: Array = table(ASK)
+    words: Array = table(np.int64)
 
 
-class Ranking(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Ranking(Bundle):
     """Every host's score for one demand, and a tournament over them whose winner is `tree[1]`."""
 
-    scores: Array
-    tree: Array
-    tally: Array  # hosts by verdict
-    seen: Array  # one value: how much of the journal the scores reflect
+    scores: Array = table(np.int64)
+    tree: Array = table(np.int32)
+    tally: Array = table(np.int64)  # hosts by verdict
+    seen: Array = table(np.int64)  # one value: how much of the journal the scores reflect
 
 
 SHELF = row_of("row host index levels_at align preference twin picks matched seen_by")
@@ -92,19 +99,20 @@ TAKE = row_of("member group shared provider type amount")  # `shared` is a share
 FOUND = row_of("takes verdict needed left steps")
 
 
-class Scratch(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Scratch(Bundle):
     """The working memory of a search within one host, and its result."""
 
-    shelf: Array  # the providers of the host and of those shared with it
-    levels: Array  # by stock of those providers
-    choices: Array  # by slot: the providers that could supply it alone, best first
-    choice_counts: Array
-    eligible: Array  # by slot and provider
-    picks: Array
-    frontier: Array
-    charge: Array  # by type
-    takes: Array
-    found: Array  # one row
+    shelf: Array = table(SHELF)  # the providers of the host and of those shared with it
+    levels: Array = table(LEVEL)  # by stock of those providers
+    choices: Array = table(CHOICE, 2)  # by slot: the providers that could supply it alone, best first
+    choice_counts: Array = table(np.int64)
+    eligible: Array = table(np.bool_, 2)  # by slot and provider
+    picks: Array = table(PICK)
+    frontier: Array = table(np.int64)
+    charge: Array = table(np.int64)  # by type
+    takes: Array = table(TAKE)
+    found: Array = table(FOUND)  # one row
 
 
 class Verdict(IntEnum):

@@ -4,7 +4,7 @@ from allotter_services.matching.jit import inlined, kernel, step
 from allotter_services.matching.kernels.choices import UNRESERVED_COST
 from allotter_services.matching.kernels.layout import NONE, Array, Levels, Program, Ranking, Scratch, Tables, Verdict
 from allotter_services.matching.kernels.policies import Policy, host_score
-from allotter_services.matching.kernels.scores import ALMOST, COST_SHIFT, MISS, POLICY_BITS, miss, verdict_of
+from allotter_services.matching.kernels.scores import ALMOST, COST_SHIFT, EXCLUDED, MISS, POLICY_BITS, miss, verdict_of
 from allotter_services.matching.kernels.screen import first_unmet, most_members, screen, shortage
 from allotter_services.matching.kernels.search import search
 from allotter_services.matching.kernels.summary import summarise
@@ -14,7 +14,7 @@ from allotter_services.matching.kernels.tournament import better, play_all, set_
 @kernel
 def note_change(tables: Tables, levels: Levels, host: int, position: int, heeds_drains: bool) -> None:
     """Take in a host's new cells, as entry `position` of the journal."""
-    levels.journal[position % len(levels.journal)] = host
+    levels.journal[position & (len(levels.journal) - 1)] = host
     levels.marks[host].changed_at = position
     summarise(tables, levels, host, heeds_drains)
 
@@ -72,13 +72,10 @@ def count_room(tables: Tables, levels: Levels, program: Program, heeds_drains: b
 
 @inlined
 def _missed(verdict: int) -> int:
-    return miss(
-        ALMOST
-        if verdict in (Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value)
-        else ALMOST + 3 + (Verdict.GROUP <= verdict < Verdict.RESOURCE) * 1100,
-        0,
-        verdict,
-    )
+    """The score of a host that passed the screen and then failed."""
+    if verdict == Verdict.SEARCH_LIMIT or verdict == Verdict.BUDGET:
+        return miss(ALMOST, 0, verdict)
+    return miss(EXCLUDED - 1 if Verdict.GROUP <= verdict < Verdict.RESOURCE else ALMOST + 3, 0, verdict)
 
 
 @step

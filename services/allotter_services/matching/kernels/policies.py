@@ -1,10 +1,11 @@
 """Placement policies. Each scores a host, and a provider within it; lower is better."""
 
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
+from allotter_services.matching.bundles import Bundle
 from allotter_services.matching.jit import inlined
-from allotter_services.matching.kernels.layout import NONE, Array, Program, Record, Tables
+from allotter_services.matching.kernels.layout import NONE, Array, Levels, Program, Record, Tables
 from allotter_services.matching.kernels.stranding import Lesson, loss
 
 _FULL = 2**20
@@ -17,26 +18,24 @@ class Rule(IntEnum):
     SOONEST = 3  # for holds: where the least has to end first
 
 
-class Policy(NamedTuple):
-    """The arrays are those of the view to judge by, which for a hold is not the view that it is placed in."""
+@dataclass(frozen=True, eq=False)
+class Policy(Bundle):
+    """The levels are those of the view to judge by, which for a hold is not the view that it is placed in."""
 
     rule: int
-    summary: Array
-    standing: Array
-    marks: Array
+    levels: Levels
     lesson: Lesson
 
 
 @inlined
 def host_score(tables: Tables, program: Program, policy: Policy, host: int) -> int:
     if policy.rule == Rule.LEAST_STRANDED:
-        changed_at = policy.marks[host].changed_at
-        return loss(tables, policy.summary, policy.standing, changed_at, program, policy.lesson, host, NONE)
+        return loss(tables, policy.levels, program, policy.lesson, host, NONE)
     if policy.rule == Rule.BEST_FIT:
-        return _scarcest_left(program, policy.summary, host)
+        return _scarcest_left(program, policy.levels.summary, host)
     score = 0
     for need in program.needs:
-        has = policy.summary[host, need.type]
+        has = policy.levels.summary[host, need.type]
         if policy.rule == Rule.SPREAD:
             score = max(score, _FULL - _fraction(has.total - need.total, has.capacity) if has.capacity else 0)
         else:
@@ -50,7 +49,7 @@ def provider_score(tables: Tables, program: Program, policy: Policy, slot: Recor
     provider = tables.providers[entry.row]
     if slot.device == NONE:
         return -left if policy.rule in (Rule.SPREAD, Rule.SOONEST) else left
-    spare = min(policy.standing[entry.row].spare, _FULL - 1)
+    spare = min(policy.levels.standing[entry.row].spare, _FULL - 1)
     if policy.rule == Rule.SOONEST or (policy.rule == Rule.SPREAD and not slot.whole):
         return -spare
     if slot.whole:  # keep the larger devices for those who need them
@@ -60,8 +59,7 @@ def provider_score(tables: Tables, program: Program, policy: Policy, slot: Recor
         return size
     if policy.rule == Rule.BEST_FIT:
         return int(spare)
-    changed_at = policy.marks[entry.host].changed_at
-    lost = loss(tables, policy.summary, policy.standing, changed_at, program, policy.lesson, entry.host, entry.row)
+    lost = loss(tables, policy.levels, program, policy.lesson, entry.host, entry.row)
     return lost * _FULL + spare
 
 

@@ -26,7 +26,7 @@ def search(
 ) -> int:
     """The cost of the placement left in `scratch.takes`, or NONE with the reason in `scratch.found`.
 
-    Each ban is a slot's group, a type and the row of a provider that must not supply them.
+    Each ban is three words: a slot's group, a type and the row of a provider that must not supply them.
     """
     found = scratch.found[0]
     found.takes = found.steps = 0
@@ -56,11 +56,11 @@ def _mark_bans(program: Program, scratch: Scratch, size: int, at: int, bans: Arr
     slot = program.slots[at]
     for provider in range(size):
         scratch.eligible[at, provider] = True
-        for ban in range(len(bans)):
-            is_slot = bans[ban, 0] == slot.group and (
-                slot.group != NONE or bans[ban, 1] == program.asks[slot.asks_at].type
+        for ban in range(0, len(bans), 3):
+            is_slot = bans[ban] == slot.group and (
+                slot.group != NONE or bans[ban + 1] == program.asks[slot.asks_at].type
             )
-            if is_slot and bans[ban, 2] == scratch.shelf[provider].row:
+            if is_slot and bans[ban + 2] == scratch.shelf[provider].row:
                 scratch.eligible[at, provider] = False
 
 

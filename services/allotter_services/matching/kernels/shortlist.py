@@ -1,9 +1,12 @@
 """Finds, among many waiting demands, the first that is worth a real attempt."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
+import numpy as np
+
+from allotter_services.matching.bundles import Bundle, table
 from allotter_services.matching.jit import inlined, kernel
-from allotter_services.matching.kernels.layout import NONE, Array, Levels, Record, Tables, row_of
+from allotter_services.matching.kernels.layout import NEED, NONE, Array, Levels, Record, Tables, row_of
 from allotter_services.matching.kernels.screen import first_unmet
 from allotter_services.matching.kernels.tags import selects
 
@@ -11,12 +14,13 @@ from allotter_services.matching.kernels.tags import selects
 ENTRY = row_of("rank age since shortest members needs stuck")
 
 
-class Entries(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Entries(Bundle):
     """Each entry has the first few of its demand's needs, and its selector if that is short."""
 
-    rows: Array
-    needs: Array
-    words: Array
+    rows: Array = table(ENTRY)
+    needs: Array = table(NEED, 2)
+    words: Array = table(np.int64, 2)
 
 
 @kernel

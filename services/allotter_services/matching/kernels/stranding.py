@@ -5,126 +5,115 @@ multiples of its share that they hold, weighted by how often the shape is asked 
 them as the host's other resources could feed at the workload's usual rate.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+
+import numpy as np
 
 from allotter_services.ledger.resources import ONE
+from allotter_services.matching.bundles import Bundle, table
 from allotter_services.matching.jit import inlined, step
-from allotter_services.matching.kernels.layout import NONE, Array, Program, Tables, row_of
+from allotter_services.matching.kernels.layout import NONE, UNLIMITED, Array, Levels, Program, Tables, row_of
 
-SHAPES = 16  # for each kind of device
+SHAPES = 16  # for each kind of device; a set of them is a mask of bits
 FULL_WEIGHT = 2**16
+MOST_IDLE = 64
 APPRAISAL = row_of("as_of worth")
 
 
-class Lesson(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Lesson(Bundle):
     """The common shapes, by kind of device. The types in `feeds` are those asked for together with devices."""
 
-    kinds: Array  # the type that counts each kind
-    feeds: Array
-    rates: Array  # [kind, feed]: how much goes with one device
-    least: Array  # [kind, feed, shape]: with less than this the shape cannot run
-    wholes: Array  # [kind, shape]: idle devices needed
-    worth: Array  # [kind, spare thousandths, shape]
-    appraisals: Array  # [host, kind]: a cache
-    runs: Array  # [shape]: scratch, all ones if the shape can run
+    kinds: Array = table(np.int64)  # the type that counts each kind
+    feeds: Array = table(np.int64)
+    rates: Array = table(np.int64, 2)  # [kind, feed]: how much goes with one device
+    least: Array = table(np.int64, 3)  # [kind, feed, shape]: with less than this the shape cannot run
+    with_idle: Array = table(np.int64, 2)  # [kind, idle devices]: the shapes for which they are enough
+    worth: Array = table(np.int32, 4)  # [kind, spare thousandths, four shapes, subset of those four]
+    appraisals: Array = table(APPRAISAL, 2)  # [host, kind]: a cache of the worth as it stands
 
 
-@step
-def loss(
-    tables: Tables,
-    summary: Array,
-    standing: Array,
-    changed_at: int,
-    program: Program,
-    lesson: Lesson,
-    host: int,
-    device: int,
-) -> int:
+@inlined
+def loss(tables: Tables, levels: Levels, program: Program, lesson: Lesson, host: int, device: int) -> int:
     """The worth lost if the demand's share goes on the provider of row `device`, or with NONE, on the best one."""
     lost = 0
     for kind in range(len(lesson.kinds)):
-        counter = lesson.kinds[kind]
-        if not summary[host, counter].total:
-            continue
-        before = lesson.appraisals[host, kind]
-        if before.as_of != changed_at:
-            before.as_of = changed_at
-            before.worth = _worth(tables, summary, standing, program.needs[:0], lesson, kind, host, NONE)
-        lost += max(0, before.worth - _worth(tables, summary, standing, program.needs, lesson, kind, host, device))
+        if levels.summary[host, lesson.kinds[kind]].total:
+            before = lesson.appraisals[host, kind]
+            if before.as_of != levels.marks[host].changed_at:
+                before.as_of = levels.marks[host].changed_at
+                before.worth = _worth(tables, levels, program, 0, lesson, kind, host, NONE)
+            lost += max(
+                0, before.worth - _worth(tables, levels, program, len(program.needs), lesson, kind, host, device)
+            )
     return lost
 
 
 @step
 def _worth(
-    tables: Tables, summary: Array, standing: Array, needs: Array, lesson: Lesson, kind: int, host: int, device: int
+    tables: Tables, levels: Levels, program: Program, needs: int, lesson: Lesson, kind: int, host: int, device: int
 ) -> int:
-    """What the host's devices of one kind are worth once the needs are taken."""
+    """What the host's devices of one kind are worth once the first `needs` needs are taken."""
     counter, row = lesson.kinds[kind], tables.hosts[host]
-    wholes, share = _devices_asked(needs, summary, host, counter)
-    fed = _mark_runs(summary, needs, lesson, kind, host)
-    idle, spare, worth, best_gain = -wholes, -wholes * ONE - share, 0, -(2**62)
+    wholes, share = _devices_asked(levels, program, needs, host, counter)
+    runnable, fed = _feed(levels, program, needs, lesson, kind, host)
+    idle, spare, worth, best_gain = -wholes, -wholes * ONE - share, 0, -UNLIMITED
     for at in range(row.providers_at, row.providers_at + row.providers):
-        left = min(standing[at].spare, ONE)
-        if not left or tables.providers[at].counter != counter:
-            continue
+        left = min(levels.standing[at].spare, ONE) if levels.standing[at].counter == counter else 0
         spare += left
-        if left == ONE:
-            idle += 1
-            continue
-        its_worth = _worth_of(lesson, kind, left)
-        worth += its_worth
-        if 0 < share <= left and device in (NONE, at):
-            best_gain = max(best_gain, _worth_of(lesson, kind, left - share) - its_worth)
-    idle_worth = _worth_of_idle(lesson, kind, idle)
-    if share and idle > 0 and (device == NONE or standing[device].spare >= ONE):
-        opened = _worth_of_idle(lesson, kind, idle - 1) + _worth_of(lesson, kind, ONE - share)
+        idle += left == ONE
+        if 0 < left < ONE:
+            its_worth = _worth_to(lesson, kind, runnable, left)
+            worth += its_worth
+            if 0 < share <= left and (device == NONE or device == at):
+                best_gain = max(best_gain, _worth_to(lesson, kind, runnable, left - share) - its_worth)
+    idle_worth = _worth_of_idle(lesson, kind, runnable, idle)
+    if share and idle > 0 and (device == NONE or levels.standing[device].spare >= ONE):
+        opened = _worth_of_idle(lesson, kind, runnable, idle - 1) + _worth_to(lesson, kind, runnable, ONE - share)
         best_gain = max(best_gain, opened - idle_worth)
-    return worth + idle_worth + (best_gain if best_gain > -(2**62) else 0) + max(0, min(spare, fed)) * FULL_WEIGHT
+    return worth + idle_worth + (0 if best_gain == -UNLIMITED else best_gain) + max(0, min(spare, fed)) * FULL_WEIGHT
 
 
 @inlined
-def _devices_asked(needs: Array, summary: Array, host: int, counter: int) -> tuple[int, int]:
+def _devices_asked(levels: Levels, program: Program, needs: int, host: int, counter: int) -> tuple[int, int]:
     """Whole devices, and thousandths of a shared one."""
     wholes = share = 0
-    for need in needs:
+    for at in range(needs):
+        need = program.needs[at]
         if need.type == counter:
             wholes, share = need.whole, max(share, need.share)
         elif need.device == counter and need.share:
-            per_thousandth = summary[host, need.type].capacity // max(1, summary[host, counter].capacity)
+            per_thousandth = levels.summary[host, need.type].capacity // max(1, levels.summary[host, counter].capacity)
             share = max(share, need.share // max(1, per_thousandth))
     return wholes, min(share, ONE)
 
 
 @inlined
-def _mark_runs(summary: Array, needs: Array, lesson: Lesson, kind: int, host: int) -> int:
-    """Mark the shapes that could still run, and return the thousandths of devices that could still be fed."""
-    fed = 2**40
-    for shape in range(SHAPES):
-        lesson.runs[shape] = -1
+def _feed(levels: Levels, program: Program, needs: int, lesson: Lesson, kind: int, host: int) -> tuple[int, int]:
+    """The shapes that could still run, and the thousandths of devices that could still be fed."""
+    runnable, fed = 2**SHAPES - 1, UNLIMITED
     for feed in range(len(lesson.feeds)):
-        if not summary[host, lesson.feeds[feed]].capacity:  # a shared provider may supply it
+        has = levels.summary[host, lesson.feeds[feed]]
+        if not has.capacity:  # a shared provider may supply it
             continue
-        free = summary[host, lesson.feeds[feed]].total
-        for need in needs:
-            free -= need.total if need.type == lesson.feeds[feed] else 0
+        free = has.total
+        for at in range(needs):
+            free -= program.needs[at].total if program.needs[at].type == lesson.feeds[feed] else 0
         if lesson.rates[kind, feed]:
-            fed = min(fed, min(free, 2**52) * ONE // lesson.rates[kind, feed])
+            fed = min(fed, max(0, min(free, 2**52)) * ONE // lesson.rates[kind, feed])
         for shape in range(SHAPES):
-            lesson.runs[shape] &= 0 - (lesson.least[kind, feed, shape] <= free)
-    return fed
+            runnable &= ~((lesson.least[kind, feed, shape] > free) << shape)
+    return runnable, fed
 
 
 @inlined
-def _worth_of(lesson: Lesson, kind: int, spare: int) -> int:
+def _worth_to(lesson: Lesson, kind: int, shapes: int, spare: int) -> int:
     worth = 0
-    for shape in range(SHAPES):
-        worth += lesson.runs[shape] & lesson.worth[kind, spare, shape]
+    for four in range(SHAPES // 4):
+        worth += lesson.worth[kind, spare, four, (shapes >> 4 * four) & 15]
     return worth
 
 
 @inlined
-def _worth_of_idle(lesson: Lesson, kind: int, idle: int) -> int:
-    worth = 0
-    for shape in range(SHAPES):
-        worth += lesson.runs[shape] & lesson.worth[kind, ONE, shape] & (0 - (lesson.wholes[kind, shape] <= idle))
-    return worth * max(0, idle)
+def _worth_of_idle(lesson: Lesson, kind: int, shapes: int, idle: int) -> int:
+    return idle * _worth_to(lesson, kind, shapes & lesson.with_idle[kind, min(idle, MOST_IDLE)], ONE) if idle > 0 else 0

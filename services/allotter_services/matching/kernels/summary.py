@@ -63,4 +63,4 @@ def _sum_up(tables: Tables, cells: Array, standing: Array, host: Record, summary
                 count, spare = stock.capacity, min(spare, free)
             elif stock.device == provider.counter and spare and free < stock.capacity:
                 spare = min(spare, scaled(count, free, stock.capacity))
-        standing[row].spare = spare
+        standing[row].counter, standing[row].spare = provider.counter, spare

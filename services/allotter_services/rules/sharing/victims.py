@@ -116,7 +116,7 @@ class Clearer:
         if victims and not self._may_add(victims, short):
             # Together they would take a queue below its guarantee, so choose among as many as it can spare.
             within: list[Allocation] = []
-            for victim in sorted(allowed, key=lambda it: it not in victims):
+            for victim in [*victims, *(it for it in allowed if it not in victims)]:
                 within += [victim] if self._may_add([*within, victim], short) else []
             victims = self._fewest(sorted(within, key=self._rights.cost), fits)
         return victims
@@ -171,7 +171,7 @@ class Clearer:
 
     def _spare(self, members: Members) -> Clearing:
         """A later victim may have made an earlier one needless."""
-        for victim in sorted(reversed(self._evicted.values()), key=self._rights.cost, reverse=True):
+        for victim in sorted(self._evicted.values(), key=self._rights.cost)[::-1]:
             self._restore(victim)
             instead = self._without(victim, members)
             if instead and not self._limit_broken(self._gang.charge(instead)):

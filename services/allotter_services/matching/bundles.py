@@ -1,0 +1,115 @@
+"""Bundles: named arrays that a kernel receives as one pointer.
+
+Passed as a tuple, every array would be unboxed on each call from Python and copied on each call between kernels,
+which costs more than placing a request does, and doubles the time to compile.
+"""
+
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
+from numpy.typing import DTypeLike
+
+_WORD = ir.IntType(64)
+
+
+def table(dtype: DTypeLike, dimensions: int = 1) -> Any:
+    """Declares a field of a bundle that is a contiguous array. Any other field is an int or a bundle."""
+    return field(metadata={"dtype": np.dtype(dtype), "dimensions": dimensions})
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Keeps its arrays alive, and a block of words with the address and shape of each."""
+
+    address: int = field(init=False, repr=False)
+    _words: Any = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        words: list[int] = []
+        for name, _, kind in bundle_type(type(self)).members:
+            value = getattr(self, name)
+            if isinstance(kind, types.Array):
+                if not (
+                    value.flags.c_contiguous and value.ndim == kind.ndim and value.dtype == _dtypes(type(self))[name]
+                ):
+                    raise TypeError(f"{type(self).__name__}.{name} is not a {kind}")
+                words += value.__array_interface__["data"][0], *value.shape
+            else:
+                words.append(value.address if isinstance(value, Bundle) else value)
+        object.__setattr__(self, "_words", np.array(words, np.int64))
+        object.__setattr__(self, "address", self._words.__array_interface__["data"][0])
+
+
+class BundleType(types.Type):
+    def __init__(self, name: str, members: tuple[tuple[str, int, Any], ...]) -> None:
+        self.members = members  # each a name, the index of its first word, and its type
+        super().__init__(name)
+
+
+@cache
+def _dtypes(bundle: type[Bundle]) -> dict[str, Any]:
+    return {member.name: member.metadata.get("dtype") for member in fields(bundle)}
+
+
+@cache
+def bundle_type(bundle: type[Bundle]) -> BundleType:
+    members, word = [], 0
+    for member in (member for member in fields(bundle) if member.init):
+        dimensions = member.metadata.get("dimensions", 0)
+        if dimensions:
+            kind: Any = types.Array(numba.from_dtype(member.metadata["dtype"]), dimensions, "C")
+        else:
+            kind = types.int64 if member.type is int else bundle_type(member.type)
+        members.append((member.name, word, kind))
+        word += 1 + dimensions
+    return BundleType(bundle.__name__, tuple(members))
+
+
+@register_model(BundleType)
+class _BundleModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: BundleType) -> None:
+        super().__init__(manager, kind, _WORD)
+
+
+@infer_getattr
+class _BundleFields(AttributeTemplate):
+    key = BundleType
+
+    def generic_resolve(self, bundle: BundleType, name: str) -> Any:
+        return next((kind for member, _, kind in bundle.members if member == name), None)
+
+
+@unbox(BundleType)
+def _unbox(kind: BundleType, instance: Any, boxing: Any) -> Any:
+    address = boxing.pyapi.object_getattr_string(instance, "address")
+    value = boxing.pyapi.long_as_longlong(address)
+    boxing.pyapi.decref(address)
+    return NativeValue(value, is_error=boxing.pyapi.c_api_error())
+
+
+@lower_getattr_generic(BundleType)
+def _load_field(context: Any, builder: Any, bundle: BundleType, address: Any, name: str) -> Any:
+    first, kind = next((word, kind) for member, word, kind in bundle.members if member == name)
+
+    def load(word: int) -> Any:
+        value = builder.load(builder.gep(builder.inttoptr(address, _WORD.as_pointer()), [_WORD(first + word)]))
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))  # so that it leaves every loop
+        return value
+
+    if not isinstance(kind, types.Array):
+        return load(0)
+    shape = [load(1 + dimension) for dimension in range(kind.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(load(0), array.data.type)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
