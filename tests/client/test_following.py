@@ -82,6 +82,17 @@ async def test_a_group_resumes_at_the_first_decision_that_it_did_not_finish(writ
         assert await take(client.follow(group=written.pool), 2) == [302, 303]
 
 
+async def test_closing_the_client_ends_the_followers_that_were_kept_or_dropped(written):
+    before = asyncio.all_tasks()
+    async with Client(written) as client:
+        kept = client.follow()
+        await anext(kept)
+        async for _ in client.follow():
+            break
+    await asyncio.sleep(0)  # lets cancelled tasks end
+    assert asyncio.all_tasks() == before
+
+
 async def test_a_follower_is_told_when_its_position_was_deleted(settings, pool):
     await append(settings, (range(1, 10), True))
     async with Client(settings) as client, kafka.open_reader(settings, settings.topics().decisions) as reader:

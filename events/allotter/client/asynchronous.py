@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterable
-from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from contextlib import AbstractAsyncContextManager, aclosing
 from typing import Self
-from weakref import WeakSet
 
 from allotter.client.exchange import Exchange
-from allotter.client.following import follow_from, follow_in_group
+from allotter.client.following import Followers, follow_from, follow_in_group
 from allotter.client.grants import Grant, Lease
 from allotter.client.leases import leased
 from allotter.client.outgoing import Sendable, prepare
@@ -33,7 +32,7 @@ class Client:
         self._settings = settings.model_copy(update={"pool": settings.topics(pool).pool})
         self._source = source
         self._exchange = Exchange(self._settings)
-        self._followers: WeakSet[AsyncGenerator[Decision]] = WeakSet()
+        self._followers = Followers()
 
     async def __aenter__(self) -> Self:
         return self
@@ -42,9 +41,7 @@ class Client:
         await self.close()
 
     async def close(self) -> None:
-        for follower in list(self._followers):
-            with suppress(RuntimeError):  # another task is waiting in it, and ending it is up to that task
-                await follower.aclose()
+        await self._followers.aclose()
         await self._exchange.close()
 
     async def publish(self, commands: Iterable[Sendable]) -> list[int]:
@@ -94,8 +91,7 @@ class Client:
         With a `group`, it resumes where that consumer group left off, if that is later, and one member reads at a time.
         """
         follower = follow_in_group(self._settings, group, start) if group else follow_from(self._settings, start)
-        self._followers.add(follower)
-        return follower
+        return self._followers.track(follower)
 
     async def position(self) -> int:
         """The id of the pool's latest decision, or 0."""

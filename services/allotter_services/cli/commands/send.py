@@ -66,6 +66,7 @@ def request(
     if twice := next((field for field in others if flags.get(field) is not None), None):
         raise AllotterError(f"{twice!r} is given twice, once by --set")
     command = command_from(DryRun if dry_run else Request, flags | others)
+    id = None if dry_run else id  # or the real request would be taken for a duplicate of its dry run
     ask(settings_from(kafka=kafka, pool=pool), command, as_json, timeout, id=id, until_granted=until_granted)
 
 
