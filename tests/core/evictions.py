@@ -1,0 +1,75 @@
+"""Checks each preemption in a log against the rules, on the ledger as it stood just before."""
+
+from itertools import takewhile
+
+from allotter import decisions
+from allotter.envelope import Envelope
+from allotter.times import parse_time
+from allotter_services.ledger.claims import read_members
+from allotter_services.rules.engine import Engine
+from tests.core.driver import copy_of
+
+
+def find_preemption(ledger, upcoming):
+    """If one starts with the next decision: the data of the room or the grant that it is for, and its victims."""
+    kind, data = upcoming[0]["type"], upcoming[0]["data"]
+    if kind == decisions.ROOM_KEPT and data["victims"]:
+        return data, data["victims"]
+    asking = data.get("reason", {}).get("request")
+    if kind != decisions.REVOKED or not asking or _is_due(ledger.allocations[data["name"]], upcoming[0]):
+        return None
+    revoked = list(takewhile(lambda it: it["type"] == decisions.REVOKED, upcoming))
+    grant = upcoming[len(revoked)]
+    assert (grant["type"], grant["subject"]) == (decisions.GRANTED, asking), "evicted in vain"
+    return grant["data"], [it["subject"] for it in revoked]
+
+
+def _is_due(victim, revocation):
+    return any(notice.deadline <= parse_time(revocation["time"]) for notice in victim.notices)
+
+
+def check_preemption(ledger, now, data, victims):
+    _check_rights(ledger, data, [ledger.allocations[name] for name in victims])
+    if (first := ledger.timers.first()) and first[0] <= now:  # a trial would first decide what else is due
+        return
+    assert _fits_without(ledger, data, victims), f"{victims} are evicted in vain"
+    for spared in victims:
+        assert not _fits_without(ledger, data, set(victims) - {spared}), f"{spared} of {victims} could be spared"
+
+
+def _check_rights(ledger, data, victims):
+    request = ledger.requests.read(data["request"]) if "request" in data else ledger.waiting[data["name"]].request
+    own = ledger.queues[data["queue"]]
+    victims = [victim for victim in victims if not victim.has_notice("preempted")]  # those were to leave anyway
+    assert all(victim.request.preemptible for victim in victims)
+    assert all(victim.request.priority < request.priority for victim in victims if victim.queue == own.path)
+    outsiders = [victim for victim in victims if victim.queue != own.path]
+    if not outsiders:
+        return
+    charge = ledger.tariff.charge(read_members(data["members"], ledger.types))
+    sponsor = [queue for queue in own.lineage if queue.guarantee][-1]
+    assert charge.keys() & sponsor.guarantee.keys()
+    for name, promised in sponsor.guarantee.items():
+        assert sponsor.used.get(name, 0) + charge.get(name, 0) <= promised, f"it passes its guarantee of {name}"
+    for queue in {queue for victim in outsiders for queue in ledger.queues[victim.queue].lineage} - set(own.lineage):
+        for name, promised in queue.guarantee.items():
+            lost = sum(it.charge.get(name, 0) for it in outsiders if queue in ledger.queues[it.queue].lineage)
+            used = queue.used.get(name, 0)
+            assert not used >= promised > used - lost, f"{queue.path} is taken below its guarantee of {name}"
+
+
+def _fits_without(ledger, data, victims):
+    """Whether the request is granted at once in a copy of the pool where they have left and no other request is served."""
+    trial, name = copy_of(ledger), data["name"]
+    if name not in trial.waiting:
+        trial.record(trial.sequence, decisions.QUEUED, data | {"reason": {}})
+    for other in [*victims, *(it for it in trial.waiting if it != name and it not in trial.rooms)]:
+        trial.record(trial.sequence, decisions.RELEASED, {"name": other})
+    return would_be_granted(trial, name)
+
+
+def would_be_granted(ledger, name):
+    """An explanation places the request afresh. Finding that it fits, it can only blame an earlier search."""
+    explain = Envelope(0, ledger.time, "/trial", "1", "allotter.request.explain", {"name": name})
+    (reply,) = (it for it in Engine("trial", ledger).decide(explain) if it["reply"])
+    return reply["data"]["state"] != "waiting" or reply["data"]["reason"]["code"] == "search_limit"

@@ -1,0 +1,159 @@
+"""Random commands of every type, chosen with an eye on the pool's state so that most of them bite."""
+
+from copy import deepcopy
+
+from allotter_services.ledger.describe import host_row
+from tests.core.samples import FUNCTIONS, HOSTS, ROLES, TYPES, Samples
+
+LEAVES = ["default", "lab.a", "lab.b", "prod"]
+JUNK = [None, -1, 0, 1.5, 2**63, 1e30, "", "x", "500m", "a/b", "[9-1]", True, [], {}, [{}], {"x": 1}, "é\0"]
+
+
+class Story(Samples):
+    """Each story has its own mix: some keep to a few plain shapes, so that queues and preemption are at work."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self._plainness, self._timedness = self.one(0, 0.5, 1, 1), self.one(0.1, 0.4, 0.9)
+        self._favourites = [self.needs() for _ in range(4)]
+        self._reports, self._names = {}, 0
+        churn = self.one(0.1, 1)
+        self._weights = {
+            self._request: 40, self._release: 14, self._renew: 3, self._tick: 6, self._adopt: 2, self._question: 2,
+            self._report: 5 * churn, self._remove: churn, self._label: churn, self._drain: 2 * churn,
+            self._resume: 3 * churn, self._reserve: 2 * churn, self._unreserve: churn, self._configure: 2 * churn,
+        }  # fmt: skip
+
+    def opening(self):
+        configuration = {"queues": self._queues(), "profiles": {"p": self._profile()}, "policy": self._policy()}
+        yield "pool.configure", configuration | {"resource_types": TYPES, "functions": FUNCTIONS}
+        for name in HOSTS + self.one([], ["shared"]):
+            yield "inventory.update", self._new_report(name)
+
+    def next_command(self, ledger):
+        (make,) = self.choices(list(self._weights), list(self._weights.values()))
+        kind, data = make(ledger)
+        return kind, self._spoilt(deepcopy(data)) if self.chance(0.05) else data
+
+    def pause(self):
+        return self.one(0, 0, 0, 0, 1, 5, 10, 30, 100)
+
+    def _spoilt(self, value):
+        if not (value and isinstance(value, dict | list)) or self.chance(0.1):
+            return self.choice(JUNK)
+        key = self.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        value[key] = self._spoilt(value[key])
+        return value
+
+    def _new_name(self):
+        self._names += 1
+        return f"job{self._names}" if self.chance(0.95) else f"job{self.randint(1, self._names)}"
+
+    def _known_name(self, ledger):
+        return self.choice([*ledger.allocations, *ledger.allocations, *ledger.waiting, "nobody"])
+
+    def _terms(self):
+        terms = {"queue": self.choice(LEAVES), "priority": self.one(0, 0, 1, 2)}
+        terms |= self.some(self._timedness, duration=self.one(20, 100, 400))
+        terms |= self.some(0.25, role=self.choice(ROLES), user=self.one("u1", "u2"))
+        return terms | self.some(0.12, lease=self.one(30, 200), preemptible=False, metadata={"n": 2**70})
+
+    def _request(self, _):
+        plain = {"resources": self.one({"cpu": 1}, {"cpu": 2}, {"cpu": 4}, {"gpu": 1}, {"gpu": 0.5, "cpu": 1})}
+        needs = plain if self.chance(self._plainness) else self.one(*self._favourites, self.needs())
+        request = {"name": self._new_name(), **needs, **self._terms(), **(self.gang() if self.chance(0.2) else {})}
+        request |= self.some(0.06, alternatives=[self.needs(), plain | {"name": "plain"}], wait=False)
+        return "allocation.request", request | self.some(0.12, profile="p", max_wait=self.one(10, 60, 300))
+
+    def _question(self, ledger):
+        explain = "request.explain", {"name": self._known_name(ledger)}
+        return self.one(explain, ("request.dry_run", self._request(ledger)[1]))
+
+    def _release(self, ledger):
+        return "allocation.release", {"name": self._known_name(ledger)} | self.some(0.05, if_id="7")
+
+    def _renew(self, ledger):
+        leased = [it.name for it in ledger.allocations.values() if it.lease_until]
+        return "allocation.renew", {"name": self.choice(leased) if leased else self._known_name(ledger)}
+
+    def _tick(self, _):
+        return "clock.tick", {}
+
+    def _provider(self, ledger):
+        if not ledger.hosts:
+            return {"name": "n1", "resources": {}}
+        return self.choice(host_row(ledger, self.choice(list(ledger.hosts.values())))["providers"])
+
+    def _adopt(self, ledger):
+        provider = self._provider(ledger)
+        resources = {name: self.one(1, 1, 0.5) for name in list(provider["resources"])[:2]}
+        claim = {"provider": provider["name"], "resources": resources} | self.some(0.1, function="gzip")
+        host = provider["name"].partition("/")[0].replace("shared", "n1")
+        members = [{"host": host, "claims": [claim]}] * self.one(1, 1, 2)
+        return "allocation.adopt", {"name": self._new_name(), "members": members, **self._terms()}
+
+    def _new_report(self, name):
+        report = self.shared(name) if name == "shared" else self.host(name)
+        if name != "shared" and self.chance(0.15):
+            reservation = {"role": "ads", "resources": self.one({"gpu": 1}, {"gpu": 0.5}, {"ports": 2})}
+            report["reservations"] = [reservation]
+            report |= {"children": [], "resources": report["resources"] | {"ports": "[1-6]", "gpu": self._gpus()}}
+        self._reports[name] = report | self.some(0.15, ttl=self.one(100, 400))
+        return self._reports[name]
+
+    def _gpus(self):
+        return self.one(2, {"total": 2, "ratio": 2}, {"total": 3, "reserved": 0.5, "step": 0.25})
+
+    def _report(self, _):
+        name = self.choice([*HOSTS, "n4", "shared"])
+        report = self._reports[name] if name in self._reports and self.chance(0.6) else self._new_report(name)
+        return "inventory.update", report | self.some(0.3, generation=self.randint(0, 3)) | self.some(
+            0.05, healthy=False
+        )
+
+    def _remove(self, _):
+        return "inventory.remove", {"name": self.choice([*HOSTS, "n4", "shared"])}
+
+    def _label(self, _):
+        tags = self.some(0.6, labels={"rack": self.one("r1", "r2")}, traits=self.one([], ["fast"]))
+        return "host.configure", {"name": self.choice(HOSTS), **tags}
+
+    def _drain(self, ledger):
+        return "host.drain", {"name": self._provider(ledger)["name"]} | self.some(0.6, deadline=self.one(0, 20, 200))
+
+    def _resume(self, ledger):
+        drained = [path for host in ledger.hosts.values() for path in host_row(ledger, host)["draining"]]
+        return "host.resume", {"name": self.choice(drained or HOSTS)}
+
+    def _reserve(self, _):
+        resources = self.one({"cpu": 1}, {"cpu": 2}, {"gpu": 1}, {"gpu": 0.5}, {"ports": 2}, {"fpga_region": 1})
+        host, resources = self.one(*[(name, resources) for name in HOSTS], ("shared", {"licence": 1}))
+        roles = self.one({"role": "ads"}, {"role": "ops"}, {"role": "ads/web", "from_role": "ads"})
+        return "reservation.create", {"name": f"res{self.randint(1, 4)}", "host": host, "resources": resources, **roles}
+
+    def _unreserve(self, ledger):
+        return "reservation.delete", {"name": self.choice([*ledger.reservations, "res1"])}
+
+    def _configure(self, _):
+        types = self.one({"npu": {"device": "npu"}}, {"npu": None}, {"licence": {"unit": "k"}}, {"serial": None})
+        functions = {"gzip": self.one(None, {}, FUNCTIONS["gzip"])}
+        parts = self.some(0.3, queues=self._queues(), policy=self._policy(), profiles={"p": self._profile()})
+        return "pool.configure", parts | self.some(0.2, resource_types=types, functions=functions)
+
+    def _profile(self):
+        return {"resources": {"cpu": 1}} | self.some(0.7, max_concurrent=self.one(1, 2)) | self.some(0.2, duration=50)
+
+    def _policy(self):
+        placement = self.one("least-stranded", "best-fit", "spread")
+        return {"placement": placement, "grace": self.one(0, 30, 30), "hold_after": self.one(0, 30, 60, 300)}
+
+    def _queues(self):
+        lab = self._queue() | {"queues": {"a": self._queue(), "b": self._queue()}}
+        lab["guarantee"] = {name: self.one("50%", "2w") for name in lab["guarantee"]}
+        return {"default": self._queue(), "lab": lab, "prod": self._queue()}
+
+    def _queue(self):
+        guarantee = self.some(0.55, cpu=self.one(2, 4, 8, "25%", "1w"), gpu=self.one(0, 1, 2, "25%", "1w"))
+        limit = self.some(0.15, cpu=self.one(4, 8, "50%"), gpu=self.one(0, 1, 2.5, "50%"), fpga=0.5)
+        others = self.some(0.06, user_limit={"cpu": 3, "gpu": 1}, max_priority=1, where={"labels": {"rack": ["r1"]}})
+        return {"guarantee": guarantee, "limit": limit} | others | self.some(0.02, stopped=True)

@@ -1,0 +1,106 @@
+"""What holds whatever the commands. ALLOTTER_TEST_SEEDS runs more stories than the default."""
+
+import os
+from collections import Counter
+from functools import cache
+from random import Random
+
+import pytest
+
+from allotter import decisions
+from allotter.reasons import REASON_CODES
+from allotter_services.ledger import snapshot
+from allotter_services.ledger.ledger import Ledger
+from allotter_services.rules.engine import Engine
+from tests.core.driver import Pool, copy_of, through_json
+from tests.core.evictions import check_preemption, find_preemption
+from tests.core.stories import Story
+
+SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 60)))
+COMMANDS = 150
+KEPT_BACK_BY = {"never_fits", "no_capacity", "unavailable", "held", "queue_limit", "user_limit", "max_concurrent"}
+
+
+class WatchedPool(Pool):
+    """A twin decides every command too, and now and then loses all but its decisions, a snapshot or its ledger."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self.twin, self.seen = Engine("test"), Counter()
+        self._random, self._checked_victims = Random(seed), []
+
+    def decide(self, read_envelope):
+        if self._random.random() < 0.08:
+            restore = self._random.choice([self._from_decisions, copy_of, lambda ledger: ledger])
+            self.twin = Engine("test", restore(self.twin.ledger))
+        decided = super().decide(read_envelope)
+        assert [through_json(decision) for decision in self.twin.decide(read_envelope())] == decided
+        return decided
+
+    def inspect(self, upcoming):
+        kind, data = upcoming[0]["type"], upcoming[0]["data"]
+        self.seen.update([kind, data.get("reason", {}).get("code")])
+        if upcoming[0]["subject"] in self._checked_victims and kind == decisions.REVOKED:
+            return
+        self._checked_victims = []
+        if preemption := find_preemption(self.ledger, upcoming):
+            self.seen["preemption"] += 1
+            self._checked_victims = preemption[1]
+            check_preemption(self.ledger, self.now, *preemption)
+
+    def _from_decisions(self, _):
+        ledger = Ledger()
+        for decision in self.log:
+            ledger.apply(decision)
+        return ledger
+
+
+def check_that_waiters_are_kept_back(pool):
+    for name in list(pool.ledger.waiting):
+        room = pool.ledger.rooms.get(name)
+        if room and room.preempting:
+            assert room.victims and all(victim.notices for victim in room.victims.values())
+        else:
+            assert (answer := pool.explain(name)).code in KEPT_BACK_BY, answer
+
+
+def check_that_nothing_is_counted_once_all_have_left(pool):
+    ledger = pool.ledger
+    while names := [*ledger.allocations, *ledger.waiting]:
+        pool.release(names[0])
+    assert (ledger.used, ledger.reserved_used, ledger.rooms) == ({}, {}, {})
+    for queue in ledger.queues.values():
+        assert not (queue.used or queue.used_by_user or queue.running or queue.waiting or queue.preemptible)
+    for host in ledger.hosts.values():
+        assert not (any(host.usage.cells) or host.usage.items or host.usage.profiles or host.allocations or host.rooms)
+
+
+@cache
+def play(seed):
+    story, pool = Story(seed), WatchedPool(seed)
+    for command in story.opening():
+        pool.send(*command)
+    for _ in range(COMMANDS):
+        repeated = f"c{story.randrange(pool.offset)}" if story.chance(0.01) else None
+        pool.after(story.pause()).send(*story.next_command(pool.ledger), id=repeated)
+        if story.chance(0.15):
+            check_that_waiters_are_kept_back(pool)
+    assert list(map(through_json, snapshot.dump(pool.ledger))) == list(
+        map(through_json, snapshot.dump(pool.engine.ledger))
+    )
+    check_that_nothing_is_counted_once_all_have_left(pool)
+    return pool.seen
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_story_breaks_no_rule_and_is_decided_alike_after_any_restore(seed):
+    assert play(seed)[decisions.GRANTED] > 0
+
+
+def test_the_stories_reach_every_kind_of_decision_and_nearly_every_reason():
+    seen = sum(map(play, SEEDS), Counter())
+    kinds = {kind for name, kind in vars(decisions).items() if name.isupper() and isinstance(kind, str)}
+    out_of_reach = {"search_limit", "backlog_full", "unreadable", "unknown_command", "too_large", "internal_error"}
+    assert {kind for kind in kinds if kind.startswith("allotter.")} - seen.keys() == set()
+    assert REASON_CODES.keys() - seen.keys() <= out_of_reach
+    assert seen["preemption"] > len(SEEDS)
