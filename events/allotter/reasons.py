@@ -4,7 +4,7 @@ REASON_CODES = {
     # Why a request waits, or is denied
     "never_fits": "It would not fit even with every allocation ended, leaving aside limits, drains and silence.",
     "no_capacity": "No host has room for it now.",
-    "unavailable": "The hosts or devices that could take it are draining or silent.",
+    "unavailable": "The hosts that could take it are draining or silent.",
     "held": "The room it needs is held for another waiting request.",
     "queue_limit": "It would take `queue` past its limit of `resource`.",
     "user_limit": "It would take `user` past what each user of `queue` may have of `resource`.",

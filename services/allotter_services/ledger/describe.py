@@ -1,10 +1,11 @@
 """The ledger as rows of JSON, for views and reports. Amounts are plain numbers in their type's unit."""
 
+from collections import Counter
 from typing import Any
 
 from allotter.times import format_time, to_seconds
 from allotter_services.ledger.allocations import Allocation, write_notices
-from allotter_services.ledger.claims import Reservation, full_path, write_members, write_reservation
+from allotter_services.ledger.claims import Reservation, claims_of, full_path, write_members, write_reservation
 from allotter_services.ledger.configuration import DEFAULT_POLICY
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.lots import Lot
@@ -50,13 +51,18 @@ def host_row(ledger: State, host: Host) -> Row:
             used[name] = used.get(name, 0) + sum(host.usage.cells[lot.cell] for lot in lots)
     capacity, number = host.capacity(), ledger.types.number
     traits, labels = host.tags()[0]
+    holders = Counter(
+        path
+        for allocation in host.allocations.values()
+        for path in {claim.path for claim in claims_of(allocation.members) if claim.host == host.name}
+    )
     return {
         "name": host.name,
         "resources": {
             name: {"total": number(name, capacity.get(name, 0)), "used": number(name, amount)}
             for name, amount in used.items()
         },
-        "providers": [_provider_row(ledger, host, at) for at in range(len(host.tree.providers))],
+        "providers": [_provider_row(ledger, host, at, holders) for at in range(len(host.tree.providers))],
         "traits": sorted(traits),
         "labels": labels,
         "allocations": len(host.allocations),
@@ -125,7 +131,7 @@ def _queue_row(ledger: State, queue: Queue) -> Row:
     }
 
 
-def _provider_row(ledger: State, host: Host, at: int) -> Row:
+def _provider_row(ledger: State, host: Host, at: int, holders: Counter[str]) -> Row:
     provider, number, cells = host.tree.providers[at], ledger.types.number, host.usage.cells
     resources: Row = {}
     for name, lots in host.lots.by_provider[at].items():
@@ -137,6 +143,7 @@ def _provider_row(ledger: State, host: Host, at: int) -> Row:
         "name": full_path(host.name, provider.path),
         "resources": resources,
         **_present(traits=list(provider.traits) or None, labels=provider.labels or None),
+        **({"holders": holders[provider.path]} if holders[provider.path] > 1 else {}),
         **_present(function=host.usage.functions.get(at), healthy=None if provider.healthy else False),
     }
 

@@ -33,10 +33,7 @@ class Frame:
     stocks: tuple[dict[str, Stock], ...]
     is_device: tuple[bool, ...]
     children: tuple[int, ...]
-
-    @property
-    def has_parts(self) -> bool:
-        return any(is_device and children for is_device, children in zip(self.is_device, self.children, strict=True))
+    has_parts: bool  # whether any device has providers beneath it
 
     def above(self, provider: int) -> list[int]:
         ancestors = []
@@ -103,7 +100,8 @@ class TreeReader:
         for parent in parents[1:]:
             children[parent] += 1
         is_device = tuple(any(name in self._types.devices for name in own) for own in stocks)
-        return Frame(parents, stocks, is_device, tuple(children))
+        has_parts = any(is_device[parent] for parent in parents[1:])
+        return Frame(parents, stocks, is_device, tuple(children), has_parts)
 
     def _read_stock(self, name: str, written: Any) -> Stock:
         fields = dict(written) if isinstance(written, dict) else {"capacity": written}

@@ -23,6 +23,11 @@ def work_out_quotas(queues: Iterable[Queue], capacity: Tally) -> None:
         _divide(top, name, capacity.get(name, 0))
 
 
+def is_over_guarantee(queue: Queue) -> bool:
+    """Whether it, or a queue above it, is charged for more of some type than it is guaranteed."""
+    return any(above.used.get(name, 0) > amount for above in queue.lineage for name, amount in above.guarantee.items())
+
+
 def guarantee_share(queue: Queue, name: str) -> Share | None:
     """A parent that names no guarantee of a type has the sum of its children's absolute ones."""
     if share := queue.shares["guarantee"].get(name):

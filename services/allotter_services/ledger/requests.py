@@ -43,6 +43,7 @@ class Request:
 
     written: dict[str, Any]
     demands: tuple[Demand, ...]  # the alternatives in order, or the only one; none for adopted work
+    footprint: bytes  # requests with one footprint fit in the same places
     role: str | None
     user: str
     priority: int
@@ -86,6 +87,7 @@ class RequestReader:
             demands=()
             if "adopted" in written
             else tuple(map(self.read_demand, written.get("alternatives", [written]))),
+            footprint=orjson.dumps([written.get(field) for field in _FOOTPRINT_FIELDS]),
             role=written.get("role"),
             user=written.get("user", ""),
             priority=written.get("priority", 0),
@@ -110,3 +112,4 @@ class RequestReader:
 
 
 DEMAND_FIELDS = ("resources", "where", "groups", "isolate", "align")
+_FOOTPRINT_FIELDS = (*DEMAND_FIELDS, "alternatives", "role", "count", "colocate", "max_per_host")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
@@ -12,6 +12,7 @@ from allotter_services.ledger.items import Items
 
 ONE = THOUSANDTHS  # one device, or one item of a range or set, as held
 
+K = TypeVar("K")
 Tally = dict[str, int]  # held amounts by type
 
 
@@ -87,7 +88,7 @@ class ResourceTypes(Mapping[str, ResourceType]):
         return Amounts(held, items, written)
 
 
-def add_to(tally: Tally, amounts: Tally, times: int = 1) -> None:
+def add_to(tally: dict[K, int], amounts: dict[K, int], times: int = 1) -> None:
     """Add amounts to a tally, which keeps no zeros."""
     for name, amount in amounts.items():
         if total := tally.get(name, 0) + amount * times:

@@ -44,9 +44,13 @@ class State:
     def queues(self) -> dict[str, Queue]:
         """Every queue by path, parents first, with its effective amounts up to date."""
         if self.quotas_are_stale:
-            work_out_quotas(self._queues.values(), self.capacity)
-            self.quotas_are_stale = False
+            self.refresh_quotas()
         return self._queues
+
+    def refresh_quotas(self) -> None:
+        """Not done at each report, so that loading a fleet does not cost hosts times queues."""
+        work_out_quotas(self._queues.values(), self.capacity)
+        self.quotas_are_stale = False
 
     def take_touched(self) -> dict[str, None]:
         """The names of the hosts that changed, came or went since the last call."""

@@ -28,6 +28,7 @@ class Entry:
     row: int
     providers_at: int
     cells_at: int
+    has_parts: bool
     rooms: tuple[Room, ...]  # as the views that ignore usage last saw them
 
 
@@ -41,7 +42,7 @@ class Columns:
         self.entries: dict[str, Entry] = {}
         self.by_row: list[Entry | None] = []
         self.shared: dict[str, Entry] = {}
-        self.cell_count = 0
+        self.cell_count = self.hosts_with_parts = 0
         self.most_providers = self.most_stocks = 1  # on one host
         self._free_rows: list[int] = []
         self._hosts, self._providers, self._stocks = Arena(HOST), Arena(PROVIDER), Arena(STOCK)
@@ -66,9 +67,11 @@ class Columns:
             row,
             self._put_providers(host, (tags_at, sum(map(len, tags)))),
             self.cell_count,
+            host.tree.frame.has_parts,
             host.rooms,
         )
         self.cell_count += host.lots.count
+        self.hosts_with_parts += entry.has_parts
         status = Verdict.FITS if host.tree.providers[0].healthy else Verdict.UNHEALTHY
         serves_at = NONE
         if host.shared_with is not None:
@@ -106,7 +109,8 @@ class Columns:
         self._domains.clear()
 
     def rows_of(self, names: Iterable[str]) -> Array:
-        return np.array([self.entries[name].row for name in names if name in self.entries], np.int64)
+        rows = [self.entries[name].row for name in names if name in self.entries]
+        return self._row_numbers[rows[0] : rows[0] + 1] if len(rows) == 1 else np.array(rows, np.int64)
 
     def domains(self, label: str) -> dict[str, Array]:
         """The rows of the hosts with each value of a label."""
@@ -123,6 +127,7 @@ class Columns:
         self.shared.pop(name, None)
         if old := self.entries.pop(name, None):
             self._dead += 1
+            self.hosts_with_parts -= old.has_parts
             return old.row
         if not self._free_rows:
             self._add_rows()
@@ -133,6 +138,7 @@ class Columns:
         start, count = len(self.by_row), max(8, len(self.by_row) // 8)
         self._hosts.extend([_NO_HOST] * count)
         self.by_row += [None] * count
+        self._row_numbers: Array = np.arange(start + count, dtype=np.int64)
         self._free_rows += range(start + count - 1, start - 1, -1)
 
     def _put_providers(self, host: Host, root_tags: tuple[int, int]) -> int:

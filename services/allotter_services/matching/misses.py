@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from allotter_services.ledger.resources import Tally
-from allotter_services.matching.kernels.layout import Verdict
 
 
 @dataclass(slots=True)
@@ -18,6 +17,3 @@ class Miss:
     placed: int | None = None
     charge: Tally = field(default_factory=dict)  # what a placement that broke the budget would be charged
     is_proof: bool = True  # that there is no placement, and not just that none was found
-
-    def __post_init__(self) -> None:
-        self.is_proof &= Verdict.SEARCH_LIMIT not in self.ruled_out and Verdict.BUDGET not in self.ruled_out

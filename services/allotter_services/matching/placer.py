@@ -18,6 +18,8 @@ from allotter_services.matching.takes import Ban, Take, settle_takes
 from allotter_services.matching.views import Outlook, View
 
 EVERYWHERE = NO_BUDGET = _NO_BANS = np.zeros(0, np.int64)
+_ABSENT = Verdict.ABSENT.value
+_UNSETTLED = Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value  # these rank as the nearest of misses
 _TAKE_BYTES = layout.TAKE.itemsize
 _RANKED_HOSTS = 2**24  # summed over the cached rankings, each of which counts for at least `_SMALLEST`
 _SMALLEST = 2**13
@@ -53,7 +55,7 @@ class Placer:
             entry = columns.by_row[row]
             if entry is None or self._found[1]:
                 if not len(bans):
-                    return self._miss(ranking, entry)
+                    return self._miss(None if len(among) else ranking, entry)
                 only, bans = among, _NO_BANS
             elif shape.is_capped and self._is_capped(shape, entry.host):
                 strike_out(columns.tables, ranking, row, Verdict.HOST_CAP.value)
@@ -88,12 +90,16 @@ class Placer:
             np.zeros(hosts, np.int64), np.zeros(hosts, np.int32), np.zeros(verdicts, np.int64), np.array([NONE])
         )
 
-    def _miss(self, ranking: Ranking, entry: Entry | None) -> Miss:
+    def _miss(self, ranking: Ranking | None, entry: Entry | None) -> Miss:
+        """Only a search of all hosts can say what ruled each one out."""
         _, verdict, needed, left, _ = self._found
-        verdicts = ranking.tally.nonzero()[0]
-        ruled_out = dict(zip(verdicts.tolist(), ranking.tally[verdicts].tolist(), strict=True))
-        ruled_out.pop(Verdict.ABSENT, None)
-        return Miss(verdict, entry.host.name if entry and verdict != Verdict.ABSENT else None, needed, left, ruled_out)
+        ruled_out = {}
+        if ranking:
+            verdicts = ranking.tally.nonzero()[0]
+            ruled_out = dict(zip(verdicts.tolist(), ranking.tally[verdicts].tolist(), strict=True))
+            ruled_out.pop(_ABSENT, None)
+        host = entry.host.name if entry and verdict != _ABSENT else None
+        return Miss(verdict, host, needed, left, ruled_out, is_proof=verdict not in _UNSETTLED)
 
     def _is_capped(self, shape: Shape, host: Host) -> bool:
         limits = shape.constraints

@@ -1,5 +1,6 @@
 """A table of waiting demands, searched in one pass of a kernel however many there are."""
 
+import struct
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ Place = tuple[int, int]  # a rank and an age, lowest first
 START: Place = (-UNLIMITED, 0)
 
 _NEEDS, _WORDS = 4, 16
+_POSITION = struct.Struct("4q")  # the first fields of an entry; NumPy takes ten times as long to set them
 
 
 class Shortlist(Generic[T]):
@@ -23,16 +25,15 @@ class Shortlist(Generic[T]):
     def __init__(self, kinds_of_mark: int) -> None:
         self._entries = Entries(np.zeros(4, ENTRY), np.zeros((4, _NEEDS), NEED), np.zeros((4, _WORDS), np.int64))
         self._marks: list[Array] = [np.zeros(4, np.int64) for _ in range(kinds_of_mark)]
+        self._bytes, self._any_stuck = self._entries.rows.view(np.uint8).data, False
         self._owners: list[T] = []
         self._rows: dict[T, list[int]] = {}
-
-    def __len__(self) -> int:
-        return len(self._rows)
 
     def add(self, owner: T, shapes: tuple[Shape, ...], members: int) -> None:
         start, end = len(self._owners), len(self._owners) + len(shapes)
         if end > len(self._entries.rows):
             self._entries = Entries(*(grown(table, end) for table in self._tables()))
+            self._bytes = self._entries.rows.view(np.uint8).data
             self._marks = [grown(marks, end) for marks in self._marks]
         for row, shape in enumerate(shapes, start):
             needs, words = shape.program.needs[:_NEEDS], shape.program.words[: shape.program.plan["roles_at"][0]]
@@ -55,11 +56,16 @@ class Shortlist(Generic[T]):
 
     def move(self, owner: T, place: Place, since: int, shortest: int) -> None:
         for row in self._rows[owner]:
-            entry = self._entries.rows[row]
-            entry[0], entry[1], entry[2], entry[3] = *place, since, shortest
+            _POSITION.pack_into(self._bytes, row * ENTRY.itemsize, *place, since, shortest)
+
+    def hide(self, owner: T) -> None:
+        """Leave it out of every search until it is moved."""
+        self.move(owner, START, UNLIMITED, UNLIMITED)
+        if self._any_stuck:
+            self._entries.rows["stuck"][self._rows[owner]] = False
 
     def mark_stuck(self, owner: T) -> None:
-        self._entries.rows["stuck"][self._rows[owner]] = True
+        self._entries.rows["stuck"][self._rows[owner]] = self._any_stuck = True
 
     def mark(self, owner: T, kind: int, mark: int) -> None:
         self._marks[kind][self._rows[owner]] = mark
@@ -67,7 +73,8 @@ class Shortlist(Generic[T]):
     def first_that_may_fit(
         self, view: View, after: Place, freed: Array, anywhere: bool, budget: Array, longest: int = NONE
     ) -> T | None:
-        view.sync()
+        if view.stale:
+            view.sync()
         tables, count = view.columns.tables, len(self._owners)
         row = first_that_may_fit(tables, view.levels, self._entries, count, *after, freed, anywhere, budget, longest)
         return None if row == NONE else self._owners[row]

@@ -15,6 +15,8 @@ def decide_what_is_due(pool: Pool) -> None:
     ledger = pool.ledger
     while (first := ledger.timers.first()) and first[0] <= ledger.time:
         due, timer, name = first
+        if due >= pool.backlog.next_hold_at and not pool.openings:
+            settle(pool, due)
         if timer is Timer.SILENCE:
             change_host(pool, name, decisions.HOST_SILENT, {"name": name}, reply=False)
         elif timer is Timer.ALLOCATION:
@@ -24,7 +26,7 @@ def decide_what_is_due(pool: Pool) -> None:
         # What ends together is served together, and before anyone gives up waiting for it.
         following = ledger.timers.first()
         if not following or following[0] != due or following[1] is Timer.MAX_WAIT:
-            settle(pool)
+            settle(pool, due)
 
 
 def _expire(pool: Pool, allocation: Allocation, due: int) -> None:

@@ -30,6 +30,7 @@ def _tick(pool: Pool, command: commands.Tick) -> None:
     raise Ignored("nothing_to_do", "a tick only moves time")
 
 
+_REVIEW_PERIOD = 60_000  # the first command of each minute looks harder for victims: see `sharing.reviews`
 _REQUEST = commands.Request.TYPE  # its rule parses the command itself
 _RULES: dict[str, Callable[[Pool, Any], None]] = {
     commands.ConfigurePool.TYPE: configuration.configure_pool,
@@ -59,11 +60,14 @@ class Engine:
     def decide(self, envelope: Envelope) -> list[Decision]:
         """The command's decisions, already applied. If this raises, the ledger has to be restored."""
         pool, ledger = self._pool, self.ledger
+        is_new_period = envelope.time // _REVIEW_PERIOD > ledger.time // _REVIEW_PERIOD
         pool.begin(envelope)
         if ledger.timers.due:
             decide_what_is_due(pool)
-        if ledger.time >= pool.backlog.next_hold_at:
-            settle(pool)
+        if is_new_period:
+            pool.opened().thorough = True
+        if is_new_period or ledger.time >= pool.backlog.next_hold_at:
+            settle(pool, ledger.time)
         try:
             self._follow(envelope)
         except Refusal as refusal:
@@ -71,7 +75,7 @@ class Engine:
         except InvalidCommand as error:
             self._turn_down(envelope, Rejected(error.code, str(error)))
         if pool.openings or ledger.rooms or ledger.time >= pool.backlog.next_hold_at:
-            settle(pool)
+            settle(pool, ledger.time)
         return pool.finish()
 
     def refuse(self, envelope: Envelope) -> list[Decision]:

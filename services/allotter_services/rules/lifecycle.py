@@ -9,7 +9,8 @@ from allotter import decisions, limits
 from allotter.decisions import Reason
 from allotter.times import format_time
 from allotter_services.ledger.allocations import Allocation, Notice, Room, write_notices
-from allotter_services.ledger.claims import Members, claims_of, hosts_of, write_members
+from allotter_services.ledger.claims import Members, hosts_of, write_members
+from allotter_services.ledger.quotas import is_over_guarantee
 from allotter_services.rules.placing import Placement
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Rejected
@@ -42,9 +43,12 @@ def grant(pool: Pool, allocation: Allocation, placement: Placement) -> None:
     pool.emit_grant(allocation, placement.members, data)
     if ledger.rooms:
         _forget_met_at(pool, placement.members)
-    if ledger.configuration.functions and any(claim.program for claim in claims_of(placement.members)):
-        pool.best_cases.clear()
-        pool.backlog.forget_marks()
+    for member in placement.members:
+        for claim in member.claims:
+            if claim.program or (claim.function and request.adopted):
+                pool.inventory_changed(claim.host)
+    if ledger.has_guarantees and ledger.waiting and is_over_guarantee(ledger.queues[allocation.queue]):
+        pool.opened().borrowing = True
 
 
 def name_alternative(allocation: Allocation, placement: Placement) -> dict[str, Any]:

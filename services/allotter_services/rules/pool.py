@@ -38,6 +38,15 @@ class Openings:
     hosts: dict[str, None] = field(default_factory=dict)  # with more room, or newly usable
     queues: dict[str, Queue] = field(default_factory=dict)  # now charged less
     quotas: bool = False  # limits and guarantees may have moved
+    borrowing: bool = False  # a queue is further over its guarantee, so more can be reclaimed from it
+    thorough: bool = False  # it is time to look for victims with more than the usual effort
+
+    def add(self, other: "Openings") -> None:
+        self.hosts |= other.hosts
+        self.queues |= other.queues
+        self.quotas |= other.quotas
+        self.borrowing |= other.borrowing
+        self.thorough |= other.thorough
 
 
 class Pool:

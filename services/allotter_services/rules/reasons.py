@@ -36,7 +36,7 @@ def why_not(pool: Pool, allocation: Allocation, misses: Misses) -> Reason:
     shapes, hopeless = pool.shapes(allocation), []
     for at, (shape, miss) in enumerate(zip(shapes, misses, strict=True)):
         at_best = best_case(pool, allocation, shape)
-        if not isinstance(at_best, Miss) or Verdict.SEARCH_LIMIT in at_best.ruled_out:
+        if not isinstance(at_best, Miss) or at_best.verdict == Verdict.SEARCH_LIMIT:
             reason = _over_limit(pool.ledger, allocation, miss) or _describe(
                 pool, allocation, shape, miss, "it does not fit now"
             )
@@ -117,7 +117,8 @@ def _nearest(pool: Pool, shape: Shape, miss: Miss, reason: Reason) -> str:
     needed, left = types.show(name, miss.needed), types.show(name, miss.left)
     if miss.left >= miss.needed:
         return f"has {left} {name} left, but its minimum, maximum or step rules out {needed}"
-    return f"has {left} {name} left for it, and it needs {needed}"
+    draining = " outside its drains" if pool.ledger.hosts[miss.host or ""].drains else ""
+    return f"has {left} {name} left for it{draining}, and it needs {needed}"
 
 
 def _constraint(verdict: int, type_names: list[str]) -> str:

@@ -1,16 +1,19 @@
 """The waiting requests, arranged so that the work of serving them depends on their shapes and not on their number."""
 
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.queues import Queue
+from allotter_services.ledger.resources import add_to
 from allotter_services.ledger.state import State
 from allotter_services.matching.kernels.layout import UNLIMITED
 from allotter_services.matching.shapes import Shape
 from allotter_services.matching.shortlist import Place, Shortlist
+
+_EMPTY_LINES = 256
 
 
 class Mark(IntEnum):
@@ -41,7 +44,7 @@ class Board:
     queue: Queue
     lines: dict[tuple[object, ...], Line] = field(default_factory=dict)
     shortlist: Shortlist[Line] = field(default_factory=lambda: Shortlist(len(Mark)))
-    priorities: Counter[int] = field(default_factory=Counter)  # of its lines
+    priorities: dict[int, int] = field(default_factory=dict)  # how many lines, not empty, have each
     timed: int = 0  # waiters with a duration
 
 
@@ -54,7 +57,8 @@ class Backlog:
 
     def __init__(self, ledger: State, shapes: Callable[[Allocation], tuple[Shape, ...]]) -> None:
         self._ledger, self._shapes = ledger, shapes
-        self.boards: dict[str, Board] = {}  # of the queues that have a line
+        self.boards: dict[str, Board] = {}  # of the queues where a request stands in line
+        self._closed_boards: dict[str, Board] = {}
         self.rooms: Shortlist[Room] = Shortlist(0)
         self.holds: dict[str, Room] = {}  # by queue
         self.marks = dict.fromkeys(Mark, 1)  # the value that each kind of mark has while it is true
@@ -67,37 +71,21 @@ class Backlog:
             self.add_room(room)
 
     def add(self, waiter: Allocation) -> None:
-        request, shapes = waiter.request, self._shapes(waiter)
-        board = self.boards.get(waiter.queue) or self.boards.setdefault(
-            waiter.queue, Board(self._ledger.queues[waiter.queue])
-        )
-        has_user_limit = request.user and any(queue.shares["user_limit"] for queue in board.queue.lineage)
-        cap = shapes[0].constraints.profile
-        demands = tuple([demand.key for demand in request.demands])
-        key = (
-            demands,
-            request.role,
-            request.priority,
-            request.count,
-            request.colocate,
-            request.max_per_host,
-            cap,
-            has_user_limit and request.user,
-        )
-        line = board.lines.get(key)
-        if line is None:
-            line = board.lines[key] = Line(key)
-            board.shortlist.add(line, shapes, request.count)
-            board.priorities[request.priority] += 1
-        is_out_of_turn = bool(line.waiters) and next(reversed(line.waiters.values())).id > waiter.id
-        line.waiters[waiter.name], self._lines[waiter.name] = waiter, line
+        board = self.boards.get(waiter.queue) or self._open_board(waiter.queue)
+        line, duration = self._line_for(board, waiter), waiter.request.duration
+        waiters = line.waiters
+        is_first = not waiters
+        if is_first:
+            line.shortest = UNLIMITED
+            add_to(board.priorities, {waiter.request.priority: 1})
+        is_out_of_turn = not is_first and next(reversed(waiters.values())).id > waiter.id
+        waiters[waiter.name], self._lines[waiter.name] = waiter, line
         if is_out_of_turn:
-            line.waiters = OrderedDict(sorted(line.waiters.items(), key=lambda it: it[1].id))
-        board.timed += request.duration is not None
-        if is_out_of_turn or len(line.waiters) == 1 or (request.duration or UNLIMITED) < line.shortest:
-            line.shortest = min(line.shortest, request.duration or UNLIMITED)
+            line.waiters = OrderedDict(sorted(waiters.items(), key=lambda it: it[1].id))
+        board.timed += duration is not None
+        if is_first or is_out_of_turn or (duration and duration < line.shortest):
+            line.shortest = min(line.shortest, duration or UNLIMITED)
             self.show(board, line)
-            self.next_hold_at = min(self.next_hold_at, waiter.since + self._ledger.policy.hold_after)
 
     def remove(self, waiter: Allocation) -> None:
         line = self._lines.pop(waiter.name, None)
@@ -107,18 +95,17 @@ class Backlog:
         del line.waiters[waiter.name]
         board.timed -= waiter.request.duration is not None
         if not line.waiters:
-            del board.lines[line.key]
-            board.shortlist.remove(line)
-            board.priorities -= Counter([waiter.request.priority])
-            if not board.lines:
-                del self.boards[waiter.queue]
+            board.shortlist.hide(line)
+            add_to(board.priorities, {waiter.request.priority: -1})
+            if not board.priorities:
+                self._closed_boards[waiter.queue] = self.boards.pop(waiter.queue)
         elif was_first:
             self.show(board, line)
-            self.next_hold_at = min(self.next_hold_at, line.first.since + self._ledger.policy.hold_after)
 
     def show(self, board: Board, line: Line) -> None:
         first = line.first
         board.shortlist.move(line, place_of(first), first.since, line.shortest)
+        self.next_hold_at = min(self.next_hold_at, first.since + self._ledger.policy.hold_after)
 
     def add_room(self, room: Room) -> None:
         waiter = room.waiter
@@ -141,6 +128,24 @@ class Backlog:
     def forget_marks(self) -> None:
         self.marks = {kind: mark + 1 for kind, mark in self.marks.items()}
         self.next_hold_at = 0
+
+    def _open_board(self, path: str) -> Board:
+        board = self.boards[path] = self._closed_boards.pop(path, None) or Board(self._ledger.queues[path])
+        return board
+
+    def _line_for(self, board: Board, waiter: Allocation) -> Line:
+        """Lines empty and fill all the time, so an empty one stays until they are most of the board."""
+        request, shapes = waiter.request, self._shapes(waiter)
+        has_user_limit = request.user and any(queue.shares["user_limit"] for queue in board.queue.lineage)
+        key = request.footprint, request.priority, shapes[0].constraints.profile, has_user_limit and request.user
+        if line := board.lines.get(key):
+            return line
+        if len(board.lines) > 2 * sum(board.priorities.values()) + _EMPTY_LINES:
+            for empty in [line for line in board.lines.values() if not line.waiters]:
+                board.shortlist.remove(board.lines.pop(empty.key))
+        line = board.lines[key] = Line(key)
+        board.shortlist.add(line, shapes, request.count)
+        return line
 
 
 def place_of_room(room: Room) -> Place:

@@ -12,15 +12,15 @@ from allotter_services.rules.sharing.limits import binding, budget_of, headrooms
 
 
 def queue_budget(pool: Pool, board: Board) -> Array:
-    if not (pool.ledger.has_limits and is_limited(board.queue)):
+    if not is_limited(board.queue):
         return NO_BUDGET
     return budget_array(pool.matcher.present(), budget_of(headrooms(pool.ledger, board.queue, "")))
 
 
-def place_holds(pool: Pool) -> None:
+def place_holds(pool: Pool, now: int) -> None:
     """Give each queue that has no hold one for its first overdue request that could fit on emptied hosts."""
     ledger, backlog = pool.ledger, pool.backlog
-    overdue_since = ledger.time - ledger.policy.hold_after
+    overdue_since = now - ledger.policy.hold_after
     next_since, backlog.has_overdue = UNLIMITED, False
     for path in sorted(backlog.boards.keys() - backlog.holds.keys()):
         board = backlog.boards[path]
@@ -30,13 +30,15 @@ def place_holds(pool: Pool) -> None:
     backlog.next_hold_at = next_since + ledger.policy.hold_after
 
 
-def drop_holds_kept_back(pool: Pool) -> None:
-    """A request kept back by a limit holds nothing."""
-    ledger = pool.ledger
-    for path in sorted(pool.backlog.holds):
-        hold = pool.backlog.holds[path]
-        if binding(headrooms(ledger, ledger.queues[path], hold.waiter.request.user), hold.charge):
-            lifecycle.drop_room(pool, hold)
+def drop_holds_kept_back(pool: Pool) -> bool:
+    """A request kept back by a limit holds nothing. Returns whether there was one."""
+    ledger, holds = pool.ledger, sorted(pool.backlog.holds.items())
+    kept_back = [
+        it for path, it in holds if binding(headrooms(ledger, ledger.queues[path], it.waiter.request.user), it.charge)
+    ]
+    for hold in kept_back:
+        lifecycle.drop_room(pool, hold)
+    return bool(kept_back)
 
 
 def _place_hold(pool: Pool, board: Board, overdue_since: int) -> bool:
@@ -47,7 +49,8 @@ def _place_hold(pool: Pool, board: Board, overdue_since: int) -> bool:
         if isinstance(outcome, Placement):
             lifecycle.keep_room(pool, waiter, outcome, [])
             return True
-        if not any(miss.verdict == Verdict.BUDGET or Verdict.HOST_CAP in miss.ruled_out for miss in outcome):
+        is_capped = pool.shapes(waiter)[0].constraints.max_concurrent
+        if not (is_capped or any(miss.verdict == Verdict.BUDGET for miss in outcome)):
             board.shortlist.mark(line, Mark.CANNOT_HOLD, mark)
         after = place_of(waiter)
     return False

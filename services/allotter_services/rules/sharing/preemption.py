@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from allotter.decisions import Reason
 from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.claims import hosts_of
 from allotter_services.ledger.queues import Queue
 from allotter_services.matching.gangs import Gang
-from allotter_services.matching.kernels.layout import Array
+from allotter_services.matching.kernels.layout import UNLIMITED, Array
 from allotter_services.matching.misses import Miss
 from allotter_services.matching.placer import EVERYWHERE
 from allotter_services.matching.shapes import Shape
@@ -16,7 +18,7 @@ from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, best_case, exceeds, gang_of, least_charge
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.rights import Rights, sponsor_of, unused_guarantee
-from allotter_services.rules.sharing.victims import Clearer, Clearing
+from allotter_services.rules.sharing.victims import Clearer, Clearing, Effort
 
 
 class Plan(NamedTuple):
@@ -28,7 +30,9 @@ class Plan(NamedTuple):
         return not (self.victims and pool.ledger.policy.grace)
 
 
-def plan_preemption(pool: Pool, asking: Allocation, scope: Collection[str] | None = None) -> Plan | None:
+def plan_preemption(
+    pool: Pool, asking: Allocation, scope: Collection[str] | None = None, effort: Effort | None = None
+) -> Plan | None:
     """With a `scope`, evict only for the sake of those hosts."""
     ledger = pool.ledger
     queue, priority = ledger.queues[asking.queue], asking.request.priority
@@ -40,11 +44,13 @@ def plan_preemption(pool: Pool, asking: Allocation, scope: Collection[str] | Non
     sponsor = sponsor_of(queue) if ledger.has_guarantees else None
     if not (may_evict_own or sponsor):
         return None
+    if (max_wait := asking.request.max_wait) and asking.since + max_wait < ledger.time + ledger.policy.grace:
+        return None  # it would give up before its victims left
     for alternative, shape in enumerate(pool.shapes(asking)):
         if isinstance(best_case(pool, asking, shape), Miss):
             continue
         for gang, under in _ways(pool, asking, shape, sponsor, may_evict_own):
-            found = _clear(pool, asking, gang, Rights(pool, asking, under), scope)
+            found = _clear(pool, asking, gang, Rights(pool, asking, under), scope, effort or Effort(UNLIMITED))
             if found and (under is None or not under.guarantee.keys().isdisjoint(gang.charge(found[0].members))):
                 return Plan(Placement(found[0].members, alternative), found[0].victims, found[1])
     return None
@@ -93,38 +99,65 @@ def _ways(
 
 
 def _clear(
-    pool: Pool, asking: Allocation, gang: Gang, rights: Rights, scope: Collection[str] | None
+    pool: Pool, asking: Allocation, gang: Gang, rights: Rights, scope: Collection[str] | None, effort: Effort
 ) -> tuple[Clearing, list[Room]] | None:
     """Hosts with a hold that it outranks are tried last."""
-    ledger, view = pool.ledger, pool.matcher.present().view
-    own = ledger.rooms.get(asking.name)
+    view, own = pool.matcher.present().view, pool.ledger.rooms.get(asking.name)
     outranked = [hold for hold in pool.backlog.holds.values() if hold is not own and rights.outranks(hold)]
-    held = {name for hold in outranked for name in hold.by_host}
+    if not (rights.types or outranked):
+        return None
+    held = pool.matcher.columns.rows_of(name for hold in outranked for name in hold.by_host)
     for lifted in ([], outranked)[: 1 + bool(outranked)]:
-        for domain, members in _domains(pool, gang):
-
-            def may_clear(name: str) -> bool:
-                is_in_domain = members is None or name in members or name in view.columns.shared  # noqa: B023
-                return is_in_domain and (scope is None or name in scope) and (bool(lifted) or name not in held)  # noqa: B023
-
-            with view.trial():
-                for room in [*lifted, *filter(None, [own])]:
-                    view.lift(room)
-                clearing = Clearer(pool, asking, gang, rights).clear(domain, may_clear)
-            if clearing:
-                return clearing, [
-                    hold for hold in lifted if not hosts_of(clearing.members).keys().isdisjoint(hold.by_host)
-                ]
+        with view.trial():
+            for room in [*lifted, *filter(None, [own])]:
+                view.lift(room)
+            hopeful = _hopeful_hosts(pool, gang, rights)
+            hopeful[held] &= bool(lifted)
+            for domain in _domains(pool, gang):
+                hosts = _in_order(pool, rights, hopeful, domain, scope)
+                with view.trial():
+                    clearing = Clearer(pool, asking, gang, rights, effort).clear(domain, hosts)
+                if clearing:
+                    used = hosts_of(clearing.members).keys()
+                    return clearing, [hold for hold in lifted if not used.isdisjoint(hold.by_host)]
     return None
 
 
-def _domains(pool: Pool, gang: Gang) -> Iterator[tuple[Array, set[str] | None]]:
+def _hopeful_hosts(pool: Pool, gang: Gang, rights: Rights) -> Array:
+    """By row: whether the host could take a member, and already has free whatever no victim could give."""
+    columns, view = pool.matcher.columns, pool.matcher.present().view
+    hopeful: Array = pool.matcher.vacant().room(gang.shape, 1) > 0
+    view.sync()
+    has_parts = columns.hosts_with_parts > 0  # then a victim may block a type that it is not charged for
+    for name, amount in gang.shape.least_charge.items():
+        column = columns.type_columns[name]
+        if name not in rights.types and not columns.tables.shared_types[column] and not has_parts:
+            hopeful &= view.levels.summary["total"][: len(hopeful), column] >= min(amount, UNLIMITED)
+    return hopeful
+
+
+def _in_order(
+    pool: Pool, rights: Rights, hopeful: Array, domain: Array, scope: Collection[str] | None
+) -> Iterator[str]:
+    """The hosts worth clearing, by their cheapest victim."""
+    columns = pool.matcher.columns
+    if len(domain):
+        hopeful = hopeful & np.isin(np.arange(len(hopeful)), domain)
+    if hopeful.any():
+        names = (
+            (name for it in rights.candidates() for name in hosts_of(it.members)) if scope is None else sorted(scope)
+        )
+        for name in names:
+            if name in columns.shared or (name in columns.entries and hopeful[columns.entries[name].row]):
+                yield name
+
+
+def _domains(pool: Pool, gang: Gang) -> list[Array]:
     """The sets of hosts that could hold the whole gang, the one with the most room now first."""
     if not gang.colocate:
-        yield EVERYWHERE, None
-        return
-    columns = pool.matcher.columns
+        return [EVERYWHERE]
     now, at_best = (placer.room(gang.shape, gang.count) for placer in (pool.matcher.present(), pool.matcher.vacant()))
-    possible = [rows for rows in columns.domains(gang.colocate).values() if at_best[rows].sum() >= gang.count]
-    for rows in sorted(possible, key=lambda rows: -int(now[rows].sum())):
-        yield rows, {entry.host.name for row in rows.tolist() if (entry := columns.by_row[row])}
+    possible = [
+        rows for rows in pool.matcher.columns.domains(gang.colocate).values() if at_best[rows].sum() >= gang.count
+    ]
+    return sorted(possible, key=lambda rows: -int(now[rows].sum()))

@@ -1,6 +1,11 @@
-"""A request that could evict no one when it came may be able to once something has changed."""
+"""A request that could evict no one when it came may be able to once something has changed.
+
+A plan that fails is dear, so each review of a queue stops after a fixed effort. That effort is far greater after
+`pool.configure` and once a minute.
+"""
 
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.matching.gangs import budget_array
@@ -12,36 +17,55 @@ from allotter_services.rules.pool import Openings, Pool
 from allotter_services.rules.sharing.backlog import Board, Mark, place_of
 from allotter_services.rules.sharing.limits import is_limited
 from allotter_services.rules.sharing.preemption import is_guaranteed, plan_preemption, preempt
-from allotter_services.rules.sharing.rights import has_borrowed, sponsor_of, standing, unused_guarantee
+from allotter_services.rules.sharing.rights import lendable_types, sponsor_of, standing, unused_guarantee
+from allotter_services.rules.sharing.victims import Effort
 
-_FAILURES_PER_QUEUE = 2  # a plan that fails has looked at every possible victim, so a review stops early
+# In hosts looked at in vain.
+_USUAL_EFFORT, _THOROUGH_EFFORT, _FAILED_PLAN = 32, 4096, 6
+
+
+class Grounds(NamedTuple):
+    """Which requests of a queue might evict, for one of the two reasons that they can."""
+
+    mark: Mark
+    is_eligible: Callable[[Allocation], bool]
+    budget: Callable[[], Array]
+    above_priority: int
+    is_everywhere: bool  # or only on the hosts that opened
 
 
 def review_preemption(pool: Pool, openings: Openings) -> None:
-    ledger, boards = pool.ledger, pool.backlog.boards
-    may_reclaim = ledger.has_guarantees and any(map(has_borrowed, ledger.queues.values()))
-    hopeful = [board for board in boards.values() if may_reclaim or _outranks_own_work(board)]
+    ledger = pool.ledger
+    hopeful = [board for board in pool.backlog.boards.values() if _outranks_own_work(board) or _is_owed(pool, board)]
     for board in sorted(hopeful, key=lambda it: (standing(ledger, it.queue), it.queue.path)):
-        if may_reclaim:
-            _review_guarantee(pool, board, openings)
+        if _is_owed(pool, board):
+            _review(pool, board, _reclaiming(pool, board, openings), openings)
         if _outranks_own_work(board):
             is_relieved = openings.quotas or (is_limited(board.queue) and bool(openings.queues))
             lowest = min(board.queue.preemptible)
-            scope = None if is_relieved else openings.hosts
-            _review(
-                pool, board, Mark.CANNOT_EVICT, lambda it: could_ever_fit(pool, it), lambda: NO_BUDGET, lowest, scope
+            grounds = Grounds(
+                Mark.CANNOT_EVICT, lambda it: could_ever_fit(pool, it), lambda: NO_BUDGET, lowest, is_relieved
             )
+            _review(pool, board, grounds, openings)
 
 
 def _outranks_own_work(board: Board) -> bool:
     running = board.queue.preemptible
-    return bool(running and board.lines) and max(board.priorities) > min(running)
+    return bool(running and board.priorities) and max(board.priorities) > min(running)
 
 
-def _review_guarantee(pool: Pool, board: Board, openings: Openings) -> None:
-    sponsor = sponsor_of(board.queue)
+def _is_owed(pool: Pool, board: Board) -> bool:
+    """Whether the queue is under its guarantee while another runs something that it might reclaim."""
+    sponsor = sponsor_of(board.queue) if pool.ledger.has_guarantees else None
     if sponsor is None or any(sponsor.used.get(name, 0) > amount for name, amount in sponsor.guarantee.items()):
-        return
+        return False
+    return any(
+        sponsor not in other.lineage and lendable_types(other, board.queue) for other in pool.ledger.queues.values()
+    )
+
+
+def _reclaiming(pool: Pool, board: Board, openings: Openings) -> Grounds:
+    sponsor = sponsor_of(board.queue) or board.queue
 
     def is_eligible(waiter: Allocation) -> bool:
         return any(is_guaranteed(pool, waiter, shape, sponsor) for shape in pool.shapes(waiter))
@@ -50,30 +74,24 @@ def _review_guarantee(pool: Pool, board: Board, openings: Openings) -> None:
         unused = unused_guarantee(pool.ledger, sponsor)
         return budget_array(pool.matcher.present(), {name: max(0, amount) for name, amount in unused.items()})
 
-    is_relieved = openings.quotas or any(sponsor in queue.lineage for queue in openings.queues.values())
-    _review(pool, board, Mark.CANNOT_RECLAIM, is_eligible, budget, -UNLIMITED, None if is_relieved else openings.hosts)
+    is_relieved = any(sponsor in queue.lineage for queue in openings.queues.values())
+    return Grounds(
+        Mark.CANNOT_RECLAIM, is_eligible, budget, -UNLIMITED, is_relieved or openings.quotas or openings.borrowing
+    )
 
 
-def _review(
-    pool: Pool,
-    board: Board,
-    kind: Mark,
-    is_eligible: Callable[[Allocation], bool],
-    budget: Callable[[], Array],
-    above_priority: int,
-    scope: Collection[str] | None,
-) -> None:
-    """Plan for the queue's first eligible requests, for as long as that succeeds."""
-    after, failures = START, 0
-    while failures < _FAILURES_PER_QUEUE:
-        mark = pool.backlog.marks[kind]
-        line = board.shortlist.first_unmarked(after, budget(), kind, mark)
-        if line is None or line.first.request.priority <= above_priority:
+def _review(pool: Pool, board: Board, grounds: Grounds, openings: Openings) -> None:
+    scope: Collection[str] | None = None if grounds.is_everywhere or openings.thorough else openings.hosts
+    after, effort = START, Effort(_THOROUGH_EFFORT if openings.thorough else _USUAL_EFFORT)
+    while effort.left > 0 and (scope is None or scope):
+        mark = pool.backlog.marks[grounds.mark]
+        line = board.shortlist.first_unmarked(after, grounds.budget(), grounds.mark, mark)
+        if line is None or line.first.request.priority <= grounds.above_priority:
             return
         waiter, after = line.first, place_of(line.first)
-        if not is_eligible(waiter):
-            board.shortlist.mark(line, kind, mark)
-        elif plan := plan_preemption(pool, waiter, scope if waiter.request.count == 1 else None):
+        if not grounds.is_eligible(waiter):
+            board.shortlist.mark(line, grounds.mark, mark)
+        elif plan := plan_preemption(pool, waiter, scope if waiter.request.count == 1 else None, effort):
             preempt(pool, waiter, plan)
         else:
-            failures += 1
+            effort.left -= _FAILED_PLAN

@@ -20,10 +20,15 @@ def unused_guarantee(ledger: State, sponsor: Queue, asking: Allocation | None = 
     return {name: amount - sponsor.used.get(name, 0) - kept.get(name, 0) for name, amount in sponsor.guarantee.items()}
 
 
-def has_borrowed(queue: Queue) -> bool:
-    """Whether a leaf runs anything that another queue might reclaim."""
-    floors = queue.guarantee
-    return bool(queue.preemptible) and any(amount > floors.get(name, 0) for name, amount in queue.used.items())
+def lendable_types(queue: Queue, asking: Queue) -> set[str]:
+    """The types that evicting from a leaf might free. One that is within its guarantee gives up none that it names."""
+    types = set(queue.used) if queue.preemptible else set()
+    for above in queue.lineage:
+        if above not in asking.lineage:
+            guaranteed = {name: amount for name, amount in above.guarantee.items() if amount}
+            if all(above.used.get(name, 0) <= amount for name, amount in guaranteed.items()):
+                types -= guaranteed.keys()
+    return types
 
 
 def dominant_share(used: Tally, of: Tally) -> float:
@@ -52,7 +57,11 @@ class Rights:
         self._doomed = pool.doomed
         self._spoken_for = {name for room in pool.ledger.rooms.values() for name in room.victims}
         self._leaving = self._by_queue(pool.doomed.values())
-        lenders = [queue for queue in pool.ledger.queues.values() if self._is_outsider(queue) and has_borrowed(queue)]
+        outsiders = filter(self._is_outsider, pool.ledger.queues.values())
+        lenders = {queue: types for queue in outsiders if (types := lendable_types(queue, self._queue))}
+        has_lower = min(self._queue.preemptible, default=asking.request.priority) < asking.request.priority
+        doomed = (name for it in pool.doomed.values() if it.name not in self._spoken_for for name in it.charge)
+        self.types = set(doomed).union(self._queue.used if has_lower else (), *lenders.values())  # that it might free
         self._lenders = sorted(lenders, key=lambda queue: standing(pool.ledger, queue), reverse=True)
         self._order = {queue.path: at for at, queue in enumerate([*self._lenders, self._queue])}
 

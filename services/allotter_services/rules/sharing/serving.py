@@ -4,11 +4,13 @@ Which requests are tried depends only on the ledger and on what opened. The mark
 attempts that are certain to fail, so a backlog that has lost them decides the same.
 """
 
-from collections.abc import Callable
+from collections.abc import Container, Iterable
 
 from allotter_services.ledger.allocations import Allocation
+from allotter_services.ledger.queues import Queue
 from allotter_services.matching.kernels.layout import NONE, UNLIMITED, Array
-from allotter_services.matching.shortlist import START, Place
+from allotter_services.matching.placer import NO_BUDGET
+from allotter_services.matching.shortlist import START
 from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, place_now
 from allotter_services.rules.pool import Openings, Pool
@@ -18,74 +20,78 @@ from allotter_services.rules.sharing.lending import lendable
 from allotter_services.rules.sharing.rights import standing
 
 
-def settle(pool: Pool) -> None:
+def settle(pool: Pool, now: int) -> None:
+    """`now` is earlier than the ledger's time while deadlines that have passed are decided in their order."""
     ledger = pool.ledger
+    if not ledger.waiting:
+        pool.openings, pool.backlog.next_hold_at = None, UNLIMITED
+        return
+    if ledger.quotas_are_stale:
+        ledger.refresh_quotas()
     while True:
-        while openings := pool.openings:
+        if openings := pool.openings:
             pool.openings = None
-            if ledger.waiting:
-                _serve(pool, openings)
-        if ledger.has_limits and pool.backlog.holds:
-            holds.drop_holds_kept_back(pool)
-        if not pool.openings:
+            _serve(pool, openings)
+        elif not (ledger.has_limits and pool.backlog.holds and holds.drop_holds_kept_back(pool)):
             break
-    if ledger.time >= pool.backlog.next_hold_at:
-        holds.place_holds(pool)
+    if now >= pool.backlog.next_hold_at:
+        holds.place_holds(pool, now)
 
 
 def _serve(pool: Pool, openings: Openings) -> None:
     ledger, backlog = pool.ledger, pool.backlog
     freed = pool.matcher.present().columns.rows_of(openings.hosts)
-    relieved = {
-        above for queue in openings.queues.values() for above in queue.lineage if above.limit or above.user_limit
-    }
-
-    def is_loosened(board: Board) -> bool:
-        return openings.quotas or (bool(relieved) and not relieved.isdisjoint(board.queue.lineage))
-
+    loosened = _loosened(pool, openings) if ledger.has_limits or openings.quotas else ()
     if ledger.rooms:
-        kept.serve_rooms(pool, freed, anywhere=openings.quotas or bool(relieved))
-        if more := pool.openings:  # room that was kept and is open again is served together with the rest
-            more.hosts, more.queues = openings.hosts | more.hosts, openings.queues | more.queues
-            more.quotas |= openings.quotas
+        kept.serve_rooms(pool, freed, anywhere=openings.quotas or bool(loosened))
+        if pool.openings:  # room that was kept and is open again is served together with the rest
+            pool.openings.add(openings)
             return
-    _take_turns(pool, list(backlog.boards.values()), freed, is_loosened, NONE)
-    if backlog.holds and (timed := [board for board in backlog.boards.values() if board.timed]):
-        _backfill(pool, timed)
+    if openings.hosts or loosened:
+        _take_turns(pool, backlog.boards.values(), freed, loosened, NONE)
+        if backlog.holds and (timed := [board for board in backlog.boards.values() if board.timed]):
+            _backfill(pool, timed)
+        if backlog.has_overdue:
+            backlog.next_hold_at = 0
     reviews.review_preemption(pool, openings)
-    if backlog.has_overdue:
-        backlog.next_hold_at = 0
 
 
-def _take_turns(
-    pool: Pool, boards: list[Board], freed: Array, is_loosened: Callable[[Board], bool], longest: int
-) -> None:
+def _loosened(pool: Pool, openings: Openings) -> set[Queue]:
+    """The queues under a limit that may now allow more, so that their requests may fit on any host."""
+    limited = {above for it in openings.queues.values() for above in it.lineage if above.limit or above.user_limit}
+    waiting = (queue for queue in pool.ledger.queues.values() if queue.waiting and not queue.children)
+    return {queue for queue in waiting if openings.quotas or not limited.isdisjoint(queue.lineage)}
+
+
+def _take_turns(pool: Pool, boards: Iterable[Board], freed: Array, loosened: Container[Queue], longest: int) -> None:
     """The queue with the lowest share goes next; within it the highest priority, and then the oldest."""
     ledger = pool.ledger
-    passed: dict[Board, Place] = dict.fromkeys(boards, START)
+    passed = dict.fromkeys(boards, START)  # how far down each queue has been tried
     turns: dict[Board, Line] = {}
-    while True:
+    while passed:
         view = pool.matcher.present().view
-        for board in [board for board in passed if board not in turns]:
-            budget = holds.queue_budget(pool, board)
-            if line := board.shortlist.first_that_may_fit(
-                view, passed[board], freed, is_loosened(board), budget, longest
-            ):
-                turns[board] = line
-            else:
-                del passed[board]
+        for board, after in list(passed.items()):
+            if board not in turns:
+                budget = holds.queue_budget(pool, board) if ledger.has_limits else NO_BUDGET
+                if line := board.shortlist.first_that_may_fit(
+                    view, after, freed, board.queue in loosened, budget, longest
+                ):
+                    turns[board] = line
+                else:
+                    del passed[board]
         if not turns:
             return
-        board = next(iter(turns))
         if len(turns) > 1:
             board = min(turns, key=lambda it: (standing(ledger, it.queue), place_of(turns[it].first)))
-        line = turns.pop(board)
-        place = place_of(line.first)
-        waiter = line.first if longest == NONE else _first_within(pool, board, line, longest)
+            line = turns.pop(board)
+        else:
+            board, line = turns.popitem()
+        first = line.first
+        waiter = first if longest == NONE else _first_within(pool, board, line, longest)
         if waiter and _attempt(pool, board, line, waiter):
             turns.clear()
         else:
-            passed[board] = place
+            passed[board] = place_of(first)
 
 
 def _attempt(pool: Pool, board: Board, line: Line, waiter: Allocation) -> bool:
@@ -103,7 +109,7 @@ def _backfill(pool: Pool, boards: list[Board]) -> None:
     lending = lendable(pool)
     for longest in sorted(set(lending.values()), reverse=True):
         hosts = [name for room, its_longest in lending.items() if its_longest >= longest for name in room.by_host]
-        _take_turns(pool, boards, pool.matcher.columns.rows_of(hosts), lambda _: False, longest)
+        _take_turns(pool, boards, pool.matcher.columns.rows_of(hosts), (), longest)
 
 
 def _first_within(pool: Pool, board: Board, line: Line, longest: int) -> Allocation | None:

@@ -1,6 +1,7 @@
 """Chooses the allocations to evict so that a gang fits: none that could be spared, and none in vain."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +26,18 @@ class Clearing(NamedTuple):
     victims: list[Allocation]
 
 
+@dataclass(slots=True)
+class Effort:
+    """How many more hosts may be looked at in vain."""
+
+    left: int
+
+
 class Clearer:
     """Works within a trial of the present view, which its caller opens and undoes."""
 
-    def __init__(self, pool: Pool, asking: Allocation, gang: Gang, rights: Rights) -> None:
+    def __init__(self, pool: Pool, asking: Allocation, gang: Gang, rights: Rights, effort: Effort) -> None:
+        self._effort = effort
         self._ledger, self._asking, self._gang, self._rights = pool.ledger, asking, gang, rights
         self._placer = pool.matcher.present()
         self._view, self._columns = self._placer.view, self._placer.columns
@@ -40,11 +49,9 @@ class Clearer:
             (host for host in shared if not needed.keys().isdisjoint(host.capacity())), key=lambda it: it.name
         )
 
-    def clear(self, domain: Array, may_clear: Callable[[str], bool]) -> Clearing | None:
-        """Place the gang within `domain`, evicting only for the sake of hosts that `may_clear`."""
-        hosts = _Candidates(
-            name for victim in self._rights.candidates() for name in hosts_of(victim.members) if may_clear(name)
-        )
+    def clear(self, domain: Array, worth_clearing: Iterator[str]) -> Clearing | None:
+        """Place the gang within `domain`, evicting only for the sake of these hosts, which are in order."""
+        hosts = _Candidates(worth_clearing)
         with Filling(self._placer, self._gang) as filling:
             while len(filling.members) < self._gang.count:
                 member = self._place(filling.budget, domain) or self._make_room(hosts, filling.budget, domain)
@@ -75,6 +82,9 @@ class Clearer:
             short = self._lacking(name)
             if not (victims := self._victims_on(name, short, lambda: self._place(budget, among) is not None)):  # noqa: B023
                 hosts.discard(name)
+                self._effort.left -= 1
+                if self._effort.left <= 0:
+                    break
                 continue
             options.append((victims, among, set(short)))
             is_cheapest = len(victims) == 1 and self._rights.cost(victims[0]) == self._rights.cost(
