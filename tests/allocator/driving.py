@@ -145,9 +145,10 @@ class Pool:
     def assert_sound(self):
         """Every command is decided exactly once, no invariant is broken, and deciding again gives the same."""
         report = audit_pool(self.settings, views=False)
-        assert (report.faults, report.undecided) == ([], 0)
+        assert not report.faults and not report.undecided, report
         with PoolLog(self.settings) as log:
-            assert verify(self.name, log.commands(), log.decisions()).difference is None
+            difference = verify(self.name, log.commands(), log.decisions()).difference
+        assert difference is None, difference
 
     def administer(self, call):
         async def administer():

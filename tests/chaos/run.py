@@ -71,14 +71,16 @@ def check(deployment, acknowledged):
     with PoolLog(settings) as log:
         replies = [decision for decision in log.decisions() if decision["reply"]]
     answered = Counter((int(reply["causeoffset"]), reply["causeid"]) for reply in replies)
-    assert [sent for sent in acknowledged.items() if answered[sent] != 1] == [], "these lack exactly one reply"
+    unanswered = [sent for sent in acknowledged.items() if answered[sent] != 1]
+    assert not unanswered, f"these offsets and ids lack exactly one reply: {unanswered[:20]}"
 
     with PoolLog(settings) as log:
-        assert verify(settings.pool, log.commands(), log.decisions()).difference is None
+        difference = verify(settings.pool, log.commands(), log.decisions()).difference
+    assert difference is None, difference
 
     patiently(lambda: run_apart(view_sequence(settings)) >= int(replies[-1]["id"]), "the views to catch up")
     report = audit_pool(settings)
-    assert report.faults == []
+    assert not report.faults, report
     assert report.views_sequence >= int(replies[-1]["id"])
 
     for allocator in deployment.allocators:

@@ -62,7 +62,8 @@ class PoolStatus:
         for cause in ("kafka", "core", "log", "unexpected"):
             FAULTS.labels(self.pool, cause)
         SNAPSHOTS.labels(self.pool, "failed")
-        self._commands, self._latency, self._commits = (each.labels(self.pool) for each in (COMMANDS, LATENCY, COMMITS))
+        self._commands = COMMANDS.labels(self.pool)
+        self._latency, self._commits = LATENCY.labels(self.pool), COMMITS.labels(self.pool)
 
     def committed(self, batches: list[Batch], seconds: float) -> None:
         self.next_offset = batches[-1].next_offset
@@ -80,7 +81,7 @@ class PoolStatus:
         resources = pool_row(ledger)["resources"]
         self._readings = [
             ("sequence", [], ledger.sequence),
-            ("command_lag", [], max(0, lag)),
+            ("command_lag", [], lag),
             ("waiting_requests", [], len(ledger.waiting)),
             ("allocations", [], len(ledger.allocations)),
             ("hosts", [], len(ledger.hosts)),

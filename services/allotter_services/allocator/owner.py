@@ -82,11 +82,7 @@ class Owner:
     @asynccontextmanager
     async def _sole_writer(self) -> AsyncIterator[None]:
         async with kafka.started(self._producer, self._settings):
-            # Just after a commit, the committed end may still hide it. The uncommitted end cannot.
-            async with kafka.open_reader(
-                self._settings, self._topics.decisions, isolation_level="read_uncommitted"
-            ) as uncommitted:
-                end = await uncommitted.end()
+            end = await self._uncommitted_end()
             # A restarted broker can leave the last owner's transaction open, and our first commit would then commit
             # its records too (KAFKA-20734). Let that happen now, before we read the log.
             await self._transact([self._producer.create_batch()])
@@ -98,6 +94,12 @@ class Owner:
                 if self._committing:
                     self._committing.cancel()
                     await asyncio.gather(self._committing, return_exceptions=True)
+
+    async def _uncommitted_end(self) -> int:
+        """Just after the last owner's commit, the committed end may still hide it. This end cannot."""
+        topic = self._topics.decisions
+        async with kafka.open_reader(self._settings, topic, isolation_level="read_uncommitted") as reader:
+            return await reader.end()
 
     async def _decide_while(
         self, owns: Callable[[], bool], decider: Decider, commands: kafka.TopicReader, ticker: Ticker
@@ -120,10 +122,8 @@ class Owner:
             if self._snapshotter.is_due():
                 await self._all_committed()  # a snapshot holds committed state alone
                 self._snapshotter.start()
-            read_to = records[0].offset if records else await commands.position()
-            self._status.observe(
-                self._follower.ledger, (commands.consumer.highwater(commands.partition) or 0) - read_to
-            )
+            unread = (commands.consumer.highwater(commands.partition) or 0) - await commands.position()
+            self._status.observe(self._follower.ledger, lag=len(records) + max(0, unread))
         await self._all_committed()
 
     def _keep_committing(self) -> None:

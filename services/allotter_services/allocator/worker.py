@@ -55,6 +55,7 @@ class Worker:
             while await self._stand_by(follower):
                 async with Snapshotter(self._settings, follower, self._options.snapshot_seconds) as snapshotter:
                     await Owner(self._settings, follower, self._status, snapshotter).serve(self._owns, self._poison)
+                self._status.role = Role.STANDBY
                 log.info("stepped down", extra={"pool": self._settings.pool, "sequence": follower.ledger.sequence})
 
     async def _stand_by(self, follower: Follower) -> bool:
@@ -62,7 +63,8 @@ class Worker:
         while not self._stopping:
             if await self._membership.confirm({self._settings.pool: follower.ledger.offset + 1}):
                 return True
-            self._status.role = Role.STANDBY
+            if not self._owns():
+                self._status.role = Role.STANDBY
             await follower.poll(_STANDBY_POLL_SECONDS)
             follower.ledger.take_touched()  # nobody reads these, and they would pile up
         return False
@@ -73,14 +75,15 @@ class Worker:
     def _note_fault(self, error: Exception) -> float:
         """Returns how many seconds to wait before starting over."""
         status, fields = self._status, {"pool": self._settings.pool}
-        status.role, status.fault = Role.RECOVERING, str(error)
+        again, status.fault = status.role is Role.STOPPED, str(error)
+        status.role = Role.STOPPED if isinstance(error, LogLost) else Role.RECOVERING
         if isinstance(error, CoreRaised):
             self._poison = error.offset
             cause, seconds = "core", 0.0
         elif isinstance(error, LogLost):
             log.error("stopped serving the pool: %s", error, extra=fields)
-            status.role = Role.STOPPED
-            cause, seconds = "log", _STOPPED_RETRY_SECONDS
+            # The pool may only have been deleted and made again, which one fresh look shows.
+            cause, seconds = "log", _STOPPED_RETRY_SECONDS if again else _RETRY_SECONDS
         elif isinstance(error, AllotterError):
             log.warning("starting over: %s", error, extra=fields)
             cause, seconds = "kafka", _RETRY_SECONDS

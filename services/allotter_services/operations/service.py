@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
@@ -62,7 +64,6 @@ def run_service(
         except Exception:
             log.exception("crashed")
             raise SystemExit(1) from None
-    log.info("stopped")
 
 
 async def _until_signalled(service: Service, main: Main) -> None:
@@ -80,5 +81,8 @@ async def _until_signalled(service: Service, main: Main) -> None:
         asyncio.get_running_loop().add_signal_handler(cause, stop, cause)
     await asyncio.wait([running])
     beating.cancel()
-    if not running.cancelled():
-        running.result()
+    if running.cancelled():
+        log.info("stopped")
+        sys.stdout.flush()
+        os._exit(0)  # all is closed; an ordinary exit would wait for a compiling thread, and free a huge state
+    running.result()
