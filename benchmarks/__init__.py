@@ -1,0 +1,1 @@
+"""Measures of speed, memory and packing. `python -m benchmarks --help` lists them."""

@@ -1,0 +1,25 @@
+"""Every measure by name, in the order of a full run. Each module has `measure(run)`, which yields rows."""
+
+from benchmarks.measures import (
+    backlog,
+    cache,
+    core,
+    end_to_end,
+    groups,
+    hosts,
+    kubernetes,
+    latency,
+    loading,
+    memory,
+    packing,
+    profile,
+    projector,
+    rack,
+    recovery,
+    shapes,
+)
+
+WITHOUT_SERVERS = (packing, core, profile, hosts, loading, shapes, cache, groups, backlog, rack)
+WITH_SERVERS = (end_to_end, latency, projector, kubernetes, memory, recovery)
+
+MEASURES = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in WITHOUT_SERVERS + WITH_SERVERS}
