@@ -76,7 +76,10 @@ def read_claim(written: dict[str, Any], types: ResourceTypes) -> Claim:
 
 
 def write_claim(claim: Claim) -> dict[str, Any]:
-    written: dict[str, Any] = {"provider": full_path(claim.host, claim.path), "resources": claim.amounts.written}
+    written: dict[str, Any] = {
+        "provider": f"{claim.host}/{claim.path}" if claim.path else claim.host,
+        "resources": claim.amounts.written,
+    }
     if claim.role:
         written["role"] = claim.role
         if claim.reservation:

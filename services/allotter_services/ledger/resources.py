@@ -50,6 +50,7 @@ class ResourceTypes(Mapping[str, ResourceType]):
             for spelling in (name, *fields.get("aliases", ()))
         }
         self.devices = {name: kind.device for name, kind in self._types.items() if kind.device}
+        self.columns = {name: column for column, name in enumerate(declared)}
         self.counters = set(self.devices.values())
         self._amounts: Cache[bytes, Amounts] = Cache(2**21)
 

@@ -54,12 +54,12 @@ class BundleType(types.Type):
 
 
 @cache
-def _dtypes(bundle: type[Bundle]) -> dict[str, Any]:
+def _dtypes(bundle: type) -> dict[str, Any]:
     return {member.name: member.metadata.get("dtype") for member in fields(bundle)}
 
 
 @cache
-def bundle_type(bundle: type[Bundle]) -> BundleType:
+def bundle_type(bundle: Any) -> BundleType:
     members, word = [], 0
     for member in (member for member in fields(bundle) if member.init):
         dimensions = member.metadata.get("dimensions", 0)

@@ -38,7 +38,7 @@ class Columns:
     def __init__(self, types: ResourceTypes) -> None:
         self.types = types
         self.type_names = list(types)
-        self.type_columns = {name: column for column, name in enumerate(types)}
+        self.type_columns = types.columns
         self.entries: dict[str, Entry] = {}
         self.by_row: list[Entry | None] = []
         self.shared: dict[str, Entry] = {}

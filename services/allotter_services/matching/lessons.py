@@ -8,7 +8,7 @@ from allotter_services.ledger.requests import Demand
 from allotter_services.ledger.resources import ONE, ResourceTypes, Tally, add_to
 from allotter_services.matching.kernels.layout import UNLIMITED
 from allotter_services.matching.kernels.stranding import APPRAISAL, FULL_WEIGHT, MOST_IDLE, SHAPES, Lesson
-from allotter_services.matching.shapes import slots_of
+from allotter_services.matching.slots import slots_of
 
 _KINDS = 4
 _FEEDS = 4
@@ -33,7 +33,6 @@ def make_lesson(common: list[tuple[Demand, int]], types: ResourceTypes, capacity
     for family in (family for kind in kinds for family in families[kind].values()):
         add_to(with_devices, dict.fromkeys(family.feeds, family.count))
     feeds = sorted(with_devices, key=lambda name: (-with_devices[name], name))[:_FEEDS]
-    columns = list(types)
     rates = np.zeros((len(kinds), len(feeds)), np.int64)
     least = np.zeros((len(kinds), len(feeds), SHAPES), np.int64)
     wholes = np.zeros((len(kinds), SHAPES), np.int64)
@@ -49,14 +48,13 @@ def make_lesson(common: list[tuple[Demand, int]], types: ResourceTypes, capacity
             wholes[k, at] = min(family.wholes, MOST_IDLE)
             weight = family.count * FULL_WEIGHT // sum(other.count for other in kept)
             worth[k, :, at] = np.arange(ONE + 1) // family.share * family.share * weight
+    is_enough = wholes[:, None] <= np.arange(MOST_IDLE + 1)[:, None]
     return Lesson(
-        kinds=np.array([columns.index(kind) for kind in kinds], np.int64),
-        feeds=np.array([columns.index(name) for name in feeds], np.int64),
+        kinds=np.array([types.columns[kind] for kind in kinds], np.int64),
+        feeds=np.array([types.columns[name] for name in feeds], np.int64),
         rates=rates,
         least=least,
-        with_idle=np.ascontiguousarray(
-            (wholes[:, None] <= np.arange(MOST_IDLE + 1)[:, None]) @ (1 << np.arange(SHAPES))
-        ),
+        with_idle=np.ascontiguousarray(is_enough @ (1 << np.arange(SHAPES))),
         worth=np.ascontiguousarray(worth.reshape(len(kinds), ONE + 1, SHAPES // 4, 4) @ _SUBSETS, np.int32),
         appraisals=np.full((hosts, len(kinds)), -1, APPRAISAL),
     )

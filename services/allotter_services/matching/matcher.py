@@ -23,12 +23,10 @@ class Matcher:
     def present(self) -> Placer:
         """Places in the pool as it is."""
         ledger = self._ledger
-        if (
-            ledger.touched
-            or ledger.workload.common is not self._common
-            or ledger.configuration is not self._configuration
-        ):
-            self._follow()
+        if ledger.touched:
+            self._follow_hosts()
+        if ledger.workload.common is not self._common or ledger.configuration is not self._configuration:
+            self._follow_policy()
         return self._present
 
     def vacant(self) -> Placer:
@@ -52,11 +50,8 @@ class Matcher:
         ledger.take_touched()
         self._reshape(list(ledger.hosts))
 
-    def _follow(self) -> None:
+    def _follow_hosts(self) -> None:
         ledger, entries = self._ledger, self.columns.entries
-        if ledger.types is not self.columns.types or self.columns.is_mostly_dead:
-            self._start()
-            return
         reshaped, stale = [], self._present.view.stale
         for name in ledger.take_touched():
             host, entry = ledger.hosts.get(name), entries.get(name)
@@ -67,41 +62,40 @@ class Matcher:
             if entry.host.rooms is not entry.rooms or entry.host.usage.functions:
                 entry.rooms = entry.host.rooms
                 self._emptied.view.stale[name] = self._vacant.view.stale[name] = None
-        if reshaped:
+        if reshaped and (ledger.types is not self.columns.types or self.columns.is_mostly_dead):
+            self._start()
+        elif reshaped:
             self._reshape(reshaped)
-        if ledger.workload.common is not self._common or ledger.configuration is not self._configuration:
-            self._common, self._configuration = ledger.workload.common, ledger.configuration
-            self._lesson = self._learn()
-            self._present.policy = self._policy(Outlook.PRESENT)
-            self._present.rankings.clear()
+
+    def _follow_policy(self) -> None:
+        ledger = self._ledger
+        if ledger.types is not self.columns.types:
+            self._start()
+            return
+        self._common, self._configuration = ledger.workload.common, ledger.configuration
+        self._lesson = self._learn()
+        self._present.policy = self._policy(Outlook.PRESENT)
+        self._present.rankings.clear()
 
     def _reshape(self, names: list[str]) -> None:
         """Take in hosts that came, went or changed in more than their usage."""
-        columns, removed = self.columns, []
-        rows = len(columns.by_row)
-        involves_shared = any(name in columns.shared for name in names)
+        columns, emptied_rows = self.columns, []
+        before = len(columns.by_row), dict(columns.shared)
         for name in names:
             if host := self._ledger.hosts.get(name):
                 columns.put(host)
             elif name in columns.entries:
-                removed.append(columns.entries[name].row)
+                emptied_rows.append(columns.entries[name].row)
                 columns.remove(name)
         columns.publish()
-        is_resized = len(columns.by_row) != rows
-        if is_resized:
+        if len(columns.by_row) != before[0]:
             self._lesson = self._learn()
         for view in self._views.values():
-            view.fit_columns()
-            view.stale.update(dict.fromkeys(names))
-            for name in names:
-                if name not in columns.entries:
-                    del view.stale[name]
-            for row in removed:
-                view.note_row(row)
-        for outlook, placer in zip(Outlook, (self._present, self._emptied, self._vacant), strict=True):
-            placer.policy = self._policy(outlook)
+            view.take_in(names, emptied_rows)
+        for placer in (self._present, self._emptied, self._vacant):
+            placer.policy = self._policy(placer.view.outlook)
             placer.fit_scratch()
-            if is_resized or involves_shared or any(name in columns.shared for name in names):
+            if (len(columns.by_row), columns.shared) != before:
                 placer.rankings.clear()
 
     def _learn(self) -> Lesson:

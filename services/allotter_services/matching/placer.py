@@ -18,6 +18,7 @@ from allotter_services.matching.takes import Ban, Take, settle_takes
 from allotter_services.matching.views import Outlook, View
 
 EVERYWHERE = NO_BUDGET = _NO_BANS = np.zeros(0, np.int64)
+_TAKES, _VERDICT = 0, 1  # in `Scratch.found`
 _ABSENT = Verdict.ABSENT.value
 _UNSETTLED = Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value  # these rank as the nearest of misses
 _TAKE_BYTES = layout.TAKE.itemsize
@@ -33,19 +34,18 @@ class Placer:
         self.rankings: Cache[object, Ranking] = Cache(_RANKED_HOSTS)
         self._takes: Cache[bytes, list[Take]] = Cache(2**22)
         self._slots = self._picks = 0
+        self._scratch_size: tuple[int, ...] = ()
         self.fit_scratch(1, 1)
 
     def place(self, shape: Shape, budget: Array = NO_BUDGET, among: Array = EVERYWHERE) -> Members | Miss:
-        """The shape's members, which are one unless it was made `together`. `among` must not be empty by chance."""
+        """The shape's members, which are one unless it was made `together`. An empty `among` is every host."""
         view, columns = self.view, self.columns
         if view.stale:
             view.sync()
         if shape.picks > self._picks or shape.slot_count > self._slots:
             self.fit_scratch(shape.slot_count, shape.picks)
         key = (shape, budget.tobytes()) if len(budget) else shape
-        ranking = self.rankings.get(key) or self.rankings.keep(
-            key, self._new_ranking(), max(len(columns.by_row), _SMALLEST)
-        )
+        ranking = self.rankings.get(key) or self._new_ranking(key)
         only, bans = among, _NO_BANS
         while True:
             row = best_host(
@@ -53,7 +53,7 @@ class Placer:
                 view.position, view.heeds_drains, only, budget, bans,
             )  # fmt: skip
             entry = columns.by_row[row]
-            if entry is None or self._found[1]:
+            if entry is None or self._found[_VERDICT]:
                 if not len(bans):
                     return self._miss(None if len(among) else ranking, entry)
                 only, bans = among, _NO_BANS
@@ -72,23 +72,32 @@ class Placer:
         return room
 
     def fit_scratch(self, slots: int = 0, picks: int = 0) -> None:
-        columns = self.columns
+        """Make the search's memory large enough for such a shape on any host."""
+        columns, types = self.columns, len(self.columns.type_names)
         self._slots, self._picks = slots, picks = max(slots, self._slots), max(picks, self._picks)
         providers, picks = columns.shelf_providers, min(picks, PROVIDERS_PER_MEMBER)
+        if self._scratch_size == (slots, picks, providers, columns.shelf_stocks):
+            return
+        self._scratch_size = slots, picks, providers, columns.shelf_stocks
         self._scratch = Scratch(
-            np.zeros(providers, layout.SHELF), np.zeros(columns.shelf_stocks + 1, layout.LEVEL),
-            np.zeros((slots, providers), layout.CHOICE), np.zeros(slots, np.int64), np.zeros((slots, providers), np.bool_),
-            np.zeros(picks, layout.PICK), np.zeros(picks + 1, np.int64), np.zeros(len(columns.type_names), np.int64),
-            np.zeros(picks * len(columns.type_names), layout.TAKE), np.zeros(1, layout.FOUND),
-        )  # fmt: skip
-        self._found = self._scratch.found.view(np.int64).data
+            shelf=np.zeros(providers, layout.SHELF),
+            levels=np.zeros(columns.shelf_stocks + 1, layout.LEVEL),
+            choices=np.zeros((slots, providers), layout.CHOICE),
+            choice_counts=np.zeros(slots, np.int64),
+            eligible=np.zeros((slots, providers), np.bool_),
+            picks=np.zeros(picks, layout.PICK),
+            frontier=np.zeros(picks + 1, np.int64),
+            charge=np.zeros(types, np.int64),
+            takes=np.zeros(picks * types, layout.TAKE),
+            found=np.zeros(1, layout.FOUND),
+        )
+        self._found = self._scratch.found.view(np.int64).data  # reading through NumPy takes five times as long
         self._taken = self._scratch.takes.view(np.uint8).data
 
-    def _new_ranking(self) -> Ranking:
+    def _new_ranking(self, key: object) -> Ranking:
         hosts, verdicts = len(self.columns.by_row), Verdict.RESOURCE + len(self.columns.type_names)
-        return Ranking(
-            np.zeros(hosts, np.int64), np.zeros(hosts, np.int32), np.zeros(verdicts, np.int64), np.array([NONE])
-        )
+        scores, tree, tally = np.zeros(hosts, np.int64), np.zeros(hosts, np.int32), np.zeros(verdicts, np.int64)
+        return self.rankings.keep(key, Ranking(scores, tree, tally, np.array([NONE])), max(hosts, _SMALLEST))
 
     def _miss(self, ranking: Ranking | None, entry: Entry | None) -> Miss:
         """Only a search of all hosts can say what ruled each one out."""
@@ -112,7 +121,7 @@ class Placer:
 
     def _members(self, shape: Shape, entry: Entry) -> Members | Ban:
         """The placement that the search left, or the ban under which to search that host again."""
-        key = self._taken[: self._found[0] * _TAKE_BYTES].tobytes()
+        key = self._taken[: self._found[_TAKES] * _TAKE_BYTES].tobytes()
         takes = self._takes.get(key) or self._takes.keep(key, self._read_takes(), len(key))
         host = entry.host
         if shape.is_plain and shape.members == 1 and not (shape.constraints.role or self.columns.shared):
@@ -126,6 +135,8 @@ class Placer:
 
     def _read_takes(self) -> list[Take]:
         amounts: dict[tuple[int, int, int, int], Tally] = {}
-        for member, group, shared, provider, kind, amount in sorted(self._scratch.takes[: self._found[0]].tolist()):
+        for member, group, shared, provider, kind, amount in sorted(
+            self._scratch.takes[: self._found[_TAKES]].tolist()
+        ):
             amounts.setdefault((member, group, shared, provider), {})[self.columns.type_names[kind]] = amount
         return [Take(*key, self.columns.types.amounts(held)) for key, held in amounts.items()]

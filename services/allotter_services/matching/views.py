@@ -46,17 +46,33 @@ class View:
         self.levels = Levels(
             cells, cells, np.zeros(0, STANDING), summary, summary, np.zeros(0, MARK), np.zeros(_JOURNAL, np.int64)
         )
-        self.fit_columns()
+        self._fit_columns()
 
-    def fit_columns(self) -> None:
+    def _fit_columns(self) -> None:
         """Grow with the columns."""
         columns, old = self.columns, self.levels
         cells, hosts = columns.cell_count + 1, len(columns.by_row)
-        self.levels = Levels(
-            grown(old.cells, cells), grown(old.bare_cells, cells), grown(old.standing, len(columns.tables.providers)),
-            grown(old.summary, hosts), grown(old.bare_summary, hosts), grown(old.marks, hosts), old.journal,
-        )  # fmt: skip
-        self._cells = self.levels.cells.data.cast("B").cast("q")
+        providers = len(columns.tables.providers)
+        if cells > len(old.cells) or hosts > len(old.marks) or providers > len(old.standing):
+            self.levels = Levels(
+                cells=grown(old.cells, cells),
+                bare_cells=grown(old.bare_cells, cells),
+                standing=grown(old.standing, providers),
+                summary=grown(old.summary, hosts),
+                bare_summary=grown(old.bare_summary, hosts),
+                marks=grown(old.marks, hosts),
+                journal=old.journal,
+            )
+            self._cells = self.levels.cells.data.cast("B").cast("q")
+
+    def take_in(self, names: list[str], emptied_rows: list[int]) -> None:
+        """Follow the columns, in which these hosts were put anew and these rows lost theirs."""
+        self._fit_columns()
+        self.stale.update(dict.fromkeys(names))
+        for row in emptied_rows:
+            self._note_row(row)
+        if len(self.stale) > 2 * len(self.columns.by_row):  # a view that is never asked would keep every name
+            self.sync()
 
     def sync(self) -> None:
         for name in self.stale:
@@ -64,7 +80,7 @@ class View:
                 self._write(entry)
         self.stale.clear()
 
-    def note_row(self, row: int) -> None:
+    def _note_row(self, row: int) -> None:
         note_change(self.columns.tables, self.levels, row, self.position, self.heeds_drains)
         self.position += 1
 
@@ -128,7 +144,7 @@ class View:
         self._cells[start : start + len(usage.cells)] = usage.cells
         if host.rooms or usage.functions or entry.row in self._with_extras:
             self._write_extras(entry, usage)
-        self.note_row(entry.row)
+        self._note_row(entry.row)
 
     def _write_extras(self, entry: Entry, usage: Usage) -> None:
         host, levels = entry.host, self.levels

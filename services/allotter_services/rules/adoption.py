@@ -8,11 +8,11 @@ from allotter_services.ledger.lots import Usage
 from allotter_services.ledger.state import State
 from allotter_services.matching.pieces import split
 from allotter_services.rules import hosts, lifecycle
+from allotter_services.rules.admission import admit, arrival
 from allotter_services.rules.devices import fill_out
 from allotter_services.rules.placing import Placement
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Rejected, unknown
-from allotter_services.rules.requests import admit, arrival
 from allotter_services.rules.resolving.amounts import resolve_asks, without_zeros
 from allotter_services.rules.resolving.requests import resolve_terms, without_defaults
 

@@ -53,6 +53,8 @@ def remove_inventory(pool: Pool, command: RemoveInventory) -> None:
         change_host(pool, host.name, decisions.RESERVATION_DELETED, data, reply=False)
     change_host(pool, host.name, decisions.INVENTORY_REMOVED, {"name": host.name})
     pool.opened().quotas = True
+    if len(pool.ledger.touched) > 2 * len(pool.ledger.hosts) + 1024:
+        pool.matcher.present()  # with no requests, nothing else would take the names of hosts that are gone
 
 
 def _resolve(pool: Pool, command: UpdateInventory, host: Host | None) -> dict[str, Any]:

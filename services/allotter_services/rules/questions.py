@@ -8,11 +8,12 @@ from allotter.times import format_time
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.claims import write_members
 from allotter_services.rules import lifecycle
+from allotter_services.rules.admission import admit_request, arrival
 from allotter_services.rules.placing import Placement, place_now
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.reasons import Reason, why_not
 from allotter_services.rules.refusals import Rejected, unknown
-from allotter_services.rules.requests import Unmet, admit_request, arrival, find_answer
+from allotter_services.rules.requests import Unmet, find_answer
 from allotter_services.rules.sharing.backlog import place_of
 from allotter_services.rules.sharing.preemption import Plan, waiting_for
 

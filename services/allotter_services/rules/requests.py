@@ -1,26 +1,17 @@
 """Answers a request: grant it, evict for it, queue it or deny it."""
 
-import marshal
-from typing import Any, NamedTuple, cast
-
-import orjson
+from typing import NamedTuple
 
 from allotter import limits
-from allotter.commands import Request, parse_command
-from allotter_services.ledger.allocations import NO_CHARGE, Allocation
-from allotter_services.ledger.state import State
-from allotter_services.matching.kernels.layout import NONE
-from allotter_services.matching.shapes import slots_of
+from allotter_services.ledger.allocations import Allocation
 from allotter_services.rules import lifecycle
+from allotter_services.rules.admission import receive
 from allotter_services.rules.placing import Placement, place_now
-from allotter_services.rules.pool import Admitted, Pool
+from allotter_services.rules.pool import Pool
 from allotter_services.rules.reasons import Reason, why_not
-from allotter_services.rules.refusals import Rejected, unknown
-from allotter_services.rules.resolving.requests import resolve_request
 from allotter_services.rules.sharing.preemption import Plan, plan_preemption, preempt
 
-_SMALLEST_CLAIM = 44  # bytes of JSON
-_LARGEST_REQUEST = 2**17
+_BACKLOG_FULL = {"code": "backlog_full", "message": f"it does not fit now, and {limits.BACKLOG} requests already wait"}
 
 
 class Unmet(NamedTuple):
@@ -29,26 +20,7 @@ class Unmet(NamedTuple):
 
 
 def request(pool: Pool, data: object) -> None:
-    answer_request(pool, arrival(pool, *_admit_repeated(pool, data)))
-
-
-def _admit_repeated(pool: Pool, data: object) -> tuple[str, Admitted]:
-    """Requests mostly differ only in name and metadata, so all the rest is validated and resolved once."""
-    rest = data.copy() if isinstance(data, dict) else {}
-    name, metadata = rest.pop("name", None), rest.pop("metadata", None)
-    key = marshal.dumps(rest, 2)  # unlike JSON or hashing, it tells 1 from 1.0 and True, and infinity from null
-    admitted = pool.admitted.get(key)
-    if admitted is None or metadata is not None or type(name) is not str or not 0 < len(name) <= limits.NAME_LENGTH:
-        own = {"name": name, "metadata": metadata} if admitted and metadata is not None and name is not None else data
-        command = cast(Request, parse_command(Request.TYPE, own))
-        if admitted is None:
-            admitted = admit_request(pool, command.model_copy(update={"metadata": None}))
-            pool.admitted.keep(key, admitted, len(key) + 128)
-        return command.name, admitted if metadata is None else admitted._replace(metadata=command.metadata)
-    return name, admitted
-
-
-def answer_request(pool: Pool, asking: Allocation) -> None:
+    asking = receive(pool, data)
     answer = find_answer(pool, asking)
     if isinstance(answer, Placement):
         lifecycle.grant(pool, asking, answer)
@@ -67,53 +39,5 @@ def find_answer(pool: Pool, asking: Allocation) -> Placement | Plan | Unmet:
         return outcome
     waits = asking.request.wait and asking.request.max_wait != 0
     if waits and len(pool.ledger.waiting) >= limits.BACKLOG:
-        return Unmet(
-            {"code": "backlog_full", "message": f"it does not fit now, and {limits.BACKLOG} requests already wait"},
-            False,
-        )
+        return Unmet(_BACKLOG_FULL, waits=False)
     return (waits and plan_preemption(pool, asking)) or Unmet(why_not(pool, asking, outcome), waits)
-
-
-def admit_request(pool: Pool, command: Request) -> Admitted:
-    admitted = admit(pool.ledger, resolve_request(command, pool.ledger), command.profile)
-    if stopped := next((queue for queue in pool.ledger.queues[admitted.queue].lineage if queue.stopped), None):
-        raise Rejected("queue_stopped", f"queue {stopped.path} is stopped, and takes no new work", queue=stopped.path)
-    _check_size(pool, admitted)
-    return admitted
-
-
-def admit(ledger: State, written: dict[str, Any], profile: str | None) -> Admitted:
-    path, metadata = written.pop("queue", "default"), written.pop("metadata", None)
-    if (queue := ledger.queues.get(path)) is None:
-        raise unknown("queue", path, ledger.queues)
-    if queue.children:
-        raise Rejected(
-            "invalid", f"queue: work runs in leaves, such as {queue.children[0].path}, and not in {path}", queue=path
-        )
-    priority = written.get("priority", 0)
-    for above in reversed(queue.lineage):
-        if above.max_priority is not None and priority > above.max_priority:
-            message = f"priority: {priority} is above {above.max_priority}, the max_priority of queue {above.path}"
-            raise Rejected("priority_too_high", message, queue=above.path)
-    return Admitted(ledger.requests.read(written), path, profile, metadata)
-
-
-def arrival(pool: Pool, name: str, admitted: Admitted) -> Allocation:
-    """The request as an allocation, with an id that no other has had."""
-    ledger = pool.ledger
-    if name in ledger.allocations or name in ledger.waiting:
-        raise Rejected("name_in_use", f"name: {name!r} is already {'waiting' if name in ledger.waiting else 'live'}")
-    request, queue, profile, metadata = admitted
-    return Allocation(
-        name, ledger.sequence + 1, queue, pool.envelope.source, profile, metadata, request, ledger.time, NO_CHARGE
-    )
-
-
-def _check_size(pool: Pool, admitted: Admitted) -> None:
-    request = admitted.request
-    if (size := len(orjson.dumps(request.written))) > _LARGEST_REQUEST:
-        raise Rejected("too_large", f"the request is {size} bytes once resolved, and the limit is {_LARGEST_REQUEST}")
-    for demand in request.demands if request.count > 1 else ():
-        claims = sum(slot.count for slot in slots_of(demand, pool.ledger.types) if slot.device or slot.group != NONE)
-        if request.count * claims * _SMALLEST_CLAIM > lifecycle.LARGEST_MEMBERS:
-            raise Rejected(**lifecycle.TOO_LARGE)

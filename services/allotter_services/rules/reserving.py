@@ -9,7 +9,7 @@ from allotter_services.ledger.lots import Lot, Usage
 from allotter_services.ledger.requests import Demand
 from allotter_services.ledger.resources import ResourceTypes
 from allotter_services.matching.pieces import free_of, split
-from allotter_services.matching.shapes import Slot, slots_of
+from allotter_services.matching.slots import Slot, slots_of
 from allotter_services.rules.devices import fill_out
 
 
