@@ -53,8 +53,8 @@ def test_without_redis_views_fail_in_one_line_and_commands_go_on(gateway, stack_
 
 async def test_without_an_allocator_the_caller_learns_the_id_to_retry_with(settings, pool):
     async with in_process(settings) as client:
-        named = await client.post(f"/v1/pools/{pool}/commands?timeout=0.2", json=TICK | {"id": "mine"})
-        unnamed = await client.post(f"/v1/pools/{pool}/commands?timeout=0.2", json=TICK)
+        named = await client.post(f"/v1/pools/{pool}/commands?timeout=1", json=TICK | {"id": "mine"})
+        unnamed = await client.post(f"/v1/pools/{pool}/commands?timeout=1", json=TICK)
     assert refusal(named) == refusal(unnamed) == (504, "no_reply")
     assert named.json()["id"] == "mine" != unnamed.json()["id"]
 

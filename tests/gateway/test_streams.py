@@ -3,7 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from allotter import Client
+from allotter import BlockingClient, Client
+from allotter.commands import Tick
 from allotter_services.gateway.problems import Refused
 from allotter_services.gateway.streams import Streams
 from tests.gateway.stack import refusal
@@ -65,6 +66,26 @@ def test_a_reader_that_leaves_frees_its_stream(gateway):
     with following(reader):
         wait_until(lambda: "allotter_gateway_streams 1.0" in reader.get("/metrics").text)
     wait_until(lambda: "allotter_gateway_streams 0.0" in reader.get("/metrics").text)
+
+
+def test_a_reader_that_leaves_a_busy_stream_is_no_error(gateway, stack_settings):
+    with BlockingClient(stack_settings, pool="other") as client:
+        client.publish([Tick()] * 2000)
+        client.submit(Tick())
+    reader = gateway.as_("reader", "other")
+    for _ in range(3):
+        with following(reader, **{"from": 1}) as (_, decisions):
+            assert next(decisions)["id"] == "1"
+    wait_until(lambda: "allotter_gateway_streams 0.0" in reader.get("/metrics").text)
+    assert "Exception in ASGI application" not in gateway.child.output()
+
+
+async def test_a_quiet_stream_has_heartbeats(gateway, stack_settings, monkeypatch):
+    monkeypatch.setattr("allotter_services.gateway.streams._HEARTBEAT_SECONDS", 0.01)
+    streams = Streams()
+    with streams.open(Client(stack_settings), 1, "nobody") as events:
+        assert [await anext(events), await anext(events)] == [b"id: 0\nretry: 1000\n\n", b": heartbeat\n\n"]
+    await streams.close()
 
 
 async def test_streams_are_bounded(stack_settings):

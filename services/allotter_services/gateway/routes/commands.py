@@ -30,7 +30,7 @@ class Submission:
     caller: TheCaller
     pool: PoolName
     pools: ThePools
-    timeout: Annotated[float, Query(gt=0, le=60, description="How many seconds to wait for the reply.")] = 10
+    timeout: Annotated[float, Query(ge=1, le=60, description="How many seconds to wait for the reply.")] = 10
 
     async def send(self, command: Command, id: str | None = None) -> Response:
         command = await permitted(self.caller, command, partial(self.pools.profile, self.pool))

@@ -1,15 +1,19 @@
 """The route that streams a pool's decisions."""
 
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from allotter_services.gateway.access import PoolName, ThePools
 from allotter_services.gateway.problems import Refused
 
 router = APIRouter(prefix="/v1/pools/{pool}", tags=["decisions"])
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
 
 
 async def _opened(
@@ -19,7 +23,7 @@ async def _opened(
     first: Annotated[int | None, Query(alias="from", ge=1, description="The first id. Default: the next.")] = None,
     last_event_id: Annotated[int | None, Header(ge=0, description="Resume after this id. Overrides `from`.")] = None,
     subject: Annotated[str | None, Query(description="Only the decisions about this name.")] = None,
-) -> AsyncIterator[AsyncIterator[ServerSentEvent]]:
+) -> AsyncIterator[AsyncIterator[bytes]]:
     """Whatever can be refused is refused here, while there is still a status to send."""
     latest = await pools.position(pool)
     start = (first or latest + 1) if last_event_id is None else last_event_id + 1
@@ -29,10 +33,7 @@ async def _opened(
         yield events
 
 
-@router.get("/decisions", response_class=EventSourceResponse)
-async def follow_decisions(
-    events: Annotated[AsyncIterator[ServerSentEvent], Depends(_opened)],
-) -> AsyncIterable[ServerSentEvent]:
+@router.get("/decisions", response_class=EventStream)
+async def follow_decisions(events: Annotated[AsyncIterator[bytes], Depends(_opened)]) -> Response:
     """Each event's `id` is its decision's. If the stream cannot go on, an event named `problem` says why."""
-    async for event in events:
-        yield event
+    return EventStream(events, headers={"X-Accel-Buffering": "no"})
