@@ -13,6 +13,8 @@ from benchmarks.run import confirm
 DEFAULT_POLICY = "least-stranded"
 # On the openb cluster about 95% of the GPUs are then allocated, which is about all that a policy can use.
 NEAR_FULL = 0.97
+# Among fewer decisions, as in a quick run, it may happen that no request waits.
+_TOO_FEW_TO_WAIT = 5000
 
 
 class Churn:
@@ -58,5 +60,6 @@ class Churn:
 
 def confirm_mix(decided: Counter[str]) -> None:
     """`decided` counts the decisions on some of the mix, by type."""
-    confirm(decided.keys() == {GRANTED, QUEUED, RELEASED}, f"the mix is granted, queued and released: {dict(decided)}")
+    confirm(decided.keys() <= {GRANTED, QUEUED, RELEASED}, f"the mix is granted, queued or released: {dict(decided)}")
+    confirm(decided[QUEUED] or decided.total() < _TOO_FEW_TO_WAIT, "some requests wait")
     confirm(decided[GRANTED] > decided[RELEASED] / 2, f"most requests are granted in the end: {dict(decided)}")

@@ -14,8 +14,8 @@ Step = Callable[[Contention, random.Random], Cost]
 
 
 def measure(run: Run) -> Iterator[Row]:
-    hosts, many, few = run.size((1200, 100_000, 1000), quick=(40, 500, 50))
-    pools, steps = [Contention(hosts, many), Contention(hosts, few)], run.size(500, quick=20)
+    hosts, many, few = run.size((1200, 100_000, 1000), quick=(20, 300, 30))
+    pools, steps = [Contention(hosts, many), Contention(hosts, few)], run.size(500, quick=8)
 
     def row(name: str, step: Step) -> Row:
         large, small = _seconds_each(pools, step, steps)

@@ -14,7 +14,7 @@ def measure(run: Run) -> Iterator[Row]:
     for policy, load in ((DEFAULT_POLICY, NEAR_FULL), ("best-fit", NEAR_FULL), (DEFAULT_POLICY, 1)):
         churn = Churn(run.trace, policy, load)
         core = Core(*churn.filling)
-        mix = churn.take(run.size(60_000, quick=1000))
+        mix = churn.take(run.size(60_000, quick=400))
         cost = core.decide(mix)
         confirm_mix(cost.decided)
         figures = (

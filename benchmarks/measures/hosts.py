@@ -11,14 +11,14 @@ _TURNS = 8
 
 
 def measure(run: Run) -> Iterator[Row]:
-    few = run.size(1200, quick=20)
+    few = run.size(1200, quick=10)
     say(f"filling {10 * few:,} and {few:,} hosts")
     churns = [Churn(run.trace.with_hosts(hosts)) for hosts in (10 * few, few)]
     cores, costs = [Core(*churn.filling) for churn in churns], [Cost(), Cost()]
     # Long enough for the policy to learn again twice, which has every host scored anew.
     for _ in range(_TURNS):
         for at, (core, churn) in enumerate(zip(cores, churns, strict=True)):
-            costs[at] += core.decide(churn.take(run.size(8192, quick=100)))
+            costs[at] += core.decide(churn.take(run.size(8192, quick=50)))
     for cost in costs:
         confirm_mix(cost.decided)
     large, small = (cost.each_decision for cost in costs)

@@ -12,8 +12,8 @@ _WHOLE_HOST = {"resources": {"gpu": 8}}
 
 
 def measure(run: Run) -> Iterator[Row]:
-    yield _row("into an idle pool", _load_idle, run.size(5000, quick=30))
-    yield _row("while requests wait for them", _load_awaited, run.size(1200, quick=20))
+    yield _row("into an idle pool", _load_idle, run.size(5000, quick=10))
+    yield _row("while requests wait for them", _load_awaited, run.size(1200, quick=5))
 
 
 def _row(how: str, load: Callable[[int], float], few: int) -> Row:

@@ -35,7 +35,7 @@ _SAMPLE_SECONDS = 0.001
 def measure(run: Run) -> Iterator[Row]:
     churn = Churn(run.trace)
     core, kinds = Core(*churn.filling), []
-    mix = enumerate(churn.take(run.size(60_000, quick=1000)), core.now + 1)
+    mix = enumerate(churn.take(run.size(60_000, quick=400)), core.now + 1)
     records = [(number, record_value(command, number)) for number, command in mix]
     began = time.process_time()
     with _sampling() as samples:

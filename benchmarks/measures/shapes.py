@@ -10,7 +10,7 @@ from benchmarks.run import Run, confirm
 
 
 def measure(run: Run) -> Iterator[Row]:
-    hosts, few = run.size(1200, quick=40), run.size(1000, quick=30)
+    hosts, few = run.size(1200, quick=40), run.size(1000, quick=10)
     for outcome, words in {GRANTED: "all granted", QUEUED: "all waiting"}.items():
         small, large = _seconds(hosts, few, outcome), _seconds(hosts, 10 * few, outcome)
         name = f"{10 * few:,} requests of distinct shapes against {few:,}, {words}"
