@@ -98,7 +98,9 @@ class Pool:
             self.ledger.apply(event)
         self.log += events
         self.audit()
-        return Answer(events)
+        answer = Answer(events)
+        assert answer.kind != "queued" or answer.about(answer.name).kind == "queued", "its own command granted it"
+        return answer
 
     def decide(self, read_envelope):
         return [through_json(decision) for decision in self.engine.decide(read_envelope())]
@@ -156,13 +158,15 @@ class Pool:
     def run(self, names, resources=None, **fields):
         """Request the same under each of these names, all of which must be granted."""
         for name in names.split():
-            assert (answer := self.request(name, resources, **fields)).kind == "granted", answer
+            answer = self.request(name, resources, **fields)
+            assert answer.kind == "granted", answer
         return answer
 
     def queue(self, names, resources=None, **fields):
         """The same, for requests that must wait."""
         for name in names.split():
-            assert (answer := self.request(name, resources, **fields)).kind == "queued", answer
+            answer = self.request(name, resources, **fields)
+            assert answer.kind == "queued", answer
         return answer
 
     def probe(self, resources=None, **fields):

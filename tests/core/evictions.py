@@ -59,7 +59,7 @@ def _check_rights(ledger, data, victims):
 
 
 def _fits_without(ledger, data, victims):
-    """Whether the request is granted at once in a copy of the pool where they have left and no other request is served."""
+    """Whether the request fits a copy of the pool that they, and the waiters with no room kept, have left."""
     trial, name = copy_of(ledger), data["name"]
     if name not in trial.waiting:
         trial.record(trial.sequence, decisions.QUEUED, data | {"reason": {}})

@@ -14,12 +14,12 @@ class Story(Samples):
 
     def __init__(self, seed):
         super().__init__(seed)
-        self._plainness, self._timedness = self.one(0, 0.5, 1, 1), self.one(0.1, 0.4, 0.9)
+        self._plainness, self._timedness = self.one(0, 0.5, 1, 1), self.one(0, 0.3, 0.9)
         self._favourites = [self.needs() for _ in range(4)]
         self._reports, self._names = {}, 0
         churn = self.one(0.1, 1)
         self._weights = {
-            self._request: 40, self._release: 14, self._renew: 3, self._tick: 6, self._adopt: 2, self._question: 2,
+            self._request: 40, self._release: self.one(4, 14), self._renew: 3, self._tick: 6, self._adopt: 2, self._question: 2,
             self._report: 5 * churn, self._remove: churn, self._label: churn, self._drain: 2 * churn,
             self._resume: 3 * churn, self._reserve: 2 * churn, self._unreserve: churn, self._configure: 2 * churn,
         }  # fmt: skip
@@ -36,7 +36,7 @@ class Story(Samples):
         return kind, self._spoilt(deepcopy(data)) if self.chance(0.05) else data
 
     def pause(self):
-        return self.one(0, 0, 0, 0, 1, 5, 10, 30, 100)
+        return self.one(0, 0, 0, 0, 0, 0, 0, 1, 5, 10, 30, 100)
 
     def _spoilt(self, value):
         if not (value and isinstance(value, dict | list)) or self.chance(0.1):
@@ -59,7 +59,7 @@ class Story(Samples):
         return terms | self.some(0.12, lease=self.one(30, 200), preemptible=False, metadata={"n": 2**70})
 
     def _request(self, _):
-        plain = {"resources": self.one({"cpu": 1}, {"cpu": 2}, {"cpu": 4}, {"gpu": 1}, {"gpu": 0.5, "cpu": 1})}
+        plain = {"resources": self.one({"cpu": 2}, {"cpu": 3}, {"cpu": 4}, {"gpu": 1}, {"gpu": 0.5, "cpu": 1})}
         needs = plain if self.chance(self._plainness) else self.one(*self._favourites, self.needs())
         request = {"name": self._new_name(), **needs, **self._terms(), **(self.gang() if self.chance(0.2) else {})}
         request |= self.some(0.06, alternatives=[self.needs(), plain | {"name": "plain"}], wait=False)

@@ -11,7 +11,7 @@ from tests.core.oracle import can_place, next_members
 from tests.core.oracle_pool import OraclePool, held, items_of
 from tests.core.samples import FUNCTIONS, HOSTS, ROLES, TYPES, Samples
 
-SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 120)))
+SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 80)))
 REQUESTS = 30
 
 

@@ -58,7 +58,6 @@ def test_each_team_gets_its_guarantee_and_no_gang_starves(seed):
     shares = {team: gpu_minutes[team] / (MINUTES - SETTLED_AT) / gpus for team, gpus in GUARANTEES.items()}
     gangs = [name for name in cluster.asked_at if name.startswith("gang")]
     waits = [cluster.granted_at.get(name, MINUTES) - cluster.asked_at[name] for name in gangs]
-    print(shares, waits)
     # Some GPUs stand idle while they are gathered for a gang.
     assert min(shares.values()) > 0.85, shares
     assert len(waits) >= 6 and max(waits) <= 2 * LONGEST_JOB, waits

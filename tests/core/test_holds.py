@@ -113,3 +113,19 @@ def test_those_who_wait_backfill_once_the_holds_end_is_known():
     pool.queue("short", {"cpu": 2}, duration="10m")
     assert pool.after("5m").release("endless").names("granted") == ["short"]
     assert pool.tick("55m").names("granted") == ["large"]
+
+
+def test_a_hold_keeps_whichever_devices_of_its_host_come_free():
+    pool = Pool().with_host({"gpu": 4})
+    pool.run("a b c d", {"gpu": 1})
+    pool.queue("large", {"gpu": 2})
+    pool.after("5m").queue("small", {"gpu": 1})
+    assert [pool.release(name).names("granted") for name in "cd"] == [[], ["large"]]
+
+
+def test_a_hold_prefers_a_host_whose_work_is_known_to_end():
+    pool = Pool().with_hosts(2, {"cpu": 4})
+    pool.run("endless", {"cpu": 4})
+    pool.run("a b", {"cpu": 2}, duration="1h")
+    pool.queue("large", {"cpu": 4})
+    assert pool.after("5m").explain("large").data["holds"] == ["n2"]

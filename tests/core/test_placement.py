@@ -189,3 +189,15 @@ def test_a_colocated_gang_keeps_to_hosts_with_one_value_of_the_label():
     assert pool.probe({"cpu": 1}, count=5, colocate="rack").code == "never_fits"
     assert pool.probe({"cpu": 1}, count=3, colocate="rack", max_per_host=1).code == "never_fits"
     assert sorted(pool.probe({"cpu": 1}, count=4, max_per_host=1).hosts) == ["n1", "n2", "n3", "n4"]
+
+
+def test_a_member_leaves_the_device_whose_parts_the_next_member_needs():
+    cards = [
+        gpu(name) | {"children": [{"name": "part", "resources": {"vgpu": it}}]} for name, it in (("a", 1), ("b", 4))
+    ]
+    assert Pool().with_host(children=[*cards, gpu("c")]).probe({"gpu": 1, "vgpu": 1}, count=2).kind == "granted"
+
+
+def test_a_gang_with_more_members_than_its_profile_allows_on_all_hosts_never_fits():
+    pool = Pool(profiles={"p": {"max_concurrent": 2}}).with_host({"cpu": 8})
+    assert pool.probe({"cpu": 1}, profile="p", count=3).code == "never_fits"

@@ -193,3 +193,27 @@ def test_a_request_whose_room_is_lost_looks_for_another():
     pool.queue("high", {"cpu": 1}, priority=1)
     assert pool.remove("n2").story == ["revoked y", "revoking x"]
     assert pool.tick("30s").story == ["revoked x", "granted high"]
+
+
+def test_what_a_victim_frees_beyond_one_request_spares_a_second_victim():
+    pool = Pool().with_hosts(2, {"cpu": 4})
+    pool.run("x y", {"cpu": 4})
+    assert [pool.request(name, {"cpu": 2}, priority=1).names("revoking") for name in "ab"] == [["y"], []]
+    assert pool.tick("30s").story == ["revoked y", "granted a", "granted b"]
+
+
+def test_a_request_too_impatient_to_evict_does_not_keep_a_like_one_from_it():
+    pool = Pool().with_host({"cpu": 4})
+    pool.run("low", {"cpu": 2})
+    pool.run("fixed", {"cpu": 2}, preemptible=False)
+    pool.queue("impatient", {"cpu": 4}, priority=1, max_wait="20s")
+    pool.queue("patient", {"cpu": 4}, priority=1)
+    assert pool.release("fixed").names("revoking") == ["low"]
+
+
+def test_the_victims_are_found_that_free_enough_and_that_their_queue_can_spare():
+    pool = Pool(queues={name: {"guarantee": {"gpu": 4}} for name in "ab"}).with_host({"gpu": 8})
+    pool.run("two1 two2", {"gpu": 2}, queue="b")
+    pool.run("three", {"gpu": 3}, queue="b")
+    pool.run("fixed", {"gpu": 1}, queue="b", preemptible=False)
+    assert sorted(pool.request("x", {"gpu": 4}, queue="a").names("revoking")) == ["two1", "two2"]

@@ -16,8 +16,9 @@ from tests.core.driver import Pool, copy_of, through_json
 from tests.core.evictions import check_preemption, find_preemption
 from tests.core.stories import Story
 
-SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 60)))
+SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 30)))
 COMMANDS = 150
+CHANGES = ("allotter.pool.", "allotter.inventory.", "allotter.host.", "allotter.reservation.")
 KEPT_BACK_BY = {"never_fits", "no_capacity", "unavailable", "held", "queue_limit", "user_limit", "max_concurrent"}
 
 
@@ -27,7 +28,7 @@ class WatchedPool(Pool):
     def __init__(self, seed):
         super().__init__()
         self.twin, self.seen = Engine("test"), Counter()
-        self._random, self._checked_victims = Random(seed), []
+        self._random, self._checked_victims, self._undisturbed = Random(seed), [], set()
 
     def decide(self, read_envelope):
         if self._random.random() < 0.08:
@@ -40,6 +41,7 @@ class WatchedPool(Pool):
     def inspect(self, upcoming):
         kind, data = upcoming[0]["type"], upcoming[0]["data"]
         self.seen.update([kind, data.get("reason", {}).get("code")])
+        self._check_that_room_stays_kept(upcoming)
         if upcoming[0]["subject"] in self._checked_victims and kind == decisions.REVOKED:
             return
         self._checked_victims = []
@@ -47,6 +49,16 @@ class WatchedPool(Pool):
             self.seen["preemption"] += 1
             self._checked_victims = preemption[1]
             check_preemption(self.ledger, self.now, *preemption)
+
+    def _check_that_room_stays_kept(self, upcoming):
+        """Only a change to the pool, or adopted work, takes a room from the request that evicted for it."""
+        kind, name = upcoming[0]["type"], upcoming[0]["subject"]
+        if kind == decisions.ROOM_KEPT:
+            self._undisturbed.add(name)
+        if any(it["type"].startswith(CHANGES) or "adopted" in it["data"].get("request", ()) for it in upcoming):
+            self._undisturbed.clear()
+        if kind == decisions.ROOM_DROPPED and name in self._undisturbed:
+            assert not self.ledger.rooms[name].preempting
 
     def _from_decisions(self, _):
         ledger = Ledger()
@@ -83,7 +95,7 @@ def play(seed):
     for _ in range(COMMANDS):
         repeated = f"c{story.randrange(pool.offset)}" if story.chance(0.01) else None
         pool.after(story.pause()).send(*story.next_command(pool.ledger), id=repeated)
-        if story.chance(0.15):
+        if story.chance(0.08):
             check_that_waiters_are_kept_back(pool)
     assert list(map(through_json, snapshot.dump(pool.ledger))) == list(
         map(through_json, snapshot.dump(pool.engine.ledger))

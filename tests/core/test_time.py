@@ -104,7 +104,7 @@ def test_a_drain_gives_notice_at_once_for_its_deadline_even_to_what_is_not_preem
 def test_a_drain_of_one_device_leaves_the_rest_of_the_host(pool):
     pool.run("a b", {"gpu": 1, "cpu": 1})
     assert pool.drain("n1/gpu0", deadline=0).story == ["revoked a"]
-    assert (pool.probe({"cpu": 1}).kind, pool.probe({"gpu": 1}).code) == ("granted", "unavailable")
+    assert (pool.probe({"cpu": 1}).kind, pool.probe({"gpu": 1}).code) == ("granted", "no_capacity")
 
 
 def test_a_drain_covers_what_is_beneath_its_path_and_not_what_only_starts_alike():
