@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import ExitStack, contextmanager
 
 from redis import Redis as RedisClient
@@ -18,12 +19,14 @@ from tests.support.servers import bootstrap, kafka_cluster
 from tests.support.waiting import wait_until
 
 PATIENCE = 300
+_PAUSE_SECONDS = 0.2
 
 
 def patiently(condition, what):
     """Kafka may still be finding its feet, so an error from it means 'not yet'."""
 
     def attempt():
+        time.sleep(_PAUSE_SECONDS)  # each look opens connections, which the servers should not be busy with
         try:
             return condition()
         except AllotterError as error:
@@ -147,11 +150,11 @@ class Deployment(ExitStack):
 
 # How often each comes in a long run. A broker takes several times as long to come back as the rest.
 WEIGHTS = {
-    Deployment.kill_owner: 28,
+    Deployment.kill_owner: 25,
     Deployment.pause_owner: 18,
-    Deployment.kill_broker: 12,
-    Deployment.kill_projector: 14,
-    Deployment.flush_redis: 14,
+    Deployment.kill_broker: 9,
+    Deployment.kill_projector: 17,
+    Deployment.flush_redis: 17,
     Deployment.kill_all_allocators: 7,
     Deployment.stop_owner: 7,
 }

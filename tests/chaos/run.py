@@ -63,6 +63,9 @@ def await_progress(deployment, stream):
     patiently(lambda: ended() or not stream.is_alive() or deployment.decided_offset() > sent, "a new decision")
     assert stream.is_alive(), "the publisher failed"
     assert not ended(), f"a service ended by itself; see {ended()}"
+    for allocator in deployment.allocators:
+        log = allocator.log.read_text()
+        assert "stopped serving" not in log and "made the core raise" not in log, f"see {allocator.log}"
 
 
 def check(deployment, acknowledged):
@@ -82,10 +85,6 @@ def check(deployment, acknowledged):
     report = audit_pool(settings)
     assert not report.faults, report
     assert report.views_sequence >= int(replies[-1]["id"])
-
-    for allocator in deployment.allocators:
-        log = allocator.log.read_text()
-        assert "stopped serving" not in log and "made the core raise" not in log, f"see {allocator.log}"
     return report.decisions
 
 

@@ -14,7 +14,7 @@ from allotter.errors import AllotterError
 HOSTS = 20
 _NAMES = 300
 _QUEUES = {"a": {"guarantee": {"gpu": "25%"}}, "b": {"guarantee": {"gpu": "10%"}, "limit": {"gpu": "60%"}}}
-_BURST, _PAUSE_SECONDS = 5, 0.05
+_BURST, _PAUSE_SECONDS = 8, 0.15
 
 
 def commands(seed):
