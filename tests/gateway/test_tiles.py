@@ -31,6 +31,10 @@ def test_a_device_is_free_shared_or_full():
     assert (tile["load"], tile["stranded_by"]) == ({"cpu": 0.25, "memory": 0}, None)
 
 
+def test_a_device_that_several_fill_is_still_shared():
+    assert fill_of(tile_after({"resources": {"gpu": 1}}, take(gpu=0.5), take(gpu=0.5))) == [("shared", 1)]
+
+
 def test_a_device_is_as_full_as_the_fullest_of_its_types():
     assert fill_of(tile_after(FOUR_GPUS, take(gpu=0.1, gpu_memory="12Gi")))[-1] == ("shared", 0.75)
 

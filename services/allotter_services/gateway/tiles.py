@@ -13,7 +13,7 @@ HostState = Literal["ready", "draining", "silent", "unhealthy"]
 
 
 class Device(TypedDict):
-    """`used` is a fraction. A `shared` device is held in part, by fractions or through the providers beneath it."""
+    """`used` is a fraction. A `full` device is held whole; a `shared` one in fractions, or by its parts."""
 
     type: str
     used: float
@@ -80,7 +80,8 @@ def _device(found: _Found, closed: tuple[str, ...]) -> Device:
     used = max(_fullest(provider), sum(map(_fullest, parts)) / len(parts) if parts else 0)
     if not provider.get("healthy", True) or f"{provider['name']}/".startswith(closed):
         return {"type": kind, "used": used, "state": "unavailable"}
-    return {"type": kind, "used": used, "state": "free" if used == 0 else "full" if used == 1 else "shared"}
+    held_whole = _fullest(provider) == 1 and provider.get("holders", 1) == 1
+    return {"type": kind, "used": used, "state": "full" if held_whole else "shared" if used else "free"}
 
 
 def _stranded_by(devices: list[Device], load: dict[str, float]) -> str | None:

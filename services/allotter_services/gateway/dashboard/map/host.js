@@ -60,7 +60,11 @@ function providerRow(provider, types) {
     const figures = element("p.note", `${type}: ${amount(used, unit)} of ${amount(total, unit)}`);
     return element("div", figures, element("div.bar", span("full", 0, used / total)));
   });
-  const remarks = [provider.healthy === false && "unhealthy", provider.function];
+  const remarks = [
+    provider.healthy === false && "unhealthy",
+    provider.holders && `shared by ${provider.holders}`,
+    provider.function,
+  ];
   const heading = element("th", provider.name, element("p.note", remarks.filter(Boolean).join(" · ")));
   return element("tr", heading, element("td", element("div.stocks", stocks)));
 }
