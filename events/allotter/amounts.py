@@ -3,6 +3,7 @@
 import math
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 THOUSANDTHS = 1000
 TOO_LARGE = 2**63
@@ -67,6 +68,7 @@ def _number(amount: float, scale: int) -> Fraction | int:
     return Fraction(repr(amount)) * scale
 
 
+@lru_cache(maxsize=1024)
 def _quantity(text: str, unit: str | None) -> Fraction:
     match = _QUANTITY.fullmatch(text)
     if not match:

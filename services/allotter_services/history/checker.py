@@ -8,6 +8,7 @@ from allotter.envelope import Envelope
 from allotter.times import parse_time
 from allotter_services.history.log import by_command
 from allotter_services.ledger.audit import audit, audit_decision
+from allotter_services.ledger.duplicates import command_key
 from allotter_services.ledger.ledger import Ledger
 
 
@@ -110,7 +111,7 @@ def check_log(decisions: Iterable[Decision], commands: Iterable[Envelope] | None
 def _second_effect(ledger: Ledger, decision: Decision) -> list[str]:
     if not decision["reply"] or decision["type"] in (IGNORED, REJECTED) or ledger.recent is None:
         return []
-    first = ledger.recent.first_reply(decision["causesource"], decision["causeid"])
+    first = ledger.recent.first_reply(command_key(decision["causesource"], decision["causeid"]))
     return [f"the command {decision['causeid']!r} takes effect again after its reply {first}"] if first else []
 
 
