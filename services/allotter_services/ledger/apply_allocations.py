@@ -159,6 +159,8 @@ def _post(state: State, allocation: Allocation, sign: int) -> None:
 
 def _reside(state: State, host: Host, allocation: Allocation, sign: int) -> None:
     state.touched[host.name] = None
+    if allocation.request.duration and (allocation.name in host.allocations) == (sign < 0):
+        host.timed += sign
     if sign > 0:
         host.allocations[allocation.name] = allocation
     else:

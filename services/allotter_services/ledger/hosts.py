@@ -29,6 +29,7 @@ class Host:
     drains: dict[str, int | None] = field(default_factory=dict)  # deadlines, by path within the host
     reservations: dict[str, Reservation] = field(default_factory=dict)
     allocations: dict[str, Allocation] = field(default_factory=dict)
+    timed: int = 0  # how many of the allocations have a duration
     rooms: tuple[Room, ...] = ()
 
     def capacity(self) -> Tally:

@@ -4,8 +4,8 @@ Passed as a tuple, every array would be unboxed on each call from Python and cop
 which costs more than placing a request does, and doubles the time to compile.
 """
 
+from array import array
 from dataclasses import dataclass, field, fields
-from functools import cache
 from typing import Any
 
 import numba
@@ -21,7 +21,7 @@ _WORD = ir.IntType(64)
 
 def table(dtype: DTypeLike, dimensions: int = 1) -> Any:
     """Declares a field of a bundle that is a contiguous array. Any other field is an int or a bundle."""
-    return field(metadata={"dtype": np.dtype(dtype), "dimensions": dimensions})
+    return field(metadata={"table": (np.dtype(dtype), dimensions)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +33,16 @@ class Bundle:
 
     def __post_init__(self) -> None:
         words: list[int] = []
-        for name, _, kind in bundle_type(type(self)).members:
-            value = getattr(self, name)
-            if isinstance(kind, types.Array):
-                if not (
-                    value.flags.c_contiguous and value.ndim == kind.ndim and value.dtype == _dtypes(type(self))[name]
-                ):
-                    raise TypeError(f"{type(self).__name__}.{name} is not a {kind}")
-                words += value.__array_interface__["data"][0], *value.shape
-            else:
+        for member in fields(self)[2:]:
+            value = getattr(self, member.name)
+            if not member.metadata:
                 words.append(value.address if isinstance(value, Bundle) else value)
-        object.__setattr__(self, "_words", np.array(words, np.int64))
-        object.__setattr__(self, "address", self._words.__array_interface__["data"][0])
+            elif value.flags.c_contiguous and (value.dtype, value.ndim) == member.metadata["table"]:
+                words += value.ctypes.data, *value.shape
+            else:
+                raise TypeError(f"{type(self).__name__}.{member.name} is not the table that it is declared to be")
+        object.__setattr__(self, "_words", array("q", words))
+        object.__setattr__(self, "address", self._words.buffer_info()[0])
 
 
 class BundleType(types.Type):
@@ -53,18 +51,12 @@ class BundleType(types.Type):
         super().__init__(name)
 
 
-@cache
-def _dtypes(bundle: type) -> dict[str, Any]:
-    return {member.name: member.metadata.get("dtype") for member in fields(bundle)}
-
-
-@cache
 def bundle_type(bundle: Any) -> BundleType:
     members, word = [], 0
-    for member in (member for member in fields(bundle) if member.init):
-        dimensions = member.metadata.get("dimensions", 0)
+    for member in fields(bundle)[2:]:
+        dtype, dimensions = member.metadata.get("table", (None, 0))
         if dimensions:
-            kind: Any = types.Array(numba.from_dtype(member.metadata["dtype"]), dimensions, "C")
+            kind: Any = types.Array(numba.from_dtype(dtype), dimensions, "C")
         else:
             kind = types.int64 if member.type is int else bundle_type(member.type)
         members.append((member.name, word, kind))

@@ -26,15 +26,16 @@ class Gang:
     charge: Callable[[Members], Tally]
 
 
-def place_gang(placer: Placer, gang: Gang) -> Members | Miss:
+def place_gang(placer: Placer, gang: Gang, among: Array = EVERYWHERE) -> Members | Miss:
+    """`among` is for a gang that need not be colocated."""
     if gang.count == 1 and not gang.colocate:
-        return place_within(placer, gang, gang.budget, EVERYWHERE)
+        return place_within(placer, gang, gang.budget, among)
     room = placer.room(gang.shape, min(gang.count, gang.shape.constraints.max_per_host or gang.count))
     if gang.colocate:
         domains = list(placer.columns.domains(gang.colocate).values())
         sizes = [int(room[rows].sum()) for rows in domains]
     else:
-        domains, sizes = [EVERYWHERE], [int(room.sum())]
+        domains, sizes = [among], [int(room.sum())]
     misses = []
     # The tightest domain first, which leaves the roomy ones for larger gangs.
     for at in sorted((at for at, size in enumerate(sizes) if size >= gang.count), key=sizes.__getitem__):
@@ -103,14 +104,16 @@ def _fill(placer: Placer, gang: Gang, among: Array, room: Array) -> Members | Mi
             elif not _repack(placer, gang, filling, room):
                 charge = gang.charge(tuple(filling.members))
                 total = {name: charge.get(name, 0) + amount * left for name, amount in outcome.charge.items()}
-                is_proof = outcome.is_proof and not (gang.shape.demand.groups or gang.budget or placer.columns.shared)
+                is_proof = outcome.is_proof and not (
+                    _is_entangled(placer, gang) or gang.budget or placer.columns.shared
+                )
                 return replace(outcome, placed=len(filling.members), charge=total, is_proof=is_proof)
         return tuple(filling.members)
 
 
 def _repack(placer: Placer, gang: Gang, filling: Filling, room: Array) -> bool:
     """A member may have taken the providers that the next one needed: search a host for one more, all together."""
-    if not gang.shape.demand.groups:
+    if not _is_entangled(placer, gang):
         return False
     for name, count in list(placer.view.trial_members.items()):
         row = placer.columns.entries[name].row
@@ -125,6 +128,11 @@ def _repack(placer: Placer, gang: Gang, filling: Filling, room: Array) -> bool:
         filling.add(before)
         room[row] = count
     return False
+
+
+def _is_entangled(placer: Placer, gang: Gang) -> bool:
+    """Whether one member's choice of providers can matter to how many more fit on its host."""
+    return bool(gang.shape.demand.groups or placer.columns.hosts_with_parts)
 
 
 def _is_within(charge: Tally, budget: Tally) -> bool:

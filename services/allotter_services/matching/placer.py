@@ -117,7 +117,7 @@ class Placer:
         running = self.view.usage(host).profiles.get(limits.profile or "", 0)
         if self.view.outlook is Outlook.EMPTIED:  # a request kept back by a limit holds nothing
             running += host.usage.profiles.get(limits.profile or "", 0)
-        return self.view.heeds_drains and running + shape.members > (limits.max_concurrent or UNLIMITED)
+        return running + shape.members > (limits.max_concurrent or UNLIMITED)
 
     def _members(self, shape: Shape, entry: Entry) -> Members | Ban:
         """The placement that the search left, or the ban under which to search that host again."""

@@ -1,13 +1,12 @@
 """A view of the pool: the columns, together with one account of what is taken."""
 
-from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
 
 import numpy as np
 
-from allotter_services.ledger.allocations import Room
+from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.claims import Members, members_by_host
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.lots import Usage
@@ -15,10 +14,10 @@ from allotter_services.matching.arena import grown
 from allotter_services.matching.columns import Columns, Entry
 from allotter_services.matching.kernels.layout import MARK, STANDING, SUMMARY, Levels
 from allotter_services.matching.kernels.place import note_change
+from allotter_services.matching.rooms import with_rooms
 from allotter_services.matching.words import word_of
 
 _JOURNAL = 2**16
-_NO_FUNCTION = ""  # while room is kept to reprogram a provider, it serves no function
 
 
 class Outlook(Enum):
@@ -38,8 +37,9 @@ class View:
         self.position = 0  # in the journal
         self.trial_members: dict[str, int] = {}  # of the gang being placed, by host
         self._trial_usage: dict[str, Usage] = {}
+        self._ended: set[Allocation] = set()
         self._lifted: set[Room] = set()
-        self._undo: list[Room | tuple[str, Usage | None]] = []
+        self._undo: list[Allocation | Room | tuple[str, Usage | None]] = []
         self._with_extras: set[int] = set()  # rows that have kept room or functions written
         types = len(columns.type_names)
         cells, summary = np.zeros(0, np.int64), np.zeros((0, types), SUMMARY)
@@ -80,18 +80,18 @@ class View:
                 self._write(entry)
         self.stale.clear()
 
-    def _note_row(self, row: int) -> None:
-        note_change(self.columns.tables, self.levels, row, self.position, self.heeds_drains)
+    def _note_row(self, row: int, has_endless_work: bool = False) -> None:
+        note_change(self.columns.tables, self.levels, row, self.position, self.heeds_drains, has_endless_work)
         self.position += 1
 
     def usage(self, host: Host) -> Usage:
         """What this view counts as taken of a host. It must not be changed."""
         usage = self._trial_usage.get(host.name) or (host.usage if self._counts_work else _idle(host))
-        if host.rooms and self.heeds_drains:
-            usage = usage.copy()
-            for room in host.rooms:
-                if room not in self._lifted:
-                    _keep(usage, host, room, less_victims=self._counts_work)
+        if host.rooms and self.heeds_drains and (rooms := [room for room in host.rooms if room not in self._lifted]):
+            victims = (
+                {it for room in rooms for it in room.victims.values()} - self._ended if self._counts_work else set()
+            )
+            return with_rooms(usage, host, rooms, victims)
         return usage
 
     @contextmanager
@@ -117,6 +117,12 @@ class View:
             self._undo.append((name, before))
             self.stale[name] = None
 
+    def suppose_ended(self, allocation: Allocation, ended: bool = True) -> None:
+        """Suppose that a live allocation ended, or after all that it did not."""
+        self.suppose(allocation.members, allocation.profile, -1 if ended else +1)
+        self._ended ^= {allocation}
+        self._undo.append(allocation)
+
     def lift(self, room: Room) -> None:
         """Suppose that this room were not kept."""
         if room not in self._lifted:
@@ -127,6 +133,9 @@ class View:
     def undo(self, mark: int) -> None:
         while len(self._undo) > mark:
             step = self._undo.pop()
+            if isinstance(step, Allocation):
+                self._ended ^= {step}
+                continue
             if isinstance(step, Room):
                 self._lifted.remove(step)
                 self.stale.update(dict.fromkeys(step.by_host))
@@ -144,7 +153,7 @@ class View:
         self._cells[start : start + len(usage.cells)] = usage.cells
         if host.rooms or usage.functions or entry.row in self._with_extras:
             self._write_extras(entry, usage)
-        self._note_row(entry.row)
+        self._note_row(entry.row, len(host.allocations) > host.timed)
 
     def _write_extras(self, entry: Entry, usage: Usage) -> None:
         host, levels = entry.host, self.levels
@@ -161,22 +170,3 @@ class View:
 
 def _idle(host: Host) -> Usage:
     return Usage(host.lots.unused().cells, functions=host.usage.functions)
-
-
-def _keep(usage: Usage, host: Host, room: Room, less_victims: bool) -> None:
-    """Count a room as taken. What its victims have still is taken already, so only the rest is added."""
-    members, kept = room.by_host[host.name], host.lots.unused()
-    host.post_members(kept, members, room.waiter.profile, +1)
-    leaving = host.lots.unused()
-    for victim in room.victims.values() if less_victims else ():
-        if victim.name in host.allocations:
-            host.post_members(leaving, victim.members, None, +1)
-    cells = zip(usage.cells, kept.cells, leaving.cells, strict=True)
-    usage.cells = array("q", [min(used + max(0, wanted - gone), 2**63 - 1) for used, wanted, gone in cells])
-    for key, items in kept.items.items():
-        usage.items[key] = usage.items[key] | items if key in usage.items else items
-    for profile, count in kept.profiles.items():
-        usage.profiles[profile] = usage.profiles.get(profile, 0) + count
-    for claim in (claim for member in members for claim in member.claims if claim.function and claim.host == host.name):
-        if usage.functions.get(at := host.tree.index[claim.path]) != claim.function:
-            usage.functions[at] = _NO_FUNCTION

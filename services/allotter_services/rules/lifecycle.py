@@ -87,7 +87,7 @@ def end(pool: Pool, allocation: Allocation, reason: Reason | None = None) -> Non
         data["reason"] = reason
     pool.emit(decisions.REVOKED if reason else decisions.RELEASED, allocation.name, data, reply=not reason)
     if allocation.notices:
-        pool.doomed.pop(allocation.name, None)
+        pool.doomed.discard(allocation)
     if pool.ledger.waiting:
         openings = pool.opened()
         openings.hosts |= hosts_of(allocation.members)
@@ -108,7 +108,7 @@ def give_notice(pool: Pool, allocation: Allocation, deadline: int, reason: Reaso
     notices = [*(notice for notice in allocation.notices if notice not in same), Notice(deadline, reason)]
     announce_notices(pool, allocation, tuple(sorted(notices, key=lambda notice: notice.deadline)))
     if reason["code"] == "preempted":
-        pool.doomed[allocation.name] = allocation
+        pool.doomed.add(allocation)
 
 
 def withdraw_notices(pool: Pool, allocation: Allocation, is_withdrawn: Callable[[Notice], bool]) -> None:

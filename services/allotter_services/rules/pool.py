@@ -18,6 +18,7 @@ from allotter_services.matching.matcher import Matcher
 from allotter_services.matching.misses import Miss
 from allotter_services.matching.shapes import Constraints, Shape
 from allotter_services.rules.sharing.backlog import Backlog
+from allotter_services.rules.sharing.doomed import Doomed
 
 VERSION = "1"
 
@@ -58,7 +59,6 @@ class Pool:
         self.openings: Openings | None = None
         self.decisions: list[Decision] = []
         self.envelope = Envelope(0, 0)
-        self.doomed = {it.name: it for it in ledger.allocations.values() if it.notices and it.has_notice("preempted")}
         self.met_at: dict[Room, int | None] = {}  # a cache: see `sharing.lending`
         self._recent = ledger.recent or RecentCommands()
         self._time = self._key = ""
@@ -74,6 +74,7 @@ class Pool:
         self.best_cases: Cache[object, Members | Miss] = Cache(2**16)
         self._shapes: Cache[object, Shape] = Cache(2**20)
         self._alternatives: Cache[object, tuple[Shape, ...]] = Cache(2**12)
+        self.doomed = Doomed(self.ledger)
         self.backlog = Backlog(self.ledger, self.shapes)
 
     def begin(self, envelope: Envelope) -> None:

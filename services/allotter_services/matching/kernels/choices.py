@@ -4,7 +4,7 @@ from allotter_services.ledger.resources import ONE
 from allotter_services.matching.jit import inlined, step
 from allotter_services.matching.kernels.layout import NONE, Levels, Program, Record, Scratch, Tables, Verdict
 from allotter_services.matching.kernels.policies import Policy, provider_score
-from allotter_services.matching.kernels.shelf import amount_taken, find_stock, is_part_of, note_miss
+from allotter_services.matching.kernels.shelf import amount_taken, are_rivals, find_stock, note_miss
 from allotter_services.matching.kernels.summary import used_of
 from allotter_services.matching.kernels.tags import is_listed, selects, tag_value
 
@@ -128,8 +128,9 @@ def _is_taken(
             return True
     for at in range(size if host.reserved else 0):
         other = scratch.shelf[at]
-        is_rival = is_part_of(tables.providers, entry, other) or is_part_of(tables.providers, other, entry)
-        if is_rival and _is_reserved_for_others(tables, program, tables.providers[other.row]):
+        if are_rivals(tables.providers, entry, other) and _is_reserved_for_others(
+            tables, program, tables.providers[other.row]
+        ):
             return True
     return False
 

@@ -46,7 +46,7 @@ class Tables(Bundle):
 STANDING = row_of("busy blocked counter spare function")
 # For one type on one host: the most that one provider has free, the sum free, idle devices, and the capacity.
 SUMMARY = row_of("largest total whole capacity")
-MARK = row_of("changed_at has_room")
+MARK = row_of("changed_at has_room has_endless_work")
 
 
 @dataclass(frozen=True, eq=False)

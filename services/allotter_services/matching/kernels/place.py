@@ -12,10 +12,12 @@ from allotter_services.matching.kernels.tournament import better, play_all, set_
 
 
 @kernel
-def note_change(tables: Tables, levels: Levels, host: int, position: int, heeds_drains: bool) -> None:
+def note_change(
+    tables: Tables, levels: Levels, host: int, position: int, heeds_drains: bool, has_endless_work: bool
+) -> None:
     """Take in a host's new cells, as entry `position` of the journal."""
     levels.journal[position & (len(levels.journal) - 1)] = host
-    levels.marks[host].changed_at = position
+    levels.marks[host].changed_at, levels.marks[host].has_endless_work = position, has_endless_work
     summarise(tables, levels, host, heeds_drains)
 
 

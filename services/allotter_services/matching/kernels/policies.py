@@ -40,7 +40,9 @@ def host_score(tables: Tables, program: Program, policy: Policy, host: int) -> i
             score = max(score, _FULL - _fraction(has.total - need.total, has.capacity) if has.capacity else 0)
         else:
             score += _fraction(need.total - has.total, need.total) + _fraction(need.whole - has.whole, need.whole)
-    return score
+    # Where some work has no duration, a hold might never be met, and lends nothing.
+    is_uncertain = policy.rule == Rule.SOONEST and score > 0 and policy.levels.marks[host].has_endless_work
+    return score + (2**32 if is_uncertain else 0)
 
 
 @inlined

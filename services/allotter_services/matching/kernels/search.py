@@ -7,7 +7,7 @@ from allotter_services.matching.kernels.choices import PROGRAMMING_COST, UNRESER
 from allotter_services.matching.kernels.layout import NONE, Array, Levels, Program, Record, Scratch, Tables, Verdict
 from allotter_services.matching.kernels.policies import Policy
 from allotter_services.matching.kernels.pruning import can_all_be_seated, find_twins
-from allotter_services.matching.kernels.shelf import amount_taken, fill_shelf, is_part_of
+from allotter_services.matching.kernels.shelf import amount_taken, are_rivals, fill_shelf
 
 _DEAREST = 511
 
@@ -167,9 +167,7 @@ def _goes_with_earlier(tables: Tables, program: Program, scratch: Scratch, depth
                 return False
             if slot.function and its_slot.function and slot.function != its_slot.function:
                 return False
-        elif are_groups and entry.align != other.align:
-            return False
-        elif is_part_of(tables.providers, entry, other) or is_part_of(tables.providers, other, entry):
+        elif (are_groups and entry.align != other.align) or are_rivals(tables.providers, entry, other):
             return False
     return True
 

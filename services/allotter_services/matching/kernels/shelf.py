@@ -81,14 +81,15 @@ def amount_taken(stocks: Array, asks: Array, slot: Record, provider: Record, sto
 
 
 @inlined
-def is_part_of(providers: Array, part: Record, device: Record) -> bool:
-    """Whether one entry of the shelf lies beneath another that is a device."""
-    if part.host != device.host or not providers[device.row].is_device:
+def are_rivals(providers: Array, one: Record, other: Record) -> bool:
+    """Whether one of two entries of the shelf is a device, and the other lies beneath it."""
+    root, upper = one.row - one.index, min(one.index, other.index)
+    if one.host != other.host or not providers[root + upper].is_device:
         return False
-    above = providers[part.row].parent
-    while above > device.index:
-        above = providers[part.row - part.index + above].parent
-    return bool(above == device.index)
+    above = providers[root + max(one.index, other.index)].parent
+    while above > upper:
+        above = providers[root + above].parent
+    return bool(above == upper)
 
 
 @inlined

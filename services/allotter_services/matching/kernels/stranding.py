@@ -65,7 +65,7 @@ def _worth(
         if 0 < left < ONE:
             its_worth = _worth_to(lesson, kind, runnable, left)
             worth += its_worth
-            if 0 < share <= left and (device == NONE or device == at):
+            if 0 < share <= left and device in (NONE, at):
                 best_gain = max(best_gain, _worth_to(lesson, kind, runnable, left - share) - its_worth)
     idle_worth = _worth_of_idle(lesson, kind, runnable, idle)
     if share and idle > 0 and (device == NONE or levels.standing[device].spare >= ONE):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from allotter import limits
@@ -142,6 +143,7 @@ def _bounds(stock: Stock, types: ResourceTypes, kind: ResourceType, field: str) 
     return {name: types.number(kind.name, amount) for name, amount in bounds.items()}
 
 
+@lru_cache(maxsize=1024)
 def _natural_order(name: str) -> tuple[list[str], str]:
     """gpu2 comes before gpu10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name

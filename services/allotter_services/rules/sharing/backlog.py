@@ -130,14 +130,23 @@ class Backlog:
         self.next_hold_at = 0
 
     def _open_board(self, path: str) -> Board:
-        board = self.boards[path] = self._closed_boards.pop(path, None) or Board(self._ledger.queues[path])
-        return board
+        self.boards[path] = (
+            self._closed_boards.pop(path) if path in self._closed_boards else Board(self._ledger.queues[path])
+        )
+        return self.boards[path]
 
     def _line_for(self, board: Board, waiter: Allocation) -> Line:
         """Lines empty and fill all the time, so an empty one stays until they are most of the board."""
         request, shapes = waiter.request, self._shapes(waiter)
         has_user_limit = request.user and any(queue.shares["user_limit"] for queue in board.queue.lineage)
-        key = request.footprint, request.priority, shapes[0].constraints.profile, has_user_limit and request.user
+        is_impatient = (request.max_wait or UNLIMITED) < self._ledger.policy.grace  # too much so to evict
+        key = (
+            request.footprint,
+            request.priority,
+            is_impatient,
+            shapes[0].constraints.profile,
+            has_user_limit and request.user,
+        )
         if line := board.lines.get(key):
             return line
         if len(board.lines) > 2 * sum(board.priorities.values()) + _EMPTY_LINES:

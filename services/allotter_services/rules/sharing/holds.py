@@ -1,13 +1,19 @@
 """Holds: a request that has waited long enough keeps the resources that it needs as they come free."""
 
-from allotter_services.matching.gangs import budget_array
+from collections.abc import Iterable
+
+from allotter_services.ledger.allocations import Room
+from allotter_services.ledger.claims import Members, claims_of, hosts_of
+from allotter_services.ledger.hosts import Host
+from allotter_services.matching.gangs import Gang, budget_array, place_gang
 from allotter_services.matching.kernels.layout import UNLIMITED, Array, Verdict
+from allotter_services.matching.misses import Miss
 from allotter_services.matching.placer import NO_BUDGET
 from allotter_services.matching.shortlist import START
 from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, place_with
 from allotter_services.rules.pool import Pool
-from allotter_services.rules.sharing.backlog import Board, Mark, place_of
+from allotter_services.rules.sharing.backlog import Board, Mark, place_of, place_of_room
 from allotter_services.rules.sharing.limits import binding, budget_of, headrooms, is_limited
 
 
@@ -39,6 +45,46 @@ def drop_holds_kept_back(pool: Pool) -> bool:
     for hold in kept_back:
         lifecycle.drop_room(pool, hold)
     return bool(kept_back)
+
+
+def move_holds(pool: Pool, freed: Iterable[str]) -> None:
+    """Let holds take the devices that have come free on their hosts, in place of ones that are still in use."""
+    hosts = [host for name in sorted(freed) if (host := pool.ledger.hosts.get(name)) and host.shared_with is None]
+    for host in hosts:
+        for hold in sorted((room for room in host.rooms if not room.preempting), key=place_of_room):
+            if better := _better_on(pool, hold, host):
+                elsewhere = tuple(member for member in hold.members if member.host != host.name)
+                lifecycle.drop_room(pool, hold)
+                lifecycle.keep_room(pool, hold.waiter, Placement(elsewhere + better, hold.alternative), [])
+
+
+def _better_on(pool: Pool, hold: Room, host: Host) -> Members | None:
+    there, charge = hold.by_host[host.name], pool.ledger.tariff.charge
+    if not _in_the_way(host, there) or any(claim.host != host.name for claim in claims_of(there)):
+        return None
+    gang = Gang(pool.shapes(hold.waiter)[hold.alternative], len(there), None, {}, charge)
+    present = pool.matcher.present().view
+    with present.trial():
+        present.lift(hold)
+        emptied = pool.matcher.emptied()
+        with emptied.view.trial():
+            emptied.view.lift(hold)
+            members = place_gang(emptied, gang, emptied.columns.rows_of([host.name]))
+    if isinstance(members, Miss) or charge(members) != charge(there) or list(hosts_of(members)) != [host.name]:
+        return None
+    return members if _in_the_way(host, members) < _in_the_way(host, there) else None
+
+
+def _in_the_way(host: Host, members: Members) -> int:
+    """How many of the devices that the members claim do not have room for them now."""
+    lacking = set()
+    for claim in claims_of(members):
+        at = host.tree.index[claim.path] if claim.host == host.name else 0
+        stocks = host.tree.frame.stocks[at]
+        for name, amount in claim.amounts.held.items() if host.tree.frame.is_device[at] else ():
+            if host.lots.used(host.usage, at, name) + amount > stocks[name].capacity:
+                lacking.add(at)
+    return len(lacking)
 
 
 def _place_hold(pool: Pool, board: Board, overdue_since: int) -> bool:

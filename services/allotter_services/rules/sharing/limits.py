@@ -1,6 +1,6 @@
 """How much more a queue, and a user within it, may be charged."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from allotter_services.ledger.allocations import Allocation
@@ -25,13 +25,18 @@ def is_limited(queue: Queue) -> bool:
     return any(above.limit or above.user_limit for above in queue.lineage)
 
 
-def headrooms(ledger: State, queue: Queue, user: str, asking: Allocation | None = None) -> Iterator[Headroom]:
-    """Every limit at or above a queue, the nearest first. What is kept for other preemptors counts as spent."""
+def headrooms(
+    ledger: State, queue: Queue, user: str, asking: Allocation | None = None, gone: Collection[Allocation] = ()
+) -> Iterator[Headroom]:
+    """Every limit at or above a queue, the nearest first, supposing that some allocations are `gone`.
+
+    What is kept for other preemptors counts as spent.
+    """
     for above in reversed(queue.lineage):
         if above.limit:
-            yield from _left(ledger, above, "", above.limit, above.used, asking)
+            yield from _left(ledger, above, "", above.limit, above.used, asking, gone)
         if user and above.user_limit:
-            yield from _left(ledger, above, user, above.user_limit, above.used_by_user.get(user, {}), asking)
+            yield from _left(ledger, above, user, above.user_limit, above.used_by_user.get(user, {}), asking, gone)
 
 
 def budget_of(limits: Iterable[Headroom]) -> Tally:
@@ -45,22 +50,33 @@ def binding(limits: Iterable[Headroom], charge: Tally) -> Headroom | None:
     return next((limit for limit in limits if charge.get(limit.resource, 0) > max(0, limit.left)), None)
 
 
-def promised(ledger: State, queue: Queue, user: str, asking: Allocation | None) -> Tally:
+def promised(
+    ledger: State, queue: Queue, user: str, asking: Allocation | None, gone: Collection[Allocation] = ()
+) -> Tally:
     """What preemptors beneath a queue will add to its charge, beyond what their victims there will give back."""
-    total: Tally = {}
-    scope = Headroom(queue, user, "", 0)
+    scope, total = Headroom(queue, user, "", 0), dict[str, int]()
+    victims: dict[str, Allocation] = {}
     for room in ledger.rooms.values():
         if room.preempting and room.waiter is not asking and scope.covers(ledger, room.waiter):
-            net = dict(room.charge)
-            for victim in room.victims.values():
-                if scope.covers(ledger, victim):
-                    add_to(net, victim.charge, -1)
-            add_to(total, {name: amount for name, amount in net.items() if amount > 0})
-    return total
+            add_to(total, room.charge)
+            victims |= room.victims
+    for victim in victims.values():
+        if victim not in gone and scope.covers(ledger, victim):
+            add_to(total, victim.charge, -1)
+    return {name: amount for name, amount in total.items() if amount > 0}
 
 
 def _left(
-    ledger: State, queue: Queue, user: str, limit: Tally, used: Tally, asking: Allocation | None
+    ledger: State,
+    queue: Queue,
+    user: str,
+    limit: Tally,
+    used: Tally,
+    asking: Allocation | None,
+    gone: Collection[Allocation],
 ) -> Iterator[Headroom]:
-    kept = promised(ledger, queue, user, asking) if ledger.rooms else {}
-    return (Headroom(queue, user, name, most - used.get(name, 0) - kept.get(name, 0)) for name, most in limit.items())
+    spent = promised(ledger, queue, user, asking, gone) if ledger.rooms else {}
+    for allocation in gone:
+        if Headroom(queue, user, "", 0).covers(ledger, allocation):
+            add_to(spent, allocation.charge, -1)
+    return (Headroom(queue, user, name, most - used.get(name, 0) - spent.get(name, 0)) for name, most in limit.items())

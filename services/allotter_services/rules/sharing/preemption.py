@@ -17,7 +17,8 @@ from allotter_services.matching.shapes import Shape
 from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, best_case, exceeds, gang_of, least_charge
 from allotter_services.rules.pool import Pool
-from allotter_services.rules.sharing.rights import Rights, sponsor_of, unused_guarantee
+from allotter_services.rules.sharing.fairness import sponsor_of, unused_guarantee
+from allotter_services.rules.sharing.rights import Rights
 from allotter_services.rules.sharing.victims import Clearer, Clearing, Effort
 
 
@@ -37,10 +38,8 @@ def plan_preemption(
     ledger = pool.ledger
     queue, priority = ledger.queues[asking.queue], asking.request.priority
     own_hold = pool.backlog.holds.get(asking.queue)
-    outranks_any = min(queue.preemptible, default=priority) < priority or (
-        own_hold and own_hold.waiter.request.priority < priority
-    )
-    may_evict_own = bool(outranks_any or pool.doomed)
+    lowest = min(queue.preemptible, default=priority)
+    may_evict_own = min(lowest, own_hold.waiter.request.priority if own_hold else priority) < priority
     sponsor = sponsor_of(queue) if ledger.has_guarantees else None
     if not (may_evict_own or sponsor):
         return None
@@ -104,17 +103,17 @@ def _clear(
     """Hosts with a hold that it outranks are tried last."""
     view, own = pool.matcher.present().view, pool.ledger.rooms.get(asking.name)
     outranked = [hold for hold in pool.backlog.holds.values() if hold is not own and rights.outranks(hold)]
-    if not (rights.types or outranked):
-        return None
     held = pool.matcher.columns.rows_of(name for hold in outranked for name in hold.by_host)
     for lifted in ([], outranked)[: 1 + bool(outranked)]:
         with view.trial():
             for room in [*lifted, *filter(None, [own])]:
                 view.lift(room)
-            hopeful = _hopeful_hosts(pool, gang, rights)
+            hopeful, scarce = _hopeful_hosts(pool, gang, rights)
+            if not hopeful.any():
+                continue
             hopeful[held] &= bool(lifted)
             for domain in _domains(pool, gang):
-                hosts = _in_order(pool, rights, hopeful, domain, scope)
+                hosts = _in_order(pool, rights.candidates(scarce), hopeful, domain, scope)
                 with view.trial():
                     clearing = Clearer(pool, asking, gang, rights, effort).clear(domain, hosts)
                 if clearing:
@@ -123,33 +122,32 @@ def _clear(
     return None
 
 
-def _hopeful_hosts(pool: Pool, gang: Gang, rights: Rights) -> Array:
-    """By row: whether the host could take a member, and already has free whatever no victim could give."""
+def _hopeful_hosts(pool: Pool, gang: Gang, rights: Rights) -> tuple[Array, list[str]]:
+    """By row, whether evictions might make room for a member; and the types of which no host has enough free."""
     columns, view = pool.matcher.columns, pool.matcher.present().view
     hopeful: Array = pool.matcher.vacant().room(gang.shape, 1) > 0
+    scarce = []
     view.sync()
-    has_parts = columns.hosts_with_parts > 0  # then a victim may block a type that it is not charged for
-    for name, amount in gang.shape.least_charge.items():
+    # On a device with parts, a victim may block a type that it is not charged for.
+    for name, amount in () if columns.hosts_with_parts else gang.shape.least_charge.items():
         column = columns.type_columns[name]
-        if name not in rights.types and not columns.tables.shared_types[column] and not has_parts:
-            hopeful &= view.levels.summary["total"][: len(hopeful), column] >= min(amount, UNLIMITED)
-    return hopeful
+        if not columns.tables.shared_types[column]:
+            free = view.levels.summary["total"][: len(hopeful), column]
+            hopeful &= free >= max(0, min(amount - rights.most(name), UNLIMITED))
+            scarce += [name] if int(free.max()) < amount else []
+    return hopeful, scarce
 
 
 def _in_order(
-    pool: Pool, rights: Rights, hopeful: Array, domain: Array, scope: Collection[str] | None
+    pool: Pool, candidates: Iterator[Allocation], hopeful: Array, domain: Array, scope: Collection[str] | None
 ) -> Iterator[str]:
     """The hosts worth clearing, by their cheapest victim."""
     columns = pool.matcher.columns
     if len(domain):
         hopeful = hopeful & np.isin(np.arange(len(hopeful)), domain)
-    if hopeful.any():
-        names = (
-            (name for it in rights.candidates() for name in hosts_of(it.members)) if scope is None else sorted(scope)
-        )
-        for name in names:
-            if name in columns.shared or (name in columns.entries and hopeful[columns.entries[name].row]):
-                yield name
+    for name in (name for it in candidates for name in hosts_of(it.members)) if scope is None else sorted(scope):
+        if name in columns.shared or (name in columns.entries and hopeful[columns.entries[name].row]):
+            yield name
 
 
 def _domains(pool: Pool, gang: Gang) -> list[Array]:

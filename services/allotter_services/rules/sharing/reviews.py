@@ -15,9 +15,9 @@ from allotter_services.matching.shortlist import START
 from allotter_services.rules.placing import could_ever_fit
 from allotter_services.rules.pool import Openings, Pool
 from allotter_services.rules.sharing.backlog import Board, Mark, place_of
+from allotter_services.rules.sharing.fairness import sponsor_of, standing, unused_guarantee
 from allotter_services.rules.sharing.limits import is_limited
 from allotter_services.rules.sharing.preemption import is_guaranteed, plan_preemption, preempt
-from allotter_services.rules.sharing.rights import lendable_types, sponsor_of, standing, unused_guarantee
 from allotter_services.rules.sharing.victims import Effort
 
 # In hosts looked at in vain.
@@ -36,6 +36,8 @@ class Grounds(NamedTuple):
 
 def review_preemption(pool: Pool, openings: Openings) -> None:
     ledger = pool.ledger
+    if not (ledger.has_guarantees or any(map(_outranks_own_work, pool.backlog.boards.values()))):
+        return
     hopeful = [board for board in pool.backlog.boards.values() if _outranks_own_work(board) or _is_owed(pool, board)]
     for board in sorted(hopeful, key=lambda it: (standing(ledger, it.queue), it.queue.path)):
         if _is_owed(pool, board):
@@ -55,13 +57,10 @@ def _outranks_own_work(board: Board) -> bool:
 
 
 def _is_owed(pool: Pool, board: Board) -> bool:
-    """Whether the queue is under its guarantee while another runs something that it might reclaim."""
+    """Whether the queue is under its guarantee in some type, and over it in none."""
     sponsor = sponsor_of(board.queue) if pool.ledger.has_guarantees else None
-    if sponsor is None or any(sponsor.used.get(name, 0) > amount for name, amount in sponsor.guarantee.items()):
-        return False
-    return any(
-        sponsor not in other.lineage and lendable_types(other, board.queue) for other in pool.ledger.queues.values()
-    )
+    unused = [amount - sponsor.used.get(name, 0) for name, amount in sponsor.guarantee.items()] if sponsor else [0]
+    return min(unused) >= 0 and max(unused) > 0
 
 
 def _reclaiming(pool: Pool, board: Board, openings: Openings) -> Grounds:

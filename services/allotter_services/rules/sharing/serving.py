@@ -16,8 +16,8 @@ from allotter_services.rules.placing import Placement, place_now
 from allotter_services.rules.pool import Openings, Pool
 from allotter_services.rules.sharing import holds, kept, reviews
 from allotter_services.rules.sharing.backlog import Board, Line, place_of
+from allotter_services.rules.sharing.fairness import standing
 from allotter_services.rules.sharing.lending import lendable
-from allotter_services.rules.sharing.rights import standing
 
 
 def settle(pool: Pool, now: int) -> None:
@@ -44,6 +44,7 @@ def _serve(pool: Pool, openings: Openings) -> None:
     loosened = _loosened(pool, openings) if ledger.has_limits or openings.quotas else ()
     if ledger.rooms:
         kept.serve_rooms(pool, freed, anywhere=openings.quotas or bool(loosened))
+        holds.move_holds(pool, openings.hosts)
         if pool.openings:  # room that was kept and is open again is served together with the rest
             pool.openings.add(openings)
             return

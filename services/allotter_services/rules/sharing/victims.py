@@ -9,7 +9,7 @@ import numpy as np
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.claims import Members, hosts_of
 from allotter_services.ledger.fit import misfit
-from allotter_services.ledger.resources import Tally, add_to
+from allotter_services.ledger.resources import Tally
 from allotter_services.matching.gangs import Filling, Gang, place_gang, place_within
 from allotter_services.matching.kernels.layout import Array
 from allotter_services.matching.misses import Miss
@@ -67,11 +67,11 @@ class Clearer:
         return None if isinstance(outcome, Miss) else outcome
 
     def _evict(self, victim: Allocation) -> None:
-        self._view.suppose(victim.members, victim.profile, -1)
+        self._view.suppose_ended(victim)
         self._evicted[victim.name] = victim
 
     def _restore(self, victim: Allocation) -> None:
-        self._view.suppose(victim.members, victim.profile, +1)
+        self._view.suppose_ended(victim, False)
         del self._evicted[victim.name]
 
     def _make_room(self, hosts: "_Candidates", budget: Tally, domain: Array) -> Members | None:
@@ -87,9 +87,7 @@ class Clearer:
                     break
                 continue
             options.append((victims, among, set(short)))
-            is_cheapest = len(victims) == 1 and self._rights.cost(victims[0]) == self._rights.cost(
-                next(self._rights.candidates())
-            )
+            is_cheapest = len(victims) == 1 and self._is_cheapest_there(victims[0], name)
             if is_cheapest or len(options) == (_HOSTS_COMPARED if self._gang.count <= _SMALL_GANG else 1):
                 break
         if not options:
@@ -101,6 +99,11 @@ class Clearer:
         for victim in victims:
             self._evict(victim)
         return self._place(budget, among)
+
+    def _is_cheapest_there(self, victim: Allocation, name: str) -> bool:
+        """Hosts come in order of their cheapest victim, so then no later one can do better."""
+        others = (it for it in self._ledger.hosts[name].allocations.values() if it.name not in self._evicted)
+        return all(self._rights.cost(victim) <= self._rights.cost(it) for it in others if self._rights.is_candidate(it))
 
     def _lacking(self, name: str) -> Tally:
         """By how much the host falls short of each type."""
@@ -119,17 +122,31 @@ class Clearer:
             for it in reversed(host.allocations.values())
         }
         candidates = [it for it in residents.values() if it.name not in self._evicted and self._rights.is_candidate(it)]
-        if not (self._shared or self._ledger.hosts[name].tree.frame.has_parts or _could_cover(candidates, short)):
+        if not self._could_cover(name, candidates, short):
             return None
         allowed = sorted((it for it in candidates if self._may_add([it], short)), key=self._rights.cost)
         victims = self._fewest(allowed, fits)
-        if victims and not self._may_add(victims, short):
-            # Together they would take a queue below its guarantee, so choose among as many as it can spare.
+        if not victims or self._may_add(victims, short):
+            return victims
+        # Together they would take a queue below its guarantee. Choose among as many as it can spare, in a few orders.
+        largest = sorted(allowed, key=lambda it: [it.charge.get(kind, 0) for kind in short], reverse=True)
+        for order in dict.fromkeys(
+            [(*victims, *(it for it in allowed if it not in victims)), (*largest,), (*largest[::-1],)]
+        ):
             within: list[Allocation] = []
-            for victim in [*victims, *(it for it in allowed if it not in victims)]:
+            for victim in order:
                 within += [victim] if self._may_add([*within, victim], short) else []
-            victims = self._fewest(sorted(within, key=self._rights.cost), fits)
-        return victims
+            if self._could_cover(name, within, short) and (
+                victims := self._fewest(sorted(within, key=self._rights.cost), fits)
+            ):
+                return victims
+        return None
+
+    def _could_cover(self, name: str, candidates: list[Allocation], short: Tally) -> bool:
+        """A quick bound, from charges, which are never less than what is claimed."""
+        if self._shared or self._ledger.hosts[name].tree.frame.has_parts:
+            return True
+        return all(sum(it.charge.get(kind, 0) for it in candidates) >= amount for kind, amount in short.items())
 
     def _may_add(self, victims: list[Allocation], short: Collection[str]) -> bool:
         return self._rights.may_evict([*self._evicted.values(), *victims], {*self._short, *short})
@@ -139,7 +156,7 @@ class Clearer:
         with self._view.trial():
             victims = []
             for victim in candidates:
-                self._view.suppose(victim.members, victim.profile, -1)
+                self._view.suppose_ended(victim)
                 victims.append(victim)
                 if fits():
                     break
@@ -147,7 +164,7 @@ class Clearer:
                 return None
             for victim in victims[-2::-1]:
                 mark = self._view.mark()
-                self._view.suppose(victim.members, victim.profile, +1)
+                self._view.suppose_ended(victim, False)
                 if fits():
                     victims.remove(victim)
                 else:
@@ -155,15 +172,8 @@ class Clearer:
             return victims
 
     def _limit_broken(self, charge: Tally) -> Headroom | None:
-        ledger, asking = self._ledger, self._asking
-        relieved = (
-            limit._replace(
-                left=limit.left
-                + sum(it.charge.get(limit.resource, 0) for it in self._evicted.values() if limit.covers(ledger, it))
-            )
-            for limit in headrooms(ledger, ledger.queues[asking.queue], asking.request.user, asking)
-        )
-        return binding(relieved, charge)
+        ledger, asking, gone = self._ledger, self._asking, set(self._evicted.values())
+        return binding(headrooms(ledger, ledger.queues[asking.queue], asking.request.user, asking, gone), charge)
 
     def _make_headroom(self, charge: Tally) -> bool:
         """Evict, anywhere, what stands between the gang and its limits."""
@@ -199,14 +209,6 @@ class Clearer:
         near = tuple(member for member in members if not its_hosts.keys().isdisjoint(hosts_of((member,))))
         is_in_the_way = misfit(near, self._ledger.hosts, self._ledger.types, lambda host: self._view.usage(host).copy())
         return None if is_in_the_way or (near and self._gang.shape.constraints.max_concurrent) else members
-
-
-def _could_cover(candidates: list[Allocation], short: Tally) -> bool:
-    """A quick bound, from charges, which are never less than what is claimed."""
-    freed: Tally = {}
-    for candidate in candidates:
-        add_to(freed, candidate.charge)
-    return all(freed.get(name, 0) >= amount for name, amount in short.items())
 
 
 class _Candidates:

@@ -1,0 +1,31 @@
+"""Where a queue stands against its guarantee."""
+
+from allotter_services.ledger.allocations import Allocation
+from allotter_services.ledger.queues import Queue
+from allotter_services.ledger.resources import Tally
+from allotter_services.ledger.state import State
+from allotter_services.rules.sharing.limits import promised
+
+
+def standing(ledger: State, queue: Queue) -> tuple[tuple[bool, float], ...]:
+    """Lower is served first: by dominant share of the guarantee, from the top of the tree down.
+
+    A queue that is guaranteed nothing comes after those that are, by its dominant share of the pool.
+    """
+    return tuple([_standing_alone(ledger, above) for above in queue.lineage])
+
+
+def sponsor_of(queue: Queue) -> Queue | None:
+    """The queue whose guarantee a leaf's requests reclaim under: its own, or else the nearest one above."""
+    return next((above for above in reversed(queue.lineage) if above.guarantee), None)
+
+
+def unused_guarantee(ledger: State, sponsor: Queue, asking: Allocation | None = None) -> Tally:
+    kept = promised(ledger, sponsor, "", asking)
+    return {name: amount - sponsor.used.get(name, 0) - kept.get(name, 0) for name, amount in sponsor.guarantee.items()}
+
+
+def _standing_alone(ledger: State, queue: Queue) -> tuple[bool, float]:
+    has_none = not any(queue.guarantee.values())
+    whole = ledger.capacity if has_none else queue.guarantee
+    return has_none, max([queue.used.get(name, 0) / amount for name, amount in whole.items() if amount], default=0.0)
