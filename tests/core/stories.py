@@ -19,8 +19,8 @@ class Story(Samples):
         self._reports, self._names = {}, 0
         churn = self.one(0.1, 1)
         self._weights = {
-            self._request: 40, self._release: self.one(4, 14), self._renew: 3, self._tick: 6, self._adopt: 2, self._question: 2,
-            self._report: 5 * churn, self._remove: churn, self._label: churn, self._drain: 2 * churn,
+            self._request: 40, self._release: self.one(4, 14), self._renew: 3, self._tick: 6, self._adopt: 2,
+            self._question: 2, self._report: 5 * churn, self._remove: churn, self._label: churn, self._drain: 2 * churn,
             self._resume: 3 * churn, self._reserve: 2 * churn, self._unreserve: churn, self._configure: 2 * churn,
         }  # fmt: skip
 

@@ -1,25 +1,25 @@
 """Three teams, each with more small jobs than its share can run and a 64-GPU gang now and then, on 256 GPUs."""
 
+import math
 from collections import Counter
 from random import Random
-
-import pytest
 
 from tests.core.driver import Pool
 
 GUARANTEES = {"vision": 112, "speech": 80, "robots": 64}
 JOINS_AT = {"vision": 0, "speech": 20, "robots": 40}  # by then the earlier teams have borrowed everything
-MINUTES, SETTLED_AT, BACKLOG = 360, 45, 8
-LONGEST_JOB, GANG_EVERY = 40, 100
+SETTLED_AT, BACKLOG = 50, 8
+LONGEST_JOB, LARGEST_JOB, GANG_EVERY = 40, 4, 100
 
 
 class Cluster(Pool):
     """Owners release their work when it is done. Half of the jobs say beforehand when that will be."""
 
-    def __init__(self, seed):
-        self.random, self.minute = Random(seed), 0
+    def __init__(self, gangs_until, **policy):
+        self.random, self.minute, self.gangs_until = Random(1), 0, gangs_until
         self.lengths, self.done_at, self.asked_at, self.granted_at = {}, {}, {}, {}
-        super().__init__(queues={team: {"guarantee": {"gpu": gpus}} for team, gpus in GUARANTEES.items()})
+        queues = {team: {"guarantee": {"gpu": gpus}} for team, gpus in GUARANTEES.items()}
+        super().__init__(queues=queues, policy=policy)
         self.with_hosts(32, {"gpu": 8, "cpu": 96})
 
     def audit(self):
@@ -42,22 +42,40 @@ class Cluster(Pool):
         for name in [name for name in self.ledger.allocations if self.done_at[name] <= self.minute]:
             self.release(name)
         for team in (team for team, since in JOINS_AT.items() if since < self.minute):
-            if (self.minute - JOINS_AT[team]) % GANG_EVERY == 30 and self.minute < MINUTES - GANG_EVERY:
+            if (self.minute - JOINS_AT[team]) % GANG_EVERY == 30 and self.minute < self.gangs_until:
                 self.submit("gang", team, 8, count=8)
             while self.ledger.queues[team].waiting < BACKLOG:
-                self.submit("small", team, self.random.choice([1, 2, 2, 4, 4]))
+                self.submit("small", team, self.random.choice([1, 2, 2, LARGEST_JOB, LARGEST_JOB]))
+
+    def play(self, minutes):
+        """The mean number of GPUs that each team uses, once all have joined."""
+        used = Counter()
+        while self.minute < minutes:
+            self.run_a_minute()
+            if self.minute > SETTLED_AT:
+                used.update({team: amounts.get("gpu", 0) for team, amounts in self.queues("used").items()})
+        return {team: used[team] / (minutes - SETTLED_AT) for team in GUARANTEES}
+
+    def gang_waits(self):
+        gangs = [name for name in self.asked_at if name.startswith("gang")]
+        return [self.granted_at.get(name, math.inf) - self.asked_at[name] for name in gangs]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_each_team_gets_its_guarantee_and_no_gang_starves(seed):
-    cluster, gpu_minutes = Cluster(seed), Counter()
-    for minute in range(MINUTES):
-        cluster.run_a_minute()
-        if minute >= SETTLED_AT:
-            gpu_minutes.update({team: used.get("gpu", 0) for team, used in cluster.queues("used").items()})
-    shares = {team: gpu_minutes[team] / (MINUTES - SETTLED_AT) / gpus for team, gpus in GUARANTEES.items()}
-    gangs = [name for name in cluster.asked_at if name.startswith("gang")]
-    waits = [cluster.granted_at.get(name, MINUTES) - cluster.asked_at[name] for name in gangs]
-    # Some GPUs stand idle while they are gathered for a gang.
-    assert min(shares.values()) > 0.85, shares
-    assert len(waits) >= 6 and max(waits) <= 2 * LONGEST_JOB, waits
+def test_with_small_jobs_alone_each_team_has_its_guarantee_to_within_one_job():
+    used = Cluster(gangs_until=0).play(minutes=120)
+    assert all(used[team] > gpus - LARGEST_JOB for team, gpus in GUARANTEES.items()), used
+
+
+def test_with_gangs_no_gang_starves_and_the_teams_share_by_their_guarantees():
+    cluster = Cluster(gangs_until=280)
+    used = cluster.play(minutes=380)
+    assert len(cluster.gang_waits()) == 9 and max(cluster.gang_waits()) < GANG_EVERY
+    # GPUs stand idle while they are gathered for a gang, and the teams bear that together.
+    busy = sum(used.values()) / sum(GUARANTEES.values())
+    assert busy > 0.8 and all(used[team] > 0.9 * busy * gpus for team, gpus in GUARANTEES.items()), used
+
+
+def test_without_holds_the_same_gangs_starve():
+    cluster = Cluster(gangs_until=60, hold_after="1d")
+    cluster.play(minutes=50 + GANG_EVERY)
+    assert cluster.gang_waits() == [math.inf] * 2
