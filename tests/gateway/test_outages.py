@@ -65,12 +65,14 @@ async def test_a_view_that_does_not_catch_up_says_where_it_is(gateway, stack_set
         assert refusal(await client.get("/v1/pools/main/capacity?at_least=1000000")) == (412, "view_behind")
 
 
-def test_a_signal_ends_open_streams_and_stops_it_cleanly(stack_settings, services):
+def test_a_signal_ends_open_streams_and_stops_it_cleanly(gateway, stack_settings, services):
     stopping = Gateway(services, settings=stack_settings).ready()
     caller = stopping.as_()
-    with caller.stream("GET", f"{caller.root}/decisions") as response:
+    with caller.stream("GET", f"{caller.root}/decisions?from=1&subject=n1") as response:
+        lines = response.iter_lines()
+        assert any(line.startswith("data: ") for line in lines)
         stopping.child.stop()
-        assert response.read().startswith(b"id: ")  # a stream that was cut would raise
+        assert "event: problem" not in lines  # this reads to the end, and would raise if the stream were cut
     assert stopping.child.process.returncode == 0
     assert '"level": "error"' not in stopping.child.output()
 
