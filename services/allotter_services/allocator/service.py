@@ -27,7 +27,8 @@ _THREADS = 256
 
 
 async def run_allocator(service: Service, settings: Settings, options: Options) -> None:
-    await kafka.list_pools(settings)  # an unreachable Kafka is reported before anything slow is done
+    async with kafka.started(kafka.new_consumer(settings), settings):
+        pass  # an unreachable Kafka is reported before anything slow is done
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     await asyncio.to_thread(Engine(settings.pool).warm_up)
     tuning.tune_process()
