@@ -41,7 +41,7 @@ def configure_pool(pool: Pool, command: ConfigurePool) -> None:
         lifecycle.drop_room(pool, room)
     pool.emit(decisions.POOL_CONFIGURED, pool.name, change, reply=True)
     pool.reconfigured()
-    pool.openings = Openings(pool.opened().hosts, quotas=True, thorough=True)
+    pool.openings = Openings(pool.opened().hosts, quotas=True, everything=True, thorough=True)
 
 
 def _resolve_profile(profile: Profile, types: ResourceTypes, name: str) -> dict[str, Any]:

@@ -39,6 +39,7 @@ class Openings:
     hosts: dict[str, None] = field(default_factory=dict)  # with more room, or newly usable
     queues: dict[str, Queue] = field(default_factory=dict)  # now charged less
     quotas: bool = False  # limits and guarantees may have moved
+    everything: bool = False  # the pool was configured anew
     borrowing: bool = False  # a queue is further over its guarantee, so more can be reclaimed from it
     thorough: bool = False  # it is time to look for victims with more than the usual effort
 
@@ -46,6 +47,7 @@ class Openings:
         self.hosts |= other.hosts
         self.queues |= other.queues
         self.quotas |= other.quotas
+        self.everything |= other.everything
         self.borrowing |= other.borrowing
         self.thorough |= other.thorough
 

@@ -18,8 +18,8 @@ from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, best_case, exceeds, gang_of, least_charge
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.fairness import sponsor_of, unused_guarantee
-from allotter_services.rules.sharing.rights import Rights
-from allotter_services.rules.sharing.victims import Clearer, Clearing, Effort
+from allotter_services.rules.sharing.rights import Effort, Rights
+from allotter_services.rules.sharing.victims import Clearer, Clearing
 
 
 class Plan(NamedTuple):
@@ -113,7 +113,7 @@ def _clear(
                 continue
             hopeful[held] &= bool(lifted)
             for domain in _domains(pool, gang):
-                hosts = _in_order(pool, rights.candidates(scarce), hopeful, domain, scope)
+                hosts = _in_order(pool, rights.candidates(effort, scarce), hopeful, domain, scope)
                 with view.trial():
                     clearing = Clearer(pool, asking, gang, rights, effort).clear(domain, hosts)
                 if clearing:

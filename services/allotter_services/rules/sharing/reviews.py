@@ -18,7 +18,7 @@ from allotter_services.rules.sharing.backlog import Board, Mark, place_of
 from allotter_services.rules.sharing.fairness import sponsor_of, standing, unused_guarantee
 from allotter_services.rules.sharing.limits import is_limited
 from allotter_services.rules.sharing.preemption import is_guaranteed, plan_preemption, preempt
-from allotter_services.rules.sharing.victims import Effort
+from allotter_services.rules.sharing.rights import Effort
 
 # In hosts looked at in vain.
 _USUAL_EFFORT, _THOROUGH_EFFORT, _FAILED_PLAN = 32, 4096, 6

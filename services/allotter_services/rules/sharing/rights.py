@@ -1,12 +1,23 @@
 """Whom a request may evict: lower priorities in its own queue, and what other queues have borrowed."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 
 from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.queues import Queue
 from allotter_services.ledger.resources import Tally, add_to
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.fairness import standing
+
+_PASSED_OVER_PER_HOST = 32  # passing over this many allocations is about as much work as trying one host
+
+
+@dataclass(slots=True)
+class Effort:
+    """How many more hosts may be looked at in vain."""
+
+    left: int
 
 
 class Rights:
@@ -21,26 +32,30 @@ class Rights:
         if min(self._queue.preemptible, default=self._priority) < self._priority:
             self._yields[self._queue] = self._queue.used
         self._order: dict[str, int] = {}
+        self._verdicts: dict[object, bool] = {}  # allocations that are alike share their charge
 
     def most(self, name: str) -> int:
         """An upper bound on how much of a type its evictions could free."""
         leaving = self._doomed.charges
         return sum(most.get(name, 0) + leaving.get(it.path, {}).get(name, 0) for it, most in self._yields.items())
 
-    def candidates(self, of_types: Collection[str] = ()) -> Iterator[Allocation]:
+    def candidates(self, effort: Effort, of_types: Collection[str] = ()) -> Iterator[Allocation]:
         """The cheapest first: within a queue, the lowest priority and then the latest grant.
 
         Queues that can give none `of_types` are left out.
         """
-        doomed = self._doomed.by_name
+        doomed, passed_over = self._doomed.by_name, 0
         yield from sorted(filter(self.is_candidate, doomed.values()), key=lambda it: it.id)
-        for queue in map(self._ledger.queues.__getitem__, self._ranked()):
-            if of_types and not any(self._yields[queue].get(name) for name in of_types):
-                continue
-            for priority in sorted(queue.preemptible):
-                if queue is not self._queue or priority < self._priority:
-                    peers = reversed(queue.preemptible[priority].values())
-                    yield from (it for it in peers if it.name not in doomed and self.is_candidate(it))
+        queues = map(self._ledger.queues.__getitem__, self._ranked())
+        for queue in (it for it in queues if not of_types or any(map(self._yields[it].get, of_types))):
+            priorities = sorted(it for it in queue.preemptible if queue is not self._queue or it < self._priority)
+            for victim in chain.from_iterable(reversed(queue.preemptible[it].values()) for it in priorities):
+                if victim.name not in doomed and self.is_candidate(victim):
+                    yield victim
+                elif (passed_over := passed_over + 1) % _PASSED_OVER_PER_HOST == 0:
+                    effort.left -= 1
+                    if effort.left <= 0:
+                        return
 
     def cost(self, victim: Allocation) -> tuple[int, int]:
         """One that is leaving anyway costs nothing."""
@@ -49,12 +64,19 @@ class Rights:
         )
 
     def is_candidate(self, victim: Allocation) -> bool:
-        queue = self._ledger.queues[victim.queue]
-        if not victim.request.preemptible or queue not in self._yields:
-            return False
-        if queue is self._queue:
-            return victim.request.priority < self._priority
-        return self.may_evict((victim,), ())
+        """Whether it could evict this one, taken alone."""
+        key = (
+            victim.queue,
+            victim.request.priority,
+            victim.request.preemptible,
+            id(victim.charge),
+            victim.name in self._doomed.by_name,
+        )
+        if (known := self._verdicts.get(key)) is None:
+            queue, request = self._ledger.queues[victim.queue], victim.request
+            is_open = request.priority < self._priority if queue is self._queue else self.may_evict((victim,), ())
+            known = self._verdicts[key] = request.preemptible and queue in self._yields and is_open
+        return known
 
     def may_evict(self, victims: Iterable[Allocation], short: Collection[str]) -> bool:
         """Whether every other queue keeps its guarantee. `short` has the types that the evictions are for."""

@@ -5,12 +5,13 @@ attempts that are certain to fail, so a backlog that has lost them decides the s
 """
 
 from collections.abc import Container, Iterable
+from heapq import heappop, heappush
 
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.queues import Queue
 from allotter_services.matching.kernels.layout import NONE, UNLIMITED, Array
 from allotter_services.matching.placer import NO_BUDGET
-from allotter_services.matching.shortlist import START
+from allotter_services.matching.shortlist import START, Place
 from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, place_now
 from allotter_services.rules.pool import Openings, Pool
@@ -41,9 +42,9 @@ def settle(pool: Pool, now: int) -> None:
 def _serve(pool: Pool, openings: Openings) -> None:
     ledger, backlog = pool.ledger, pool.backlog
     freed = pool.matcher.present().columns.rows_of(openings.hosts)
-    loosened = _loosened(pool, openings) if ledger.has_limits or openings.quotas else ()
+    loosened = _loosened(pool, openings) if ledger.has_limits or openings.everything else ()
     if ledger.rooms:
-        kept.serve_rooms(pool, freed, anywhere=openings.quotas or bool(loosened))
+        kept.serve_rooms(pool, freed, anywhere=bool(loosened))
         holds.move_holds(pool, openings.hosts)
         if pool.openings:  # room that was kept and is open again is served together with the rest
             pool.openings.add(openings)
@@ -59,40 +60,38 @@ def _serve(pool: Pool, openings: Openings) -> None:
 
 def _loosened(pool: Pool, openings: Openings) -> set[Queue]:
     """The queues under a limit that may now allow more, so that their requests may fit on any host."""
-    limited = {above for it in openings.queues.values() for above in it.lineage if above.limit or above.user_limit}
-    waiting = (queue for queue in pool.ledger.queues.values() if queue.waiting and not queue.children)
-    return {queue for queue in waiting if openings.quotas or not limited.isdisjoint(queue.lineage)}
+    queues = pool.ledger.queues.values()
+    moved = queues if openings.quotas else (above for it in openings.queues.values() for above in it.lineage)
+    limited = {queue for queue in moved if queue.limit or queue.user_limit}
+    return {it for it in queues if it.waiting and (openings.everything or not limited.isdisjoint(it.lineage))}
 
 
 def _take_turns(pool: Pool, boards: Iterable[Board], freed: Array, loosened: Container[Queue], longest: int) -> None:
     """The queue with the lowest share goes next; within it the highest priority, and then the oldest."""
     ledger = pool.ledger
     passed = dict.fromkeys(boards, START)  # how far down each queue has been tried
-    turns: dict[Board, Line] = {}
+    turns: list[tuple[object, Place, Board, Line]] = []  # a heap
+
+    def call_next(board: Board, its_standing: object) -> None:
+        budget = holds.queue_budget(pool, board) if ledger.has_limits else NO_BUDGET
+        view, is_loosened = pool.matcher.present().view, board.queue in loosened
+        if line := board.shortlist.first_that_may_fit(view, passed[board], freed, is_loosened, budget, longest):
+            its_standing = its_standing or (len(passed) > 1 and standing(ledger, board.queue)) or ()
+            heappush(turns, (its_standing, place_of(line.first), board, line))
+        else:
+            del passed[board]
+
     while passed:
-        view = pool.matcher.present().view
-        for board, after in list(passed.items()):
-            if board not in turns:
-                budget = holds.queue_budget(pool, board) if ledger.has_limits else NO_BUDGET
-                if line := board.shortlist.first_that_may_fit(
-                    view, after, freed, board.queue in loosened, budget, longest
-                ):
-                    turns[board] = line
-                else:
-                    del passed[board]
-        if not turns:
-            return
-        if len(turns) > 1:
-            board = min(turns, key=lambda it: (standing(ledger, it.queue), place_of(turns[it].first)))
-            line = turns.pop(board)
-        else:
-            board, line = turns.popitem()
-        first = line.first
-        waiter = first if longest == NONE else _first_within(pool, board, line, longest)
-        if waiter and _attempt(pool, board, line, waiter):
-            turns.clear()
-        else:
-            passed[board] = place_of(first)
+        for board in list(passed):
+            call_next(board, None)
+        while turns:
+            its_standing, place, board, line = heappop(turns)
+            waiter = line.first if longest == NONE else _first_within(pool, board, line, longest)
+            if waiter and _attempt(pool, board, line, waiter):
+                turns.clear()  # the standings and what fits have changed
+            else:
+                passed[board] = place
+                call_next(board, its_standing)
 
 
 def _attempt(pool: Pool, board: Board, line: Line, waiter: Allocation) -> bool:

@@ -1,7 +1,6 @@
 """Chooses the allocations to evict so that a gang fits: none that could be spared, and none in vain."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from allotter_services.matching.kernels.layout import Array
 from allotter_services.matching.misses import Miss
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.limits import Headroom, binding, headrooms
-from allotter_services.rules.sharing.rights import Rights
+from allotter_services.rules.sharing.rights import Effort, Rights
 
 _HOSTS_COMPARED = 8  # for each member of a small gang; a large one takes the first host that will do
 _SMALL_GANG = 8
@@ -24,13 +23,6 @@ _SMALL_GANG = 8
 class Clearing(NamedTuple):
     members: Members
     victims: list[Allocation]
-
-
-@dataclass(slots=True)
-class Effort:
-    """How many more hosts may be looked at in vain."""
-
-    left: int
 
 
 class Clearer:
@@ -179,7 +171,9 @@ class Clearer:
         """Evict, anywhere, what stands between the gang and its limits."""
         while limit := self._limit_broken(charge):
             helpful = (
-                it for it in self._rights.candidates() if limit.resource in it.charge and limit.covers(self._ledger, it)
+                it
+                for it in self._rights.candidates(self._effort)
+                if limit.resource in it.charge and limit.covers(self._ledger, it)
             )
             victim = next(
                 (it for it in helpful if it.name not in self._evicted and self._may_add([it], [limit.resource])), None
