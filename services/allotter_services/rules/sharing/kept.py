@@ -42,7 +42,8 @@ def _in_own_room(pool: Pool, room: Room) -> Placement | None:
         return None
     with view.trial():
         for other in (other for name in room.by_host for other in ledger.hosts[name].rooms):
-            if room.preempting or place_of_room(other) >= place_of_room(room):
+            goes_first = not room.victims if room.preempting else place_of_room(room) < place_of_room(other)
+            if other is room or goes_first:
                 view.lift(other)
         if misfit(room.members, ledger.hosts, ledger.types, lambda host: view.usage(host).copy()):
             return None
