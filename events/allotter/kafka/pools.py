@@ -8,7 +8,7 @@ from aiokafka.admin import NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from allotter.errors import AllotterError, NoSuchPool
-from allotter.kafka.connections import MESSAGE_BYTES, OUTAGE_SECONDS, answered, new_admin, started
+from allotter.kafka.connections import MESSAGE_BYTES, OUTAGE_SECONDS, answered, new_admin, new_consumer, started
 from allotter.settings import Settings
 from allotter.topics import commands_pattern
 
@@ -30,8 +30,9 @@ async def create_pool(settings: Settings, pool: str | None = None) -> bool:
 
 
 async def list_pools(settings: Settings) -> list[str]:
-    async with started(new_admin(settings), settings) as admin, answered(settings):
-        topics = await admin.list_topics()
+    # A consumer tries every broker, where the admin client asks one that may have just died.
+    async with started(new_consumer(settings), settings) as consumer, answered(settings):
+        topics = await consumer.topics()
     pattern = re.compile(commands_pattern(settings.topic_prefix))
     return sorted(match[1] for topic in topics if (match := pattern.match(topic)))
 

@@ -1,18 +1,45 @@
 """Wires the subcommands together, and turns known failures into one line."""
 
-import importlib
-import pkgutil
 import sys
 
 import typer
 
 from allotter.errors import AllotterError
-from allotter_services.cli import commands
+from allotter_services.cli.commands import (
+    agent,
+    allocator,
+    gateway,
+    history,
+    importing,
+    local,
+    pool,
+    projector,
+    publish,
+    replay,
+    send,
+    views,
+    watch,
+)
 from allotter_services.cli.terminal import plain
 
-app = typer.Typer(help="An event-sourced allocator for clusters.", no_args_is_help=True, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+_PANELS = {
+    "Run": (local, pool, allocator, projector, gateway, agent),
+    "Send commands": (publish, send, importing),
+    "Look": (views, watch),
+    "Replay": (replay, history),
+}
+
+app = typer.Typer(
+    help="An event-sourced allocator for clusters.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for panel, modules in _PANELS.items():
+    for module in modules:
+        for command in (*module.app.registered_commands, *module.app.registered_groups):
+            command.rich_help_panel = panel
+        app.add_typer(module.app)
 
 
 def main() -> None:
