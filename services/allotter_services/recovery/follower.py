@@ -60,6 +60,7 @@ class Follower:
             for decision in decisions:
                 self.ledger.apply(decision)
             last = record
+        self.ledger.take_touched()  # a standby has no use for them, and hosts come and go
         if last:
             self.advance(last.offset, last.value, sum(record.serialized_value_size for record in records))
 
