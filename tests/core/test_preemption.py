@@ -217,3 +217,14 @@ def test_the_victims_are_found_that_free_enough_and_that_their_queue_can_spare()
     pool.run("three", {"gpu": 3}, queue="b")
     pool.run("fixed", {"gpu": 1}, queue="b", preemptible=False)
     assert sorted(pool.request("x", {"gpu": 4}, queue="a").names("revoking")) == ["two1", "two2"]
+
+
+def test_a_request_that_evicts_waits_for_its_victims_and_leaves_what_is_held_for_another():
+    pool = Pool(queues={"default": {}, "other": {}}).with_host({"cpu": 4, "memory": 1}).with_host({"cpu": 2})
+    pool.adopt("low", {"n1": {"cpu": 1}})
+    pool.adopt("fixed", {"n2": {"cpu": 2}}, preemptible=False)
+    pool.run("unrelated", {"memory": 1})
+    pool.queue("pair", {"cpu": 2}, count=2, max_per_host=1, queue="other")
+    assert pool.after("5m").request("high", {"cpu": 2}, priority=1).story == ["queued high", "revoking low"]
+    assert pool.release("unrelated").story == ["released unrelated"]
+    assert pool.tick("30s").story == ["revoked low", "granted high"]

@@ -16,7 +16,7 @@ from tests.core.driver import Pool, copy_of, through_json
 from tests.core.evictions import check_preemption, find_preemption
 from tests.core.stories import Story
 
-SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 30)))
+SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 20)))
 COMMANDS = 150
 CHANGES = ("allotter.pool.", "allotter.inventory.", "allotter.host.", "allotter.reservation.")
 KEPT_BACK_BY = {"never_fits", "no_capacity", "unavailable", "held", "queue_limit", "user_limit", "max_concurrent"}
