@@ -4,7 +4,7 @@ from typing import Any
 
 from allotter.times import parse_time
 from allotter_services.ledger.allocations import NO_CHARGE, Allocation, Room, read_notices
-from allotter_services.ledger.claims import Members, members_by_host, read_members
+from allotter_services.ledger.claims import Claim, Members, members_by_host, read_members
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.resources import add_to, add_under
 from allotter_services.ledger.state import State
@@ -138,23 +138,30 @@ def _stop_waiting(state: State, name: str) -> Allocation | None:
 
 def _post(state: State, allocation: Allocation, sign: int) -> None:
     state.queues[allocation.queue].post(allocation, sign)
-    hosts = state.hosts
     for member in allocation.members:
-        host = home = hosts[member.host]
+        home = state.hosts[member.host]
         _reside(state, home, allocation, sign)
         if allocation.profile:
             add_to(home.usage.profiles, {allocation.profile: sign})
-        for claim in member.claims:
-            if claim.host != host.name:
-                host = hosts[claim.host]
-                _reside(state, host, allocation, sign)
-            claim.host = host.name  # one string for all the claims on a host
-            host.lots.post(host.usage, host.tree.index[claim.path], claim, sign)
-            add_to(state.used, claim.amounts.held, sign)
-            if claim.role:
-                add_under(state.reserved_used, claim.role, claim.amounts.held, sign)
-            if claim.function and sign > 0:
-                host.load(host.usage, claim)
+        if (footprint := member.footprint) and footprint.lots is home.lots:
+            cells = home.usage.cells
+            for cell, amount in footprint.cells:
+                cells[cell] += sign * amount
+            add_to(state.used, footprint.used, sign)
+        else:
+            for claim in member.claims:
+                _post_claim(state, allocation, claim, sign)
+
+
+def _post_claim(state: State, allocation: Allocation, claim: Claim, sign: int) -> None:
+    host = state.hosts[claim.host]
+    _reside(state, host, allocation, sign)
+    host.post(host.usage, claim, sign)
+    add_to(state.used, claim.amounts.held, sign)
+    if claim.role:
+        add_under(state.reserved_used, claim.role, claim.amounts.held, sign)
+    if claim.function and sign > 0:
+        host.load(host.usage, claim)
 
 
 def _reside(state: State, host: Host, allocation: Allocation, sign: int) -> None:

@@ -116,3 +116,5 @@ def _recount(state: State, host: Host) -> None:
     host.usage.functions = functions
     for allocation in host.allocations.values():
         host.post_members(host.usage, allocation.members, allocation.profile, +1)
+        for member in allocation.members:
+            member.footprint = None if member.host == host.name else member.footprint  # its providers may have moved

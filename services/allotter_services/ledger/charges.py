@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from allotter_services.ledger.cache import Cache
-from allotter_services.ledger.claims import Member, Members
+from allotter_services.ledger.claims import Footprint, Member, Members
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.providers import Frame, Stock
 from allotter_services.ledger.resources import ResourceTypes, Tally, add_to
@@ -15,24 +15,37 @@ class Tariff:
     def __init__(self, types: ResourceTypes, hosts: Mapping[str, Host]) -> None:
         self._devices = types.devices
         self._hosts = hosts
-        self._known: Cache[tuple[object, ...], Tally] = Cache(2**17)
+        self._known: Cache[tuple[object, ...], Footprint] = Cache(2**17)
 
     def charge(self, members: Members) -> Tally:
         if len(members) == 1:
-            return self._charge_member(members[0])
+            return self.footprint(members[0]).charge
         total: Tally = {}
         for member in members:
-            add_to(total, self._charge_member(member))
+            add_to(total, self.footprint(member).charge)
         return total
 
-    def _charge_member(self, member: Member) -> Tally:
-        parts: list[object] = []
+    def footprint(self, member: Member) -> Footprint:
+        home = self._hosts[member.host]
+        if member.footprint and member.footprint.lots is home.lots:
+            return member.footprint
+        parts: list[object] = [home.lots]
         for claim in member.claims:
-            tree = self._hosts[claim.host].tree
-            parts += tree.frame, tree.index[claim.path], claim.amounts, claim.host != member.host and claim.host
+            if claim.host != member.host or claim.role or claim.function or claim.amounts.items:
+                return Footprint(None, (), {}, self._work_out(member))
+            claim.host = home.name  # one string for all the claims on a host
+            parts += home.tree.index[claim.path], claim.amounts
         key = tuple(parts)
-        known = self._known.get(key)
-        return self._known.keep(key, self._work_out(member), len(key)) if known is None else known
+        member.footprint = self._known.get(key) or self._known.keep(key, self._sum_up(home, member), len(key))
+        return member.footprint
+
+    def _sum_up(self, home: Host, member: Member) -> Footprint:
+        usage, used = home.lots.unused(), dict[str, int]()
+        for claim in member.claims:
+            home.post(usage, claim, +1)
+            add_to(used, claim.amounts.held)
+        cells = tuple((cell, amount) for cell, amount in enumerate(usage.cells) if amount)
+        return Footprint(home.lots, cells, used, self._work_out(member))
 
     def _work_out(self, member: Member) -> Tally:
         taken: dict[tuple[str, str], Tally] = {}

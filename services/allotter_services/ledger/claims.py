@@ -1,10 +1,10 @@
 """What an allocation or a reservation takes from providers."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from allotter_services.ledger.resources import Amounts, ResourceTypes
+from allotter_services.ledger.resources import Amounts, ResourceTypes, Tally
 
 
 @dataclass(slots=True)
@@ -23,10 +23,24 @@ class Claim:
         return full_path(self.host, self.path)
 
 
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    """What a member comes to, worked out once for all that take the same of the same make of host.
+
+    It has no `lots`, and only a charge, if a claim is more than a plain amount of the member's own host.
+    """
+
+    lots: object
+    cells: tuple[tuple[int, int], ...]  # each a cell of the host's usage, and an amount
+    used: Tally
+    charge: Tally
+
+
 @dataclass(slots=True)
 class Member:
     host: str
     claims: tuple[Claim, ...]
+    footprint: Footprint | None = field(default=None, compare=False, repr=False)  # a cache
 
 
 Members = tuple[Member, ...]
@@ -108,9 +122,9 @@ def read_reservation(written: dict[str, Any], types: ResourceTypes) -> Reservati
 
 
 def write_reservation(reservation: Reservation) -> dict[str, Any]:
-    fields = {field: getattr(reservation, field) for field in ("name", "host", "role", "from_role", "principal")}
+    fields = {name: getattr(reservation, name) for name in ("name", "host", "role", "from_role", "principal")}
     claims = [write_claim(claim) for claim in reservation.claims]
-    return {field: value for field, value in fields.items() if value} | {"claims": claims}
+    return {name: value for name, value in fields.items() if value} | {"claims": claims}
 
 
 def members_by_host(members: Members) -> dict[str, Members]:

@@ -78,7 +78,8 @@ class ResourceTypes(Mapping[str, ResourceType]):
 
     def show(self, name: str, held: int) -> str:
         """An amount as a person reads it in a message."""
-        return f"{self.number(name, held):.12g}{self._types[name].unit or ''}"
+        kind = self._types[name]
+        return f"{held / kind.scale:.12g}{kind.unit or ''}"
 
     def _read(self, written: dict[str, Any]) -> Amounts:
         items = {name: Items.read(amount) for name, amount in written.items() if isinstance(amount, str | list)}
