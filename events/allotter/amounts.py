@@ -15,7 +15,9 @@ UNITS: dict[str, int] = {
     **{suffix: 1024**power for power, suffix in enumerate(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"], 1)},
 }
 _FRACTIONS = {"m": Fraction(1, 10**3), "u": Fraction(1, 10**6), "n": Fraction(1, 10**9)}
-_QUANTITY = re.compile(r"\s*([+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,3})?)\s*([A-Za-z]*)\s*", re.A)
+_NUMBER = r"[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,3})?"
+# Every part is bounded, or a long run of spaces would take quadratic time to refuse.
+_QUANTITY = re.compile(rf"\s{{0,40}}({_NUMBER})\s{{0,40}}([A-Za-z]{{0,40}})\s{{0,40}}", re.A)
 
 
 class AmountError(ValueError):

@@ -11,6 +11,7 @@ from allotter.limits import LONGEST_DURATION_DAYS
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC)  # leaves room to add the longest duration
+_LONGEST_TEXT = 256  # what is accepted is cached, padding and all
 _SPANS = {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
 _NUMBER = r"\d{1,20}(?:\.\d{1,20})?"
 _PART = re.compile(rf"({_NUMBER}) ?(ms|s|m|h|d) ?", re.A)
@@ -42,7 +43,7 @@ def parse_duration(duration: float | str) -> int:
     text = f"{duration:.3f}" if isinstance(duration, float) else str(duration).strip()
     if re.fullmatch(_NUMBER, text, re.A):
         text += "s"
-    if not _DURATION.fullmatch(text):
+    if len(str(duration)) > _LONGEST_TEXT or not _DURATION.fullmatch(text):
         raise ValueError(f"{duration!r:.60} is not a duration such as 30s, 5m or 1h30m")
     milliseconds = math.ceil(sum(Fraction(number) * _SPANS[span] for number, span in _PART.findall(text)))
     if milliseconds > LONGEST_DURATION_DAYS * _SPANS["d"]:

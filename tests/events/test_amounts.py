@@ -46,6 +46,8 @@ def test_anything_finer_rounds_up_in_a_request_and_down_in_a_capacity(amount, do
         (float("nan"), None, "not a finite"),
         ("8Ei", "Mi", "too large"),
         (1e308, "Mi", "too large"),
+        pytest.param("1" + " " * 2**20 + "!", None, "not a number", id="a long gap"),
+        pytest.param("-1" + "\n" * 2**20, None, "not a number", id="long padding"),
     ],
 )
 def test_an_amount_that_cannot_be_held_is_refused_with_its_cause(amount, unit, cause):

@@ -38,7 +38,9 @@ def test_a_duration_is_whole_milliseconds(duration, milliseconds):
     assert parse_duration(duration) == milliseconds
 
 
-@pytest.mark.parametrize("duration", ["", "soon", "-5s", -5, "5 years", "1h30", float("inf"), "36501d"])
+@pytest.mark.parametrize(
+    "duration", ["", "soon", "-5s", -5, "5 years", "1h30", float("inf"), "36501d", "5s".ljust(300)]
+)
 def test_a_bad_duration_is_refused(duration):
     with pytest.raises(ValueError, match=r"not a duration|longer than"):
         parse_duration(duration)
