@@ -7,8 +7,8 @@ from collections.abc import Collection
 from allotter import decisions
 from allotter.decisions import Decision
 from allotter_services.ledger.ledger import Ledger
-from allotter_services.projector.commands import whole_commands
 from allotter_services.projector.fetching import Batch, Cursor
+from allotter_services.recovery.commands import whole_commands
 from allotter_services.views.keys import Table
 
 _ABOUT_REQUESTS = ("allotter.allocation.", "allotter.room.")
