@@ -1,16 +1,14 @@
 """What the commands about a pool's past share: opening its log, and printing."""
 
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from allotter.decisions import Decision
-from allotter.envelope import encode
 from allotter_services.cli.decision_lines import decision_line
 from allotter_services.cli.options import settings_from
-from allotter_services.cli.terminal import plain
+from allotter_services.cli.terminal import print_json
 
 if TYPE_CHECKING:
     from allotter_services.history.log import Log
@@ -42,16 +40,8 @@ def print_decisions(decisions: Iterable[Decision], *, as_json: bool) -> int:
     count = 0
     for decision in decisions:
         if as_json:
-            sys.stdout.buffer.write(encode(decision) + b"\n")
+            print_json(decision)
         else:
             print(decision_line(decision))
         count += 1
     return count
-
-
-def say(line: object) -> None:
-    print(plain(line))
-
-
-def note(line: object) -> None:
-    print(plain(line), file=sys.stderr)

@@ -2,7 +2,6 @@
 
 import asyncio
 import queue
-import sys
 import threading
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -17,7 +16,7 @@ from allotter.decisions import REJECTED, Decision
 from allotter.errors import AllotterError
 from allotter.files import Entry, display_name, entries_in, open_text
 from allotter.settings import Settings
-from allotter_services.cli.terminal import plain
+from allotter_services.cli.terminal import note
 
 _ENTRIES_AHEAD = 4000
 _DUPLICATES_NAMED = 10
@@ -35,9 +34,9 @@ class Publication:
 
     def skip(self, line: int, fault: str) -> None:
         self.unsent += 1
-        _say(f"{self.name}:{line}: not sent: {fault}")
+        note(f"{self.name}:{line}: not sent: {fault}")
 
-    def note(self, decision: Decision) -> None:
+    def record(self, decision: Decision) -> None:
         offset = int(decision["causeoffset"])
         if offset not in self.undecided:
             return
@@ -48,9 +47,9 @@ class Publication:
         reason = decision["data"].get("reason", {})
         self.duplicates += "first_reply" in reason
         if decision["type"] == REJECTED:
-            _say(f"{self.name}:{line}: rejected: {reason['message']}")
+            note(f"{self.name}:{line}: rejected: {reason['message']}")
         elif "first_reply" in reason and self.duplicates <= _DUPLICATES_NAMED:
-            _say(f"{self.name}:{line}: ignored: {reason['message']}")
+            note(f"{self.name}:{line}: ignored: {reason['message']}")
 
     def summary(self) -> str:
         text = f"Sent {_count(self.sent, 'command')}"
@@ -72,7 +71,7 @@ async def publish_file(settings: Settings, path: str, source: str, *, wait: bool
             await _send(sender, publication, entries, source, remember=wait)
         if publication.undecided:
             await _await_decisions(client.follow(start), publication, timeout)
-    _say(publication.summary())
+    note(publication.summary())
     return not publication.unsent
 
 
@@ -100,7 +99,7 @@ async def _send(sender: Sender, publication: Publication, entries: list[Entry], 
 async def _await_decisions(decisions: AsyncIterator[Decision], publication: Publication, timeout: float | None) -> None:
     async def read() -> None:
         while publication.undecided:
-            publication.note(await anext(decisions))
+            publication.record(await anext(decisions))
 
     reading = asyncio.create_task(read())
     try:
@@ -110,7 +109,7 @@ async def _await_decisions(decisions: AsyncIterator[Decision], publication: Publ
                 await asyncio.wait([reading], timeout=_QUIET_SECONDS)
                 if publication.undecided:
                     hint = "; is an allocator running?" if len(publication.undecided) == left else "."
-                    _say(f"Waiting for {_count(len(publication.undecided), 'command')} to be decided{hint}")
+                    note(f"Waiting for {_count(len(publication.undecided), 'command')} to be decided{hint}")
         reading.result()
     except TimeoutError:
         left, first = len(publication.undecided), min(publication.undecided.values(), default=0)
@@ -153,7 +152,3 @@ async def _as_they_come(stream: TextIO) -> AsyncIterator[list[Entry]]:
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _say(text: str) -> None:
-    print(plain(text), file=sys.stderr)

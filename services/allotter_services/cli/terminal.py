@@ -18,5 +18,13 @@ def plain(value: object) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def say(line: object) -> None:
+    print(plain(line))
+
+
+def note(line: object) -> None:
+    print(plain(line), file=sys.stderr)
+
+
 def print_json(document: Mapping[str, Any]) -> None:
     sys.stdout.buffer.write(encode(document) + b"\n")

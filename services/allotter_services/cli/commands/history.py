@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from allotter.errors import AllotterError
-from allotter_services.cli.history_io import Files, open_log, print_decisions, say
+from allotter_services.cli.history_io import Files, open_log, print_decisions
 from allotter_services.cli.history_reports import audit_lines, state_lines
 from allotter_services.cli.options import AsJson, Kafka, Pool, Redis, settings_from
-from allotter_services.cli.terminal import print_json
+from allotter_services.cli.terminal import print_json, say
 
 app = typer.Typer()
 

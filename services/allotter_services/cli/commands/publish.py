@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from allotter_services.cli.options import Kafka, Pool, settings_from
+from allotter_services.cli.replies import SOURCE
 
 app = typer.Typer()
 
@@ -17,7 +18,7 @@ def publish(
     timeout: Annotated[
         float | None, typer.Option(min=0, metavar="SECONDS", help="With --wait, fail after this long.")
     ] = None,
-    source: Annotated[str, typer.Option(help="For the commands that name no source.")] = "/cli",
+    source: Annotated[str, typer.Option(help="For the commands that name no source.")] = SOURCE,
     pool: Pool = None,
     kafka: Kafka = None,
 ) -> None:

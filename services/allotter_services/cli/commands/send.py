@@ -7,7 +7,7 @@ import typer
 from allotter.commands import Drain, DryRun, Explain, Release, Renew, Request, Resume
 from allotter.errors import AllotterError
 from allotter_services.cli.options import AsJson, Kafka, Pool, settings_from
-from allotter_services.cli.replies import ask, command_from
+from allotter_services.cli.replies import REPLY_SECONDS, ask, command_from
 from allotter_services.cli.request_words import fields_from, labels_from, resources_from
 
 app = typer.Typer()
@@ -16,7 +16,7 @@ Name = Annotated[str, typer.Argument(help="The name of the request.")]
 Path = Annotated[str, typer.Argument(help="A host (n1), or a provider's path (n1/gpu0).")]
 IfId = Annotated[str | None, typer.Option(help="Act only if the allocation has this id.")]
 Timeout = Annotated[
-    float | None, typer.Option(min=0, metavar="SECONDS", help="Fail with no answer by then. Default: 30.")
+    float | None, typer.Option(min=0, metavar="SECONDS", help=f"Fail with no reply by then. Default: {REPLY_SECONDS}.")
 ]
 
 
@@ -45,7 +45,7 @@ def request(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the answer it would get; change nothing.")] = False,
     until_granted: Annotated[
-        bool, typer.Option("--until-granted", help="If it is queued, stay until it is granted, or for --timeout.")
+        bool, typer.Option("--until-granted", help="Stay until it is granted, with no limit but a --timeout.")
     ] = False,
     id: Annotated[str | None, typer.Option(help="The command's id, which makes it safe to run again.")] = None,
     timeout: Timeout = None,
