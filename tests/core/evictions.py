@@ -51,11 +51,16 @@ def _check_rights(ledger, data, victims):
     assert charge.keys() & sponsor.guarantee.keys()
     for name, promised in sponsor.guarantee.items():
         assert sponsor.used.get(name, 0) + charge.get(name, 0) <= promised, f"it passes its guarantee of {name}"
+    leaving = [it for it in ledger.allocations.values() if it.has_notice("preempted")]
     for queue in {queue for victim in outsiders for queue in ledger.queues[victim.queue].lineage} - set(own.lineage):
         for name, promised in queue.guarantee.items():
-            lost = sum(it.charge.get(name, 0) for it in outsiders if queue in ledger.queues[it.queue].lineage)
-            used = queue.used.get(name, 0)
-            assert not used >= promised > used - lost, f"{queue.path} is taken below its guarantee of {name}"
+            staying = queue.used.get(name, 0) - _charged(ledger, queue, name, leaving)
+            lost = _charged(ledger, queue, name, outsiders)
+            assert not staying >= promised > staying - lost, f"{queue.path} is taken below its guarantee of {name}"
+
+
+def _charged(ledger, queue, name, allocations):
+    return sum(it.charge.get(name, 0) for it in allocations if queue in ledger.queues[it.queue].lineage)
 
 
 def _fits_without(ledger, data, victims):
