@@ -31,6 +31,11 @@ def test_an_unknown_type_is_named_with_the_nearest_known_one():
     assert (error.code, f"did you mean '{Request.TYPE}'" in str(error)) == ("unknown_command", True)
 
 
+def test_a_type_that_shares_only_the_prefix_gets_no_suggestion():
+    with pytest.raises(InvalidCommand, match=r"^'allotter\.nope' is not a command type$"):
+        parse_command("allotter.nope", {})
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

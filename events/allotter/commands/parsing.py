@@ -43,7 +43,8 @@ class InvalidCommand(AllotterError):
 def parse_command(kind: str, data: object) -> Command:
     model = COMMANDS.get(kind)
     if model is None:
-        raise InvalidCommand("unknown_command", f"{kind!r:.100} is not a command type{suggestion(kind, COMMANDS)}")
+        nearest = suggestion(kind, COMMANDS, prefix="allotter.")
+        raise InvalidCommand("unknown_command", f"{kind!r:.100} is not a command type{nearest}")
     if not isinstance(data, dict):
         if data is None and model is pool.Tick:
             return pool.Tick()
@@ -55,10 +56,10 @@ def parse_command(kind: str, data: object) -> Command:
     return command
 
 
-def suggestion(name: str, known: Iterable[str], *, cutoff: float = 0.6) -> str:
-    """A clause that offers the nearest known name, if one is near."""
-    by_folded = {other.lower(): other for other in known}
-    nearest = get_close_matches(name[:100].lower(), by_folded, n=1, cutoff=cutoff)
+def suggestion(name: str, known: Iterable[str], *, cutoff: float = 0.6, prefix: str = "") -> str:
+    """A clause that offers the nearest known name, if one is near. A prefix that all share is no likeness."""
+    by_folded = {other.lower().removeprefix(prefix): other for other in known}
+    nearest = get_close_matches(name[:100].lower().removeprefix(prefix), by_folded, n=1, cutoff=cutoff)
     return f"; did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 
