@@ -1,6 +1,7 @@
 """The bound on everything a command may hold. Input past one is rejected before any work is done on it."""
 
 RECORD_BYTES = 8 * 2**20
+REQUEST_BYTES = 2**17
 NAME_LENGTH = 256
 METADATA_BYTES = 4096
 METADATA_DEPTH = 32

@@ -66,7 +66,6 @@ class Worker:
             if not self._owns():
                 self._status.role = Role.STANDBY
             await follower.poll(_STANDBY_POLL_SECONDS)
-            follower.ledger.take_touched()  # nobody reads these, and they would pile up
         return False
 
     def _owns(self) -> bool:

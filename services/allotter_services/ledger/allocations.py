@@ -24,7 +24,7 @@ class Notice:
 
 @dataclass(slots=True, eq=False)
 class Allocation:
-    """While it waits it has no members. Its id is that of the reply to its request, so ids order by age."""
+    """While it waits it has no members. Its id is that of its request's first decision, so ids order by age."""
 
     name: str
     id: int

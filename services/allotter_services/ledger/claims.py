@@ -91,7 +91,7 @@ def read_claim(written: dict[str, Any], types: ResourceTypes) -> Claim:
 
 def write_claim(claim: Claim) -> dict[str, Any]:
     written: dict[str, Any] = {
-        "provider": f"{claim.host}/{claim.path}" if claim.path else claim.host,
+        "provider": full_path(claim.host, claim.path),
         "resources": claim.amounts.written,
     }
     if claim.role:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from allotter_services.ledger.allocations import Allocation, Room
-from allotter_services.ledger.claims import Claim, Members, Reservation, is_within
+from allotter_services.ledger.claims import Claim, Members, Reservation
 from allotter_services.ledger.lots import Lots, Usage
 from allotter_services.ledger.providers import Tree
 from allotter_services.ledger.requests import Selector
@@ -51,9 +51,6 @@ class Host:
 
     def label(self, key: str) -> str | None:
         return self.labels.get(key, self.tree.providers[0].labels.get(key))
-
-    def is_draining(self, path: str) -> bool:
-        return any(is_within(path, drained) for drained in self.drains)
 
     def post(self, usage: Usage, claim: Claim, sign: int) -> None:
         """Count a claim in or out of `usage`, which is this host's own or a trial's copy."""

@@ -99,6 +99,11 @@ def add_to(tally: dict[K, int], amounts: dict[K, int], times: int = 1) -> None:
             tally.pop(name, None)
 
 
+def exceeds(charge: Tally, budget: Tally) -> bool:
+    """A type that the budget leaves out is unlimited."""
+    return any(amount > budget.get(name, amount) for name, amount in charge.items())
+
+
 def add_under(tallies: dict[str, Tally], key: str, amounts: Tally, times: int) -> None:
     """Add amounts to one of several tallies, which keep no empty one."""
     add_to(tallies.setdefault(key, {}), amounts, times)

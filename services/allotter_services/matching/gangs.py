@@ -8,7 +8,7 @@ import numpy as np
 
 from allotter.limits import PROVIDERS_PER_MEMBER
 from allotter_services.ledger.claims import Member, Members
-from allotter_services.ledger.resources import Tally, add_to
+from allotter_services.ledger.resources import Tally, add_to, exceeds
 from allotter_services.matching.kernels.layout import UNLIMITED, Array, Verdict
 from allotter_services.matching.misses import Miss
 from allotter_services.matching.placer import EVERYWHERE, Placer
@@ -58,7 +58,7 @@ def place_within(placer: Placer, gang: Gang, budget: Tally, among: Array, member
     charge = gang.charge(outcome)
     even_share = {name: left // members_left for name, left in budget.items()}
     for allowance in (even_share, budget)[: 1 + (members_left > 1)]:
-        if _is_within(charge, allowance):
+        if not exceeds(charge, allowance):
             return outcome
         cheaper = placer.place(gang.shape, budget_array(placer, allowance), among)
         if not isinstance(cheaper, Miss):
@@ -122,7 +122,7 @@ def _repack(placer: Placer, gang: Gang, filling: Filling, room: Array) -> bool:
         before = tuple(member for member in filling.members if member.host == name)
         filling.add(before, -1)
         together = placer.place(gang.shape.together(count + 1), among=np.array([row], np.int64))
-        if not isinstance(together, Miss) and _is_within(gang.charge(together), filling.budget):
+        if not isinstance(together, Miss) and not exceeds(gang.charge(together), filling.budget):
             filling.add(together)
             return True
         filling.add(before)
@@ -133,7 +133,3 @@ def _repack(placer: Placer, gang: Gang, filling: Filling, room: Array) -> bool:
 def _is_entangled(placer: Placer, gang: Gang) -> bool:
     """Whether one member's choice of providers can matter to how many more fit on its host."""
     return bool(gang.shape.demand.groups or placer.columns.hosts_with_parts)
-
-
-def _is_within(charge: Tally, budget: Tally) -> bool:
-    return all(amount <= budget.get(name, amount) for name, amount in charge.items())

@@ -33,7 +33,7 @@ class DecisionsApp(faust.App):
 
     def __init__(self, settings: Settings, cursor_of: Callable[[str], Cursor | None], scratch: Path) -> None:
         super().__init__(
-            f"{settings.topic_prefix}.projector",
+            f"{settings.topic_prefix}.projectors",
             datadir=scratch,
             store="memory://",
             web_enabled=False,

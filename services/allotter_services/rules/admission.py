@@ -17,7 +17,6 @@ from allotter_services.rules.refusals import Rejected, unknown
 from allotter_services.rules.resolving.requests import resolve_request
 
 _SMALLEST_CLAIM = 44  # bytes of JSON
-_LARGEST_REQUEST = 2**17
 
 
 def receive(pool: Pool, data: object) -> Allocation:
@@ -72,8 +71,10 @@ def arrival(pool: Pool, name: str, admitted: Admitted) -> Allocation:
 
 def _check_size(pool: Pool, admitted: Admitted) -> None:
     request = admitted.request
-    if (size := len(orjson.dumps(request.written))) > _LARGEST_REQUEST:
-        raise Rejected("too_large", f"the request is {size} bytes once resolved, and the limit is {_LARGEST_REQUEST}")
+    if (size := len(orjson.dumps(request.written))) > limits.REQUEST_BYTES:
+        raise Rejected(
+            "too_large", f"the request is {size} bytes once resolved, and the limit is {limits.REQUEST_BYTES}"
+        )
     for demand in request.demands if request.count > 1 else ():
         claims = sum(slot.count for slot in slots_of(demand, pool.ledger.types) if slot.device or slot.group != NONE)
         if request.count * claims * _SMALLEST_CLAIM > lifecycle.LARGEST_MEMBERS:

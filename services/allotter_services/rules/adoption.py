@@ -26,7 +26,7 @@ def adopt(pool: Pool, command: Adopt) -> None:
     members = []
     for at, given in enumerate(command.members):
         home = ledger.hosts.get(given.host)
-        if home is None:
+        if home is None or home.shared_with is not None:
             raise unknown("host", given.host)
         claims = [
             piece

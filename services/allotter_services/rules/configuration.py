@@ -13,7 +13,7 @@ from allotter_services.ledger.queues import read_queues
 from allotter_services.ledger.resources import ResourceTypes
 from allotter_services.ledger.state import State
 from allotter_services.rules import lifecycle
-from allotter_services.rules.pool import Openings, Pool
+from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Rejected, invalid
 from allotter_services.rules.resolving.amounts import resolve_where
 from allotter_services.rules.resolving.queues import resolve_queues
@@ -41,7 +41,9 @@ def configure_pool(pool: Pool, command: ConfigurePool) -> None:
         lifecycle.drop_room(pool, room)
     pool.emit(decisions.POOL_CONFIGURED, pool.name, change, reply=True)
     pool.reconfigured()
-    pool.openings = Openings(pool.opened().hosts, quotas=True, everything=True, thorough=True)
+    openings = pool.opened()
+    openings.queues.clear()  # they are of the old tree
+    openings.quotas = openings.everything = openings.thorough = True
 
 
 def _resolve_profile(profile: Profile, types: ResourceTypes, name: str) -> dict[str, Any]:

@@ -85,7 +85,7 @@ class Engine:
         return self._pool.finish()
 
     def next_due(self) -> int | None:
-        """When a tick would next decide something."""
+        """When the next deadline falls due. A hold needs no tick: it is placed before whatever comes next."""
         first = self.ledger.timers.first()
         return first[0] if first else None
 

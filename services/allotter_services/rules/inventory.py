@@ -33,7 +33,11 @@ def update_inventory(pool: Pool, command: UpdateInventory) -> None:
     data: dict[str, Any] = {"name": name}
     data |= {} if command.generation is None else {"generation": command.generation}
     data |= {} if command.ttl is None else {"ttl": to_seconds(parse_duration(command.ttl))}
-    if host is None or text != host.report or command.generation not in (None, host.generation):
+    if (
+        host is None
+        or text != host.report
+        or (command.generation not in (None, host.generation) and _was_programmed(host))
+    ):
         if host:
             _revoke_holders(pool, host, {provider["path"]: provider for provider in report["providers"]})
         change_host(pool, name, decisions.INVENTORY_UPDATED, data | {"report": report})
@@ -55,6 +59,12 @@ def remove_inventory(pool: Pool, command: RemoveInventory) -> None:
     pool.opened().quotas = True
     if len(pool.ledger.touched) > 2 * len(pool.ledger.hosts) + 1024:
         pool.matcher.present()  # with no requests, nothing else would take the names of hosts that are gone
+
+
+def _was_programmed(host: Host) -> bool:
+    """Whether a function is believed loaded that the last report did not have, so that repeating it is news."""
+    reported = {at: provider.function for at, provider in enumerate(host.tree.providers) if provider.function}
+    return reported != host.usage.functions
 
 
 def _resolve(pool: Pool, command: UpdateInventory, host: Host | None) -> dict[str, Any]:

@@ -125,6 +125,11 @@ def announce_notices(pool: Pool, allocation: Allocation, notices: tuple[Notice, 
         pool.emit(decisions.REPRIEVED, allocation.name, data)
 
 
+def can_keep_room(members: Members, victims: list[Allocation]) -> bool:
+    """Whether the decision would fit in a record."""
+    return is_writable([*write_members(members), {"victims": [victim.name for victim in victims]}])
+
+
 def keep_room(pool: Pool, waiter: Allocation, placement: Placement, victims: list[Allocation]) -> None:
     kept = {"members": write_members(placement.members), "alternative": placement.alternative}
     pool.emit(
@@ -161,6 +166,9 @@ def _reopen(pool: Pool, room: Room, still_waits: bool) -> None:
     openings.hosts |= dict.fromkeys(room.by_host)
     if room.preempting:
         openings.queues[room.waiter.queue] = pool.ledger.queues[room.waiter.queue]
+        openings.displaced += [room.waiter] if still_waits else []
+    else:
+        openings.lost_hold |= still_waits
 
 
 def _forget_met_at(pool: Pool, members: Members) -> None:

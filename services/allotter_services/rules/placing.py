@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.claims import Members
-from allotter_services.ledger.resources import Tally
+from allotter_services.ledger.resources import Tally, exceeds
 from allotter_services.matching.gangs import Gang, place_gang
 from allotter_services.matching.kernels.layout import Verdict
 from allotter_services.matching.misses import Miss
@@ -79,7 +79,3 @@ def gang_of(pool: Pool, allocation: Allocation, shape: Shape, budget: Tally) -> 
 
 def least_charge(shape: Shape, count: int) -> Tally:
     return {name: amount * count for name, amount in shape.least_charge.items()}
-
-
-def exceeds(charge: Tally, budget: Tally) -> bool:
-    return any(amount > budget.get(name, amount) for name, amount in charge.items())

@@ -38,6 +38,8 @@ class Openings:
 
     hosts: dict[str, None] = field(default_factory=dict)  # with more room, or newly usable
     queues: dict[str, Queue] = field(default_factory=dict)  # now charged less
+    displaced: list[Allocation] = field(default_factory=list)  # preemptors that lost the room kept for them
+    lost_hold: bool = False
     quotas: bool = False  # limits and guarantees may have moved
     everything: bool = False  # the pool was configured anew
     borrowing: bool = False  # a queue is further over its guarantee, so more can be reclaimed from it
@@ -46,6 +48,8 @@ class Openings:
     def add(self, other: "Openings") -> None:
         self.hosts |= other.hosts
         self.queues |= other.queues
+        self.displaced += other.displaced
+        self.lost_hold |= other.lost_hold
         self.quotas |= other.quotas
         self.everything |= other.everything
         self.borrowing |= other.borrowing

@@ -6,13 +6,15 @@ from typing import Any
 from allotter import decisions
 from allotter.commands.parsing import suggestion
 
+_LONGEST_MESSAGE = 8192  # it may quote a command, which may be as large as a record
+
 
 class Refusal(Exception):
     kind: str
 
     def __init__(self, code: str, message: str, **figures: Any) -> None:
         super().__init__(message)
-        self.reason = {"code": code, "message": message, **figures}
+        self.reason = {"code": code, "message": message[:_LONGEST_MESSAGE], **figures}
 
 
 class Rejected(Refusal):

@@ -78,15 +78,11 @@ def _place_static(
     for claim in taken:
         if claim.path in host.tree.index:
             host.post(usage, claim, +1)
+    busy = _busy_paths(before) if before else set()
     for number, (path, role, asks) in enumerate(flat.reservations):
         # It stays where it was, so that a repeated report changes nothing; or else it avoids work that runs.
         earlier = before.static_reservations[number : number + 1] if before else ()
         was = list(dict.fromkeys(claim.path for it in earlier if it.role == role for claim in it.claims))
-        busy = (
-            {it.path for at, it in enumerate(before.tree.providers) if before.lots.is_busy(before.usage, at)}
-            if before
-            else set()
-        )
         order = sorted(
             (not it.healthy, was.index(it.path) if it.path in was else len(was), it.path in busy, at)
             for at, it in enumerate(providers)
@@ -96,6 +92,10 @@ def _place_static(
         claims = carver.carve(ledger.requests.read_demand({"resources": asks}))
         written.append(write_reservation(Reservation(role, tuple(claims))))
     return written
+
+
+def _busy_paths(host: Host) -> set[str]:
+    return {it.path for at, it in enumerate(host.tree.providers) if host.lots.is_busy(host.usage, at)}
 
 
 def _too_little(ledger: State, short: Shortfall, who: str, state: str) -> Rejected:

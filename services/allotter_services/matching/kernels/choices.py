@@ -28,7 +28,7 @@ def list_choices(
         scratch.eligible[at, provider] = fits
         if not fits:
             continue
-        cost = cost_of(tables, levels, program, slot, entry)
+        cost = _cost_of(tables, levels, program, slot, entry)
         first = find_stock(tables.stocks, tables.providers[entry.row], program.asks[slot.asks_at].type)
         score = provider_score(tables, program, policy, slot, entry, scratch.levels[entry.levels_at + first].left)
         rank = 2 * cost + (entry.host != scratch.shelf[0].host)  # a host's own go before shared ones
@@ -44,7 +44,7 @@ def list_choices(
 
 
 @inlined
-def cost_of(tables: Tables, levels: Levels, program: Program, slot: Record, entry: Record) -> int:
+def _cost_of(tables: Tables, levels: Levels, program: Program, slot: Record, entry: Record) -> int:
     cost = PROGRAMMING_COST if slot.function and levels.standing[entry.row].function != slot.function else 0
     if program.words[program.plan[0].roles_at] and not _has_reserved(tables, levels, program, slot, entry):
         cost += UNRESERVED_COST

@@ -6,7 +6,7 @@ import numpy as np
 
 from allotter_services.matching.bundles import Bundle, table
 from allotter_services.matching.jit import inlined, kernel
-from allotter_services.matching.kernels.layout import NEED, NONE, Array, Levels, Record, Tables, row_of
+from allotter_services.matching.kernels.layout import NEED, NONE, UNLIMITED, Array, Levels, Record, Tables, row_of
 from allotter_services.matching.kernels.screen import first_unmet
 from allotter_services.matching.kernels.tags import selects
 
@@ -90,7 +90,7 @@ def _is_next(rows: Array, at: int, first: int, rank: int, age: int) -> bool:
 def _is_affordable(needs: Array, entry: Record, budget: Array) -> bool:
     affordable = True
     for need in needs[: entry.needs if len(budget) else 0]:
-        affordable &= need.total <= budget[need.type] // entry.members or budget[need.type] == 2**63 - 1
+        affordable &= need.total <= budget[need.type] // entry.members or budget[need.type] == UNLIMITED
     return affordable
 
 

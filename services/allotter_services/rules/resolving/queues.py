@@ -13,7 +13,7 @@ from allotter_services.ledger.resources import ResourceTypes
 from allotter_services.rules.refusals import Rejected, invalid
 from allotter_services.rules.resolving.amounts import by_type, held, resolve_where
 
-_RELATIVE = re.compile(r"\s*(\d{1,12}(?:\.\d{0,20})?|\.\d{1,20})\s*([%w])\s*", re.A)
+_RELATIVE = re.compile(r"\s{0,20}(\d{1,12}(?:\.\d{0,20})?|\.\d{1,20})\s{0,20}([%w])\s{0,20}", re.A)
 _MOST_PERCENT = Fraction(10_005, 10_000)  # thirds written to two places may add up to a little over 100
 
 

@@ -93,8 +93,10 @@ def _place_hold(pool: Pool, board: Board, overdue_since: int) -> bool:
         waiter = line.first
         outcome = place_with(pool, pool.matcher.emptied(), waiter)
         if isinstance(outcome, Placement):
-            lifecycle.keep_room(pool, waiter, outcome, [])
-            return True
+            if lifecycle.can_keep_room(outcome.members, []):
+                lifecycle.keep_room(pool, waiter, outcome, [])
+                return True
+            outcome = []
         is_capped = pool.shapes(waiter)[0].constraints.max_concurrent
         if not (is_capped or any(miss.verdict == Verdict.BUDGET for miss in outcome)):
             board.shortlist.mark(line, Mark.CANNOT_HOLD, mark)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from allotter_services.ledger.allocations import Room
+from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.claims import Claim, Member
 from allotter_services.ledger.fit import misfit
 from allotter_services.ledger.state import State
@@ -14,6 +14,7 @@ from allotter_services.rules.placing import Placement, place_now
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.backlog import place_of_room
 from allotter_services.rules.sharing.limits import binding, headrooms
+from allotter_services.rules.sharing.preemption import plan_preemption, preempt
 
 
 def serve_rooms(pool: Pool, freed: Array, anywhere: bool) -> None:
@@ -24,6 +25,17 @@ def serve_rooms(pool: Pool, freed: Array, anywhere: bool) -> None:
     for room in [room for room in pool.ledger.rooms.values() if room.preempting and not room.victims]:
         if not _serve(pool, room):  # its victims are gone, and something else now stands in its way
             lifecycle.drop_room(pool, room)
+
+
+def plan_again(pool: Pool, displaced: list[Allocation]) -> None:
+    """For preemptors whose room was dropped. Their victims are still under notice, and so are taken first."""
+    for waiter in displaced:
+        if pool.ledger.waiting.get(waiter.name) is not waiter:
+            continue
+        if isinstance(outcome := place_now(pool, waiter), Placement):
+            lifecycle.grant(pool, waiter, outcome)
+        elif plan := plan_preemption(pool, waiter):
+            preempt(pool, waiter, plan)
 
 
 def _serve(pool: Pool, room: Room) -> bool:

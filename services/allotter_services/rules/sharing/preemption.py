@@ -9,13 +9,14 @@ from allotter.decisions import Reason
 from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.claims import hosts_of
 from allotter_services.ledger.queues import Queue
+from allotter_services.ledger.resources import exceeds
 from allotter_services.matching.gangs import Gang
 from allotter_services.matching.kernels.layout import UNLIMITED, Array
 from allotter_services.matching.misses import Miss
 from allotter_services.matching.placer import EVERYWHERE
 from allotter_services.matching.shapes import Shape
 from allotter_services.rules import lifecycle
-from allotter_services.rules.placing import Placement, best_case, exceeds, gang_of, least_charge
+from allotter_services.rules.placing import Placement, best_case, gang_of, least_charge
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.fairness import sponsor_of, unused_guarantee
 from allotter_services.rules.sharing.rights import Effort, Rights
@@ -50,8 +51,12 @@ def plan_preemption(
             continue
         for gang, under in _ways(pool, asking, shape, sponsor, may_evict_own):
             found = _clear(pool, asking, gang, Rights(pool, asking, under), scope, effort or Effort(UNLIMITED))
-            if found and (under is None or not under.guarantee.keys().isdisjoint(gang.charge(found[0].members))):
-                return Plan(Placement(found[0].members, alternative), found[0].victims, found[1])
+            if found is None:
+                continue
+            (members, victims), holds = found
+            is_entitled = under is None or not under.guarantee.keys().isdisjoint(gang.charge(members))
+            if is_entitled and lifecycle.can_keep_room(members, victims):
+                return Plan(Placement(members, alternative), victims, holds)
     return None
 
 
@@ -82,7 +87,10 @@ def preempt(pool: Pool, asking: Allocation, plan: Plan) -> None:
 def waiting_for(victims: Collection[Allocation]) -> dict[str, str]:
     names = ", ".join(victim.name for victim, _ in zip(victims, range(3), strict=False))
     more = f" and {len(victims) - 3} more" if len(victims) > 3 else ""
-    return {"code": "preempting", "message": f"room is kept for it, and it starts when {names}{more} must leave"}
+    return {
+        "code": "preempting",
+        "message": f"room is kept for it, and it starts when its victims have left: {names}{more}",
+    }
 
 
 def _ways(

@@ -43,7 +43,14 @@ def _serve(pool: Pool, openings: Openings) -> None:
     ledger, backlog = pool.ledger, pool.backlog
     freed = pool.matcher.present().columns.rows_of(openings.hosts)
     loosened = _loosened(pool, openings) if ledger.has_limits or openings.everything else ()
-    if ledger.rooms:
+    # Room that was dropped is chosen again before anyone else can take it.
+    displaced, openings.displaced = openings.displaced, []
+    if displaced:
+        kept.plan_again(pool, displaced)
+    if openings.lost_hold:
+        openings.lost_hold = False
+        holds.place_holds(pool, ledger.time)
+    if ledger.rooms or displaced:
         kept.serve_rooms(pool, freed, anywhere=bool(loosened))
         holds.move_holds(pool, openings.hosts)
         if pool.openings:  # room that was kept and is open again is served together with the rest
