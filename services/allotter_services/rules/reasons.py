@@ -4,6 +4,7 @@ from typing import Any
 
 from allotter import limits
 from allotter_services.ledger.allocations import Allocation
+from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.state import State
 from allotter_services.matching.kernels.layout import Verdict
 from allotter_services.matching.misses import Miss
@@ -17,7 +18,7 @@ Reason = dict[str, Any]
 # For each verdict: its name among the constraints, the code it leads to, and what it says of a host.
 _VERDICTS: dict[int, tuple[str, str, str]] = {
     Verdict.UNHEALTHY: ("healthy", "no_capacity", "is unhealthy"),
-    Verdict.WHERE: ("where", "no_capacity", "does not match the selector of the request or of its queue"),
+    Verdict.WHERE: ("where", "no_capacity", "is not selected"),
     Verdict.CLOSED: ("available", "unavailable", "has room, but is draining or silent"),
     Verdict.HELD: ("held", "held", "has room, but it is kept for another request"),
     Verdict.COMBINATION: ("combination", "no_capacity", "has room for each part of it, but not for all together"),
@@ -100,6 +101,8 @@ def _nearest(pool: Pool, shape: Shape, miss: Miss, reason: Reason) -> str:
     types, constraint = pool.ledger.types, _constraint(miss.verdict, pool.matcher.columns.type_names)
     nearest: Reason = {"host": miss.host, "constraint": constraint}
     reason["nearest"] = nearest
+    if miss.verdict == Verdict.WHERE:
+        return _mismatch(pool.ledger.hosts[miss.host or ""], shape)
     if miss.verdict < Verdict.GROUP:
         _, code, text = _VERDICTS[miss.verdict]
         is_gang_cap = miss.verdict == Verdict.HOST_CAP and not shape.constraints.max_concurrent
@@ -119,6 +122,22 @@ def _nearest(pool: Pool, shape: Shape, miss: Miss, reason: Reason) -> str:
         return f"has {left} {name} left, but its minimum, maximum or step rules out {needed}"
     draining = " outside its drains" if pool.ledger.hosts[miss.host or ""].drains else ""
     return f"has {left} {name} left for it{draining}, and it needs {needed}"
+
+
+def _mismatch(host: Host, shape: Shape) -> str:
+    """The first trait or label by which the request, or else its queue, rules the host out."""
+    traits, labels = host.tags()[0]
+    for at, where in enumerate((shape.demand.where, *shape.constraints.confined_to)):
+        faults = [f"lacks the trait {trait}" for trait in where.get("traits", ()) if trait not in traits]
+        faults += [f"has the trait {trait}" for trait in where.get("without", ()) if trait in traits]
+        faults += [
+            f"has the label {key}={labels[key]}" if key in labels else f"has no label {key}"
+            for key, values in where.get("labels", {}).items()
+            if labels.get(key) not in values
+        ]
+        if faults:
+            return f"{faults[0]}, so {'its queue' if at else 'the request'} does not select it"
+    return _VERDICTS[Verdict.WHERE][2]
 
 
 def _constraint(verdict: int, type_names: list[str]) -> str:

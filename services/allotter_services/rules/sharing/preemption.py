@@ -19,6 +19,7 @@ from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, best_case, gang_of, least_charge
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.fairness import sponsor_of, unused_guarantee
+from allotter_services.rules.sharing.lending import lendable
 from allotter_services.rules.sharing.rights import Effort, Rights
 from allotter_services.rules.sharing.victims import Clearer, Clearing
 
@@ -117,17 +118,29 @@ def _clear(
             for room in [*lifted, *filter(None, [own])]:
                 view.lift(room)
             hopeful, scarce = _hopeful_hosts(pool, gang, rights)
-            if not hopeful.any():
+            if not (lifted or hopeful.any()):
                 continue
             hopeful[held] &= bool(lifted)
             for domain in _domains(pool, gang):
                 hosts = _in_order(pool, rights.candidates(effort, scarce), hopeful, domain, scope)
+                clearing = _by_borrowing(pool, asking, gang, rights, domain) if lifted else None
                 with view.trial():
-                    clearing = Clearer(pool, asking, gang, rights, effort).clear(domain, hosts)
+                    clearing = clearing or Clearer(pool, asking, gang, rights, effort).clear(domain, hosts)
                 if clearing:
                     used = hosts_of(clearing.members).keys()
                     return clearing, [hold for hold in lifted if not used.isdisjoint(hold.by_host)]
     return None
+
+
+def _by_borrowing(pool: Pool, asking: Allocation, gang: Gang, rights: Rights, domain: Array) -> Clearing | None:
+    """With some holds out of its way, short work may fit at once in what the others lend, and need no victim."""
+    view, duration = pool.matcher.present().view, asking.request.duration
+    lenders = [room for room, longest in lendable(pool).items() if duration <= longest] if duration else []
+    with view.trial():
+        for room in lenders:
+            view.lift(room)
+        clearing = Clearer(pool, asking, gang, rights, Effort(1)).clear(domain, iter(())) if lenders else None
+    return clearing if clearing and not clearing.victims else None
 
 
 def _hopeful_hosts(pool: Pool, gang: Gang, rights: Rights) -> tuple[Array, list[str]]:
