@@ -113,6 +113,7 @@ def test_the_stories_reach_every_kind_of_decision_and_nearly_every_reason():
     seen = sum(map(play, SEEDS), Counter())
     kinds = {kind for name, kind in vars(decisions).items() if name.isupper() and isinstance(kind, str)}
     out_of_reach = {"search_limit", "backlog_full", "unreadable", "unknown_command", "too_large", "internal_error"}
+    out_of_reach.add("unknown_resource")  # only by the chance of naming a type just after it is removed
     assert {kind for kind in kinds if kind.startswith("allotter.")} - seen.keys() == set()
     assert REASON_CODES.keys() - seen.keys() <= out_of_reach
     assert seen["preemption"] > len(SEEDS)

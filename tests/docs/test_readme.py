@@ -32,10 +32,11 @@ def test_the_first_pool_goes_as_the_readme_tells(tmp_path):
             return done.stdout
 
         shown = run("sh", "-ec", asking)
-        assert re.findall(r"\b(granted|queued) +(\w+)", shown)[:3] == [
-            ("granted", "notebook"),
-            ("granted", "train"),
-            ("queued", "tune"),
+        assert re.findall(r"^(\w+): (granted|queued|waiting)", shown, re.MULTILINE) == [
+            ("notebook", "granted"),
+            ("train", "granted"),
+            ("tune", "queued"),
+            ("tune", "waiting"),
         ]
         next(process for process in descendants(stack) if "allocator" in process.cmdline()).kill()
         assert re.search(r"released +train", run("sh", "-ec", after_the_kill))
