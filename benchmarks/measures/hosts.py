@@ -15,7 +15,7 @@ def measure(run: Run) -> Iterator[Row]:
     say(f"filling {10 * few:,} and {few:,} hosts")
     churns = [Churn(run.trace.with_hosts(hosts)) for hosts in (10 * few, few)]
     cores, costs = [Core(*churn.filling) for churn in churns], [Cost(), Cost()]
-    # Long enough for the policy to learn again twice, which has every host scored anew.
+    # Long enough for the policy to review its weights twice.
     for _ in range(_TURNS):
         for at, (core, churn) in enumerate(zip(cores, churns, strict=True)):
             costs[at] += core.decide(churn.take(run.size(8192, quick=50)))

@@ -23,14 +23,21 @@ class Workload:
         if len(demand.key) <= _LONGEST_KEY:
             self.counts[demand.key] = self.counts.get(demand.key, 0) + 1
         if seen % _LONGEST_LESSON == 0 or (_FIRST_LESSON <= seen < _LONGEST_LESSON and seen.bit_count() == 1):
-            self.capacity = dict(capacity)
-            self._learn()
+            self._learn(capacity)
 
     def forget(self) -> None:
         self.seen, self.counts, self.common, self.capacity = 0, {}, (), {}
 
-    def _learn(self) -> None:
-        ranked = sorted(self.counts.items(), key=lambda shape: (-shape[1], shape[0]))
-        self.common = tuple(ranked[:_REMEMBERED_SHAPES])
+    def _learn(self, capacity: Tally) -> None:
+        ranked = tuple(sorted(self.counts.items(), key=lambda shape: (-shape[1], shape[0]))[:_REMEMBERED_SHAPES])
+        if self.seen <= _LONGEST_LESSON or capacity.keys() != self.capacity.keys() or _differ(ranked, self.common):
+            self.common, self.capacity = ranked, dict(capacity)
         if self.seen >= _LONGEST_LESSON:
-            self.counts = {key: count // 2 for key, count in self.common if count > 1}
+            self.counts = {key: count // 2 for key, count in ranked if count > 1}
+
+
+def _differ(one: tuple[tuple[bytes, int], ...], other: tuple[tuple[bytes, int], ...]) -> bool:
+    """Whether a tenth of the requests or more have moved to other shapes."""
+    counts, total, other_total = dict(other), sum(count for _, count in one), sum(count for _, count in other)
+    shared = sum(min(count * other_total, counts.get(key, 0) * total) for key, count in one)
+    return 10 * shared <= 9 * total * other_total
