@@ -12,7 +12,7 @@ demo: .venv/.runtime ## Stream a sample cluster through a local stack
 	$(BIN)/allotter demo $(ARGS)
 
 test: .venv/.development ## Run the tests; some of them with ARGS=tests/local
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.development ## Check style, types and import layers
 	$(BIN)/ruff check
