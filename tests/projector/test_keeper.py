@@ -76,7 +76,7 @@ async def test_every_kind_of_change_reaches_the_view(log):
         lambda: log.decide("host.draining", name="n1/gpu0"),
         lambda: log.decide("allocation.revoking", name="job", notices=[notice]),
         lambda: log.release("job"),
-        lambda: log.decide("pool.configured", queues={"research": {"guarantee": {"gpu": "50%"}}}),
+        lambda: log.decide("pool.configured", queues={"default": {}, "research": {"guarantee": {"gpu": "50%"}}}),
         lambda: log.reserve("first", "n1", "ads", {"cpu": 2}),
         lambda: log.reserve("second", "n1", "web", {"cpu": 2}),
         lambda: log.decide("reservation.deleted", name="first"),
