@@ -18,12 +18,14 @@ log = logging.getLogger(__name__)
 # A restart reads at most this many times the state's size in log, and a snapshot costs at most the inverse in work.
 _LOG_PER_STATE = 4
 _SMALL_STATE_BYTES = 4 * 2**20
+_LEAST_LOG_BYTES = 64 * 2**20  # a fork slows the owner however small the state
 
 
 def is_due(log_bytes: int, state_bytes: int, seconds: float, interval: float) -> bool:
     """After this much log and time since the last snapshot. A larger state waits longer in proportion, for either."""
     scale = max(1, state_bytes / _SMALL_STATE_BYTES)
-    return log_bytes >= scale * _SMALL_STATE_BYTES * _LOG_PER_STATE or (log_bytes > 0 and seconds >= scale * interval)
+    has_grown = log_bytes >= max(_LEAST_LOG_BYTES, state_bytes * _LOG_PER_STATE)
+    return has_grown or (log_bytes > 0 and seconds >= scale * interval)
 
 
 class Snapshotter:
