@@ -38,6 +38,8 @@ _TRANSACTION_SECONDS = 10
 _SENDS_PER_TRANSACTION = 128
 # Deciding waits for Kafka once it is this far ahead.
 _BATCHES_AHEAD = 16
+# With fewer commands to decide, running ahead of the commit only makes tiny batches, which slow it down.
+_BACKLOG = 500
 _HEADERS = [("content-type", b"application/cloudevents+json")]
 
 
@@ -105,10 +107,12 @@ class Owner:
         self, owns: Callable[[], bool], decider: Decider, commands: kafka.TopicReader, ticker: Ticker
     ) -> None:
         records: deque[ConsumerRecord] = deque()
+        is_keeping_up = True
         while owns():
             if not records:
                 seconds = await ticker.tick_if_due(decider.engine.next_due(), await commands.position())
                 records.extend(await commands.poll(seconds, outage=None))
+                is_keeping_up = len(records) < _BACKLOG
             if records:
                 batch = await asyncio.to_thread(decider.decide, records)
                 if batch.values:
@@ -117,7 +121,7 @@ class Owner:
             if decider.failed_at is not None:
                 await self._all_committed()
                 raise CoreRaised(decider.failed_at)
-            if len(self._uncommitted) >= _BATCHES_AHEAD:
+            if is_keeping_up or len(self._uncommitted) >= _BATCHES_AHEAD:
                 await self._all_committed()
             if self._snapshotter.is_due():
                 await self._all_committed()  # a snapshot holds committed state alone

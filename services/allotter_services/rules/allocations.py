@@ -5,9 +5,16 @@ from allotter.commands import Release, Renew
 from allotter.commands.allocations import Guarded
 from allotter.times import format_time
 from allotter_services.ledger.allocations import Allocation
+from allotter_services.ledger.state import State
 from allotter_services.rules import lifecycle
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Ignored, Rejected
+
+
+def named_plainly(ledger: State, data: object) -> Allocation | None:
+    """The live allocation whose name is all that `data` holds. Most releases are so, and need no other validation."""
+    name = data.get("name") if type(data) is dict and len(data) == 1 else None
+    return ledger.allocations.get(name) if type(name) is str else None
 
 
 def release(pool: Pool, command: Release) -> None:

@@ -14,6 +14,7 @@ from allotter_services.rules import (
     configuration,
     hosts,
     inventory,
+    lifecycle,
     questions,
     requests,
     reservations,
@@ -32,6 +33,7 @@ def _tick(pool: Pool, command: commands.Tick) -> None:
 
 _REVIEW_PERIOD = 60_000  # the first command of each minute looks harder for victims: see `sharing.reviews`
 _REQUEST = commands.Request.TYPE  # its rule parses the command itself
+_RELEASE = commands.Release.TYPE
 _RULES: dict[str, Callable[[Pool, Any], None]] = {
     commands.ConfigurePool.TYPE: configuration.configure_pool,
     commands.Tick.TYPE: _tick,
@@ -114,6 +116,8 @@ class Engine:
             raise Rejected("unreadable", envelope.fault)
         if envelope.type == _REQUEST:
             requests.request(self._pool, envelope.data)
+        elif envelope.type == _RELEASE and (live := allocations.named_plainly(self.ledger, envelope.data)):
+            lifecycle.end(self._pool, live)
         else:
             command = parse_command(envelope.type, envelope.data)
             _RULES[envelope.type](self._pool, command)

@@ -62,7 +62,8 @@ def _serve(pool: Pool, openings: Openings) -> None:
             _backfill(pool, timed)
         if backlog.has_overdue:
             backlog.next_hold_at = 0
-    reviews.review_preemption(pool, openings)
+    if backlog.boards:
+        reviews.review_preemption(pool, openings)
 
 
 def _loosened(pool: Pool, openings: Openings) -> set[Queue]:
