@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --disable-pip-version-check
 
-.PHONY: help demo test lint benchmarks chaos schemas
+.PHONY: help demo native test lint benchmarks chaos schemas
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -11,7 +11,10 @@ help: ## List the targets
 demo: .venv/.runtime ## Stream a sample cluster through a local stack
 	$(BIN)/allotter demo $(ARGS)
 
-test: .venv/.development ## Run the tests; some of them with ARGS=tests/local
+native: .venv/.development ## Compile the core again, if it has changed
+	-$(BIN)/python -m allotter_services.native
+
+test: native ## Run the tests; some of them with ARGS=tests/local
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.development ## Check style, types and import layers
@@ -20,10 +23,10 @@ lint: .venv/.development ## Check style, types and import layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/.development ## Measure speed and packing
+benchmarks: native ## Measure speed and packing
 	$(BIN)/python -m benchmarks $(ARGS)
 
-chaos: .venv/.development ## Inject 100 faults into a stack of three brokers
+chaos: native ## Inject 100 faults into a stack of three brokers
 	$(BIN)/python -m tests.chaos.run --brokers 3 --faults 100 $(ARGS)
 
 schemas: .venv/.runtime ## Write schemas/ again from the models

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from allotter_services import native
 from allotter_services.local.programs import KAFKA_VERSION
 
 # What is taken for linear time: ten times the input may take this many times as long.
@@ -83,4 +84,5 @@ def _hardware() -> str:
 
 def _versions() -> str:
     packages = (f"{name} {version(name)}" for name in _PACKAGES)
-    return ", ".join([f"Python {platform.python_version()}", *packages, f"Kafka {KAFKA_VERSION}"])
+    core = "the core compiled" if native.is_in_use() else "the core not compiled"
+    return ", ".join([f"Python {platform.python_version()}", *packages, f"Kafka {KAFKA_VERSION}", core])

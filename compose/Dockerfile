@@ -1,5 +1,6 @@
 # Built from the top of the repository: docker build --file compose/Dockerfile --tag allotter .
-FROM python:3.11-slim AS build
+# The full image has the C compiler that the core needs.
+FROM python:3.11 AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/allotter \

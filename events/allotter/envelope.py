@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jiter
 import orjson
 from pydantic_core import from_json, to_json
 
@@ -53,10 +54,10 @@ def read_event(event: object, offset: int, time: int) -> Envelope:
     if not isinstance(event, dict):
         return Envelope(offset, time, fault=f"the record is {to_json(event).decode():.40}, not a JSON object")
     source, identifier, kind = event.get("source", ""), event.get("id", ""), event.get("type", "")
-    are_text = type(source) is type(identifier) is type(kind) is str and source and identifier and kind
-    if not are_text or max(len(source), len(identifier), len(kind)) > _LONGEST_ATTRIBUTE:
+    are_text, most = type(source) is type(identifier) is type(kind) is str, _LONGEST_ATTRIBUTE
+    if not (are_text and 0 < len(source) <= most and 0 < len(identifier) <= most and 0 < len(kind) <= most):
         name = next(name for name in ("type", "id", "source") if not _is_attribute(event.get(name)))
-        return _faulty(event, offset, time, f"the event needs {name!r}: 1 to {_LONGEST_ATTRIBUTE} characters of text")
+        return _faulty(event, offset, time, f"the event needs {name!r}: 1 to {most} characters of text")
     if event.get("specversion") != "1.0":
         return _faulty(event, offset, time, "the event needs 'specversion' to be \"1.0\"")
     return Envelope(offset, time, source, identifier, kind, event.get("data"))
@@ -81,7 +82,7 @@ def decode_decision(value: bytes | str) -> Decision:
 
 def _parse_json(value: bytes) -> object:
     try:
-        return from_json(value, allow_inf_nan=False)
+        return jiter.from_json(value, allow_inf_nan=False)
     except ValueError as error:
         raise ValueError(f"the record is not valid JSON: {error}") from None
 

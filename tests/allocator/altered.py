@@ -10,10 +10,12 @@ import time
 
 from aiokafka import AIOKafkaProducer
 
+from allotter.decisions import GRANTED
+from allotter.envelope import encode
+from allotter_services.allocator import deciding
 from allotter_services.cli.main import main
-from allotter_services.rules.engine import Engine
 
-commit, decide = AIOKafkaProducer.commit_transaction, Engine.decide
+commit = AIOKafkaProducer.commit_transaction
 
 
 async def held_commit(producer):
@@ -22,18 +24,18 @@ async def held_commit(producer):
     await commit(producer)
 
 
-def faulty_decide(engine, envelope):
-    decisions = decide(engine, envelope)
-    name = str(envelope.data.get("name")) if isinstance(envelope.data, dict) else ""
+def faulty_encode(decision):
+    """Compiled modules call each other directly, so the fault goes where they call Python."""
+    name = decision["subject"] if decision["type"] == GRANTED else ""
     if name.startswith("poison"):
         raise ZeroDivisionError("a fault in the core")
     deadline = time.monotonic() + (4 if name.startswith("slow") else 0)
     while time.monotonic() < deadline:
         pass
-    return decisions
+    return encode(decision)
 
 
 if __name__ == "__main__":
     AIOKafkaProducer.commit_transaction = held_commit
-    Engine.decide = faulty_decide
+    deciding.encode = faulty_encode
     main()

@@ -106,7 +106,7 @@ def test_a_command_that_makes_the_core_raise_is_rejected_and_changes_nothing(ser
     assert outcomes == [granted, rejected, rejected, granted]
     assert [decision["id"] for decision in served.decisions()] == ["1", "2", "3", "4", "5"]
     logged = allocator.logged("made the core raise")
-    assert [(line["topic"], line["offset"]) for line in logged] == [(served.topics.commands, at) for at in (2, 3)]
+    assert [(line["pool"], line["offset"]) for line in logged] == [(served.name, at) for at in (2, 3)]
     assert "ZeroDivisionError" in logged[0]["traceback"]
 
 

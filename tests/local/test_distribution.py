@@ -20,6 +20,8 @@ def test_the_wheel_holds_every_file_of_both_packages(tmp_path):
     assert "allotter_services/local/kafka-pom.xml" in sources
     with zipfile.ZipFile(wheel) as archive:
         assert sources <= set(archive.namelist())
+    is_compiled = any("/native/builds/" in name for name in sources)
+    assert wheel.endswith("-any.whl") != is_compiled
 
 
 def test_the_manual_gives_every_setting_with_its_default():

@@ -5,12 +5,11 @@ import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
-from aiokafka import ConsumerRecord
-
 from allotter import limits
 from allotter.decisions import Decision
 from allotter.envelope import decode_decision, encode, read_record
 from allotter_services.recovery.errors import LogLost
+from allotter_services.recovery.records import Record
 from allotter_services.rules.engine import Engine
 
 log = logging.getLogger(__name__)
@@ -42,25 +41,27 @@ class Decider:
         self._recorded = recorded
         self._poison = poison
 
-    def decide(self, records: deque[ConsumerRecord]) -> Batch:
+    def decide(self, records: deque[Record]) -> Batch:
         """Take records from the left until none is left, time is up, or one raises."""
         batch, types, waiting = Batch(records[0].timestamp), [], len(records)
         deadline = time.monotonic() + _BATCH_SECONDS
         while records and time.monotonic() < deadline:
             record = records[0]
-            decide = self.engine.refuse if record.offset == self._poison else self.engine.decide
+            offset: int = record.offset
             try:
-                decisions = decide(read_record(record.value, record.headers, record.offset, record.timestamp))
-                batch.values += list(map(_record_value, decisions))
+                envelope = read_record(record.value, record.headers, offset, record.timestamp)
+                decisions = self.engine.refuse(envelope) if offset == self._poison else self.engine.decide(envelope)
+                batch.values += [_record_value(decision) for decision in decisions]
             except Exception:
-                if record.offset == self._poison:
+                if offset == self._poison:
                     raise
-                log.exception("a command made the core raise", extra={"topic": record.topic, "offset": record.offset})
-                self.failed_at = record.offset
+                log.exception("a command made the core raise", extra={"pool": self.engine.pool, "offset": offset})
+                self.failed_at = offset
                 break
             for decision in decisions:
                 types.append(decision["type"])
-            batch.next_offset = records.popleft().offset + 1
+            records.popleft()
+            batch.next_offset = offset + 1
         batch.commands = waiting - len(records)
         if self._recorded and batch.values:
             known = self._check_recorded(batch.values)

@@ -17,7 +17,6 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from itertools import islice
 
-from aiokafka import ConsumerRecord
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from allotter import kafka
@@ -28,6 +27,7 @@ from allotter_services.allocator.metrics import PoolStatus, Role
 from allotter_services.allocator.snapshotting import Snapshotter
 from allotter_services.allocator.ticks import Ticker
 from allotter_services.recovery.follower import Follower
+from allotter_services.recovery.records import Record
 from allotter_services.rules.engine import Engine
 
 log = logging.getLogger(__name__)
@@ -106,7 +106,7 @@ class Owner:
     async def _decide_while(
         self, owns: Callable[[], bool], decider: Decider, commands: kafka.TopicReader, ticker: Ticker
     ) -> None:
-        records: deque[ConsumerRecord] = deque()
+        records: deque[Record] = deque()
         is_keeping_up = True
         while owns():
             if not records:
@@ -164,9 +164,11 @@ class Owner:
         return int(sent.offset + send.record_count() - 1) if sent else -1
 
     def _pack(self, values: Iterable[bytes]) -> Iterator[BatchBuilder]:
+        """Appends to the compiled builder within aiokafka's own, which takes three times as long to pass each on."""
         now, send = int(time.time() * 1000), self._producer.create_batch()
         for value in values:
-            while not send.append(timestamp=now, key=None, value=value, headers=_HEADERS):
+            while not send._builder.append(send._relative_offset, now, None, value, _HEADERS):
                 yield send  # it is full; an empty one takes a record of any size
                 send = self._producer.create_batch()
+            send._relative_offset += 1
         yield send

@@ -9,6 +9,7 @@ from allotter.errors import AllotterError
 from allotter.times import parse_time
 from allotter_services.history.log import Log, apply_recorded
 from allotter_services.ledger import describe
+from allotter_services.ledger.claims import write_reservation
 from allotter_services.ledger.ledger import Ledger
 
 
@@ -54,9 +55,9 @@ def describe_state(ledger: Ledger) -> dict[str, Any]:
     return describe.pool_row(ledger) | {
         "queues": describe.queue_rows(ledger),
         "hosts": [describe.host_row(ledger, host) for _, host in sorted(ledger.hosts.items())],
-        "allocations": [describe.allocation_row(ledger, held) for _, held in sorted(ledger.allocations.items())],
+        "allocations": [describe.allocation_row(held) for _, held in sorted(ledger.allocations.items())],
         "waiting": [describe.waiting_row(ledger, waiter) for _, waiter in sorted(ledger.waiting.items())],
-        "reservations": [describe.reservation_row(reserved) for _, reserved in sorted(ledger.reservations.items())],
+        "reservations": [write_reservation(reserved) for _, reserved in sorted(ledger.reservations.items())],
     }
 
 

@@ -1,7 +1,7 @@
 """Allocations, waiting and live, and the room kept for those that wait."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 from allotter.decisions import Reason
 from allotter.times import format_time, parse_time
@@ -9,7 +9,7 @@ from allotter_services.ledger.claims import Members
 from allotter_services.ledger.requests import Request
 from allotter_services.ledger.resources import Tally
 
-NO_CHARGE: Tally = {}
+_NO_CHARGE: Final[Tally] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,25 +22,35 @@ class Notice:
         return self.reason["code"]
 
 
-@dataclass(slots=True, eq=False)
 class Allocation:
     """While it waits it has no members. Its id is that of its request's first decision, so ids order by age."""
 
-    name: str
-    id: int
-    queue: str
-    owner: str
-    profile: str | None
-    metadata: dict[str, Any] | None
-    request: Request
-    since: int  # when it began to wait, or to run
-    charge: Tally  # what counts against limits and guarantees
-    reason: Reason | None = None  # why it was queued
-    members: Members = ()
-    alternative: int = 0
-    lease_until: int | None = None
-    ends_at: int | None = None
-    notices: tuple[Notice, ...] = ()  # the first is in force
+    __slots__ = (
+        "alternative", "charge", "ends_at", "id", "lease_until", "members", "metadata", "name", "notices", "owner",
+        "profile", "queue", "reason", "request", "since",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        name: str,
+        id: int,
+        queue: str,
+        owner: str,
+        profile: str | None,
+        metadata: dict[str, Any] | None,
+        request: Request,
+        since: int,
+    ) -> None:
+        self.name, self.id, self.queue, self.owner = name, id, queue, owner
+        self.profile, self.metadata, self.request = profile, metadata, request
+        self.since = since  # when it began to wait, or to run
+        self.charge = _NO_CHARGE  # what counts against limits and guarantees
+        self.reason: Reason | None = None  # why it was queued
+        self.members: Members = ()
+        self.alternative = 0
+        self.lease_until: int | None = None
+        self.ends_at: int | None = None
+        self.notices: tuple[Notice, ...] = ()  # the first is in force
 
     def has_notice(self, code: str) -> bool:
         return any(notice.code == code for notice in self.notices)

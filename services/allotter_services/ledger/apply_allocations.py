@@ -3,7 +3,7 @@
 from typing import Any
 
 from allotter.times import parse_time
-from allotter_services.ledger.allocations import NO_CHARGE, Allocation, Room, read_notices
+from allotter_services.ledger.allocations import Allocation, Room, read_notices
 from allotter_services.ledger.claims import Claim, Members, members_by_host, read_members
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.resources import add_to, add_under
@@ -29,12 +29,18 @@ def place(state: State, allocation: Allocation, members: Members, data: Data) ->
 
 
 def queued(state: State, data: Data) -> None:
-    wait(state, _arrival(state, data), data)
+    enqueue(state, read_allocation(state, data, state.time), data)
+
+
+def enqueue(state: State, waiter: Allocation, data: Data) -> None:
+    """The rest of `queued`, likewise."""
+    _observe(state, waiter)
+    wait(state, waiter, data)
 
 
 def denied(state: State, data: Data) -> None:
     if not _stop_waiting(state, data["name"]):
-        _arrival(state, data)
+        _observe(state, read_allocation(state, data, state.time))
 
 
 def ended(state: State, data: Data) -> None:
@@ -90,9 +96,7 @@ def room_dropped(state: State, data: Data) -> None:
 def read_allocation(state: State, data: Data, since: int) -> Allocation:
     request = state.requests.read(data["request"])
     name, identifier, profile = data["name"], int(data["allocation_id"]), data.get("profile")
-    return Allocation(
-        name, identifier, data["queue"], data["owner"], profile, data.get("metadata"), request, since, NO_CHARGE
-    )
+    return Allocation(name, identifier, data["queue"], data["owner"], profile, data.get("metadata"), request, since)
 
 
 def wait(state: State, waiter: Allocation, data: Data) -> None:
@@ -114,14 +118,9 @@ def start(state: State, allocation: Allocation, data: Data) -> None:
         _set_timer(state, allocation)
 
 
-def _arrival(state: State, data: Data) -> Allocation:
-    return _observe(state, read_allocation(state, data, state.time))
-
-
-def _observe(state: State, allocation: Allocation) -> Allocation:
+def _observe(state: State, allocation: Allocation) -> None:
     if allocation.request.demands:
         state.workload.observe(allocation.request.demands[0], state.capacity)
-    return allocation
 
 
 def _stop_waiting(state: State, name: str) -> Allocation | None:
@@ -175,9 +174,8 @@ def _reside(state: State, host: Host, allocation: Allocation, sign: int) -> None
 
 
 def _set_timer(state: State, allocation: Allocation) -> None:
-    deadlines = [allocation.ends_at, *(notice.deadline for notice in allocation.notices)]
+    deadlines = [allocation.ends_at, *[notice.deadline for notice in allocation.notices]]
     if not allocation.has_notice("expired"):
         deadlines.append(allocation.lease_until)
-    state.timers.set(
-        Timer.ALLOCATION, allocation.name, min((due for due in deadlines if due is not None), default=None)
-    )
+    first = min([due for due in deadlines if due is not None], default=None)
+    state.timers.set(Timer.ALLOCATION, allocation.name, first)

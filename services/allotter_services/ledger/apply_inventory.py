@@ -117,4 +117,5 @@ def _recount(state: State, host: Host) -> None:
     for allocation in host.allocations.values():
         host.post_members(host.usage, allocation.members, allocation.profile, +1)
         for member in allocation.members:
-            member.footprint = None if member.host == host.name else member.footprint  # its providers may have moved
+            if member.host == host.name:
+                member.forget_footprint()  # its providers may have moved

@@ -32,7 +32,7 @@ def _decision_faults(ledger: Ledger, decision: Decision) -> Iterator[str]:
     if not kind.startswith("allotter.allocation."):
         return
     name = data["name"]
-    known = ledger.allocations.get(name) or ledger.waiting.get(name)
+    known = ledger.find(name)
     if kind == decisions.GRANTED and name in ledger.allocations:
         yield f"{name} is granted twice"
     elif "request" in data and known:

@@ -1,9 +1,7 @@
 """What claims count for against limits and guarantees, so that no spelling gets around a quota."""
 
-from collections.abc import Mapping
-
 from allotter_services.ledger.cache import Cache
-from allotter_services.ledger.claims import Footprint, Member, Members
+from allotter_services.ledger.claims import Claim, Footprint, Member, Members, Part
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.providers import Frame, Stock
 from allotter_services.ledger.resources import ResourceTypes, Tally, add_to
@@ -12,44 +10,58 @@ from allotter_services.ledger.resources import ResourceTypes, Tally, add_to
 class Tariff:
     """Works out charges. A tally that it returns may be shared, and must not be changed."""
 
-    def __init__(self, types: ResourceTypes, hosts: Mapping[str, Host]) -> None:
+    def __init__(self, types: ResourceTypes, hosts: dict[str, Host]) -> None:
         self._devices = types.devices
         self._hosts = hosts
-        self._known: Cache[tuple[object, ...], Footprint] = Cache(2**17)
+        self._footprints: Cache[tuple[object, ...], Footprint] = Cache(2**17)
+        self._tallies: Cache[tuple[tuple[str, int], ...], Tally] = Cache(2**14)
 
     def charge(self, members: Members) -> Tally:
+        """Each member that can have a footprint is left with one."""
         if len(members) == 1:
-            return self.footprint(members[0]).charge
+            return self._charge_member(members[0])
         total: Tally = {}
         for member in members:
-            add_to(total, self.footprint(member).charge)
+            add_to(total, self._charge_member(member))
         return total
 
-    def footprint(self, member: Member) -> Footprint:
-        home = self._hosts[member.host]
-        if member.footprint and member.footprint.lots is home.lots:
-            return member.footprint
+    def footprint(self, home: Host, claims: tuple[Claim, ...]) -> Footprint | None:
+        """None if a claim is more than a plain amount of the member's own host."""
         parts: list[object] = [home.lots]
-        for claim in member.claims:
-            if claim.host != member.host or claim.role or claim.function or claim.amounts.items:
-                return Footprint(None, (), {}, self._work_out(member))
-            claim.host = home.name  # one string for all the claims on a host
-            parts += home.tree.index[claim.path], claim.amounts
+        for claim in claims:
+            if claim.host != home.name or claim.role or claim.function or claim.amounts.items:
+                return None
+            parts += [home.tree.index[claim.path], claim.amounts, claim.group]
         key = tuple(parts)
-        member.footprint = self._known.get(key) or self._known.keep(key, self._sum_up(home, member), len(key))
-        return member.footprint
+        return self._footprints.get(key) or self._footprints.keep(key, self._sum_up(home, claims), len(key))
 
-    def _sum_up(self, home: Host, member: Member) -> Footprint:
-        usage, used = home.lots.unused(), dict[str, int]()
-        for claim in member.claims:
+    def _charge_member(self, member: Member) -> Tally:
+        home, footprint = self._hosts[member.host], member.footprint
+        if footprint is None or footprint.lots is not home.lots:
+            footprint = self.footprint(home, member.claims)
+            if footprint is None:
+                return self._work_out(member.claims)
+            member.host = home.name  # one string for all the members on a host
+            member.use_footprint(footprint, home.tree.providers)
+        return footprint.charge
+
+    def _sum_up(self, home: Host, claims: tuple[Claim, ...]) -> Footprint:
+        usage = home.lots.unused()
+        used: Tally = {}
+        for claim in claims:
             home.post(usage, claim, +1)
             add_to(used, claim.amounts.held)
-        cells = tuple((cell, amount) for cell, amount in enumerate(usage.cells) if amount)
-        return Footprint(home.lots, cells, used, self._work_out(member))
+        parts = [Part(home.tree.index[claim.path], claim.amounts, claim.group) for claim in claims]
+        cells = [(cell, amount) for cell, amount in enumerate(usage.cells) if amount]
+        return Footprint(home.lots, parts, cells, self._shared(used), self._shared(self._work_out(claims)))
 
-    def _work_out(self, member: Member) -> Tally:
+    def _shared(self, tally: Tally) -> Tally:
+        key = tuple(tally.items())
+        return self._tallies.get(key) or self._tallies.keep(key, tally)
+
+    def _work_out(self, claims: tuple[Claim, ...]) -> Tally:
         taken: dict[tuple[str, str], Tally] = {}
-        for claim in member.claims:
+        for claim in claims:
             add_to(taken.setdefault((claim.host, claim.path), {}), claim.amounts.held)
         charge: Tally = {}
         for (host, path), amounts in taken.items():
@@ -72,5 +84,5 @@ class Tariff:
 
 def same_fraction(amounts: Tally, stocks: dict[str, Stock], capacity: int) -> int:
     """Of `capacity`, the largest fraction that `amounts` take of any of `stocks`, rounded down."""
-    taken = ((amount, stocks[name].capacity) for name, amount in amounts.items() if name in stocks)
-    return max((capacity * amount // whole for amount, whole in taken if whole), default=0)
+    taken = [(amount, stocks[name].capacity) for name, amount in amounts.items() if name in stocks]
+    return max([capacity * amount // whole for amount, whole in taken if whole], default=0)

@@ -1,9 +1,9 @@
 """What an allocation or a reservation takes from providers."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
+from allotter_services.ledger.providers import Provider
 from allotter_services.ledger.resources import Amounts, ResourceTypes, Tally
 
 
@@ -23,24 +23,51 @@ class Claim:
         return full_path(self.host, self.path)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
+class Part:
+    """A plain claim, less its host: an amount of the provider with this index."""
+
+    provider: int
+    amounts: Amounts
+    group: int | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Footprint:
-    """What a member comes to, worked out once for all that take the same of the same make of host.
+    """What plain claims come to, worked out once for all the members that take the same of the same make of host."""
 
-    It has no `lots`, and only a charge, if a claim is more than a plain amount of the member's own host.
-    """
-
-    lots: object
-    cells: tuple[tuple[int, int], ...]  # each a cell of the host's usage, and an amount
+    lots: Any
+    parts: list[Part]
+    cells: list[tuple[int, int]]  # each a cell of the host's usage, and an amount
     used: Tally
     charge: Tally
 
 
-@dataclass(slots=True)
 class Member:
-    host: str
-    claims: tuple[Claim, ...]
-    footprint: Footprint | None = field(default=None, compare=False, repr=False)  # a cache
+    """One host's part of an allocation. Most have a footprint, and spell out their claims only when asked."""
+
+    __slots__ = ("_claims", "footprint", "host", "providers")
+
+    def __init__(self, host: str, claims: tuple[Claim, ...] = ()) -> None:
+        self.host = host
+        self._claims: tuple[Claim, ...] | None = claims
+        self.footprint: Footprint | None = None
+        self.providers: tuple[Provider, ...] = ()  # the host's, when it was given the footprint
+
+    @property
+    def claims(self) -> tuple[Claim, ...]:
+        if self._claims is None:
+            parts = self.footprint.parts if self.footprint else []
+            self._claims = tuple(
+                [Claim(self.host, self.providers[it.provider].path, it.amounts, group=it.group) for it in parts]
+            )
+        return self._claims
+
+    def use_footprint(self, footprint: Footprint, providers: tuple[Provider, ...]) -> None:
+        self._claims, self.footprint, self.providers = None, footprint, providers
+
+    def forget_footprint(self) -> None:
+        self._claims, self.footprint, self.providers = self.claims, None, ()
 
 
 Members = tuple[Member, ...]
@@ -67,17 +94,18 @@ def is_within(path: str, ancestor: str) -> bool:
     return not ancestor or path == ancestor or path.startswith(ancestor + "/")
 
 
-def claims_of(members: Iterable[Member]) -> Iterator[Claim]:
-    return (claim for member in members for claim in member.claims)
+def claims_of(members: Members) -> list[Claim]:
+    return [claim for member in members for claim in member.claims]
 
 
-def hosts_of(members: Iterable[Member]) -> dict[str, None]:
+def hosts_of(members: Members) -> dict[str, None]:
     """The members' hosts and the shared providers they draw on, in order."""
     hosts: dict[str, None] = {}
     for member in members:
         hosts[member.host] = None
-        for claim in member.claims:
-            hosts[claim.host] = None
+        if member.footprint is None:
+            for claim in member.claims:
+                hosts[claim.host] = None
     return hosts
 
 
@@ -112,7 +140,20 @@ def read_members(written: list[dict[str, Any]], types: ResourceTypes) -> Members
 
 
 def write_members(members: Members) -> list[dict[str, Any]]:
-    return [{"host": member.host, "claims": [write_claim(claim) for claim in member.claims]} for member in members]
+    return [{"host": member.host, "claims": _write_claims(member)} for member in members]
+
+
+def _write_claims(member: Member) -> list[dict[str, Any]]:
+    if member.footprint is None:
+        return [write_claim(claim) for claim in member.claims]
+    written = []
+    for part in member.footprint.parts:
+        provider = full_path(member.host, member.providers[part.provider].path)
+        claim: dict[str, Any] = {"provider": provider, "resources": part.amounts.written}
+        if part.group is not None:
+            claim["group"] = part.group
+        written.append(claim)
+    return written
 
 
 def read_reservation(written: dict[str, Any], types: ResourceTypes) -> Reservation:

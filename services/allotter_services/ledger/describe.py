@@ -1,11 +1,10 @@
 """The ledger as rows of JSON, for views and reports. Amounts are plain numbers in their type's unit."""
 
-from collections import Counter
 from typing import Any
 
 from allotter.times import format_time, to_seconds
 from allotter_services.ledger.allocations import Allocation, write_notices
-from allotter_services.ledger.claims import Reservation, claims_of, full_path, write_members, write_reservation
+from allotter_services.ledger.claims import full_path, write_members
 from allotter_services.ledger.configuration import DEFAULT_POLICY
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.lots import Lot
@@ -51,11 +50,7 @@ def host_row(ledger: State, host: Host) -> Row:
             used[name] = used.get(name, 0) + sum(host.usage.cells[lot.cell] for lot in lots)
     capacity, number = host.capacity(), ledger.types.number
     traits, labels = host.tags()[0]
-    holders = Counter(
-        path
-        for allocation in host.allocations.values()
-        for path in {claim.path for claim in claims_of(allocation.members) if claim.host == host.name}
-    )
+    holders = _holders(host)
     return {
         "name": host.name,
         "resources": {
@@ -75,7 +70,7 @@ def host_row(ledger: State, host: Host) -> Row:
     }
 
 
-def allocation_row(ledger: State, allocation: Allocation) -> Row:
+def allocation_row(allocation: Allocation) -> Row:
     """The fields of its grant, and of the notice in force if there is one."""
     row = allocation.write()
     row["members"] = write_members(allocation.members)
@@ -101,8 +96,19 @@ def queue_rows(ledger: State) -> list[Row]:
     return [_queue_row(ledger, queue) for queue in ledger.queues.values()]
 
 
-def reservation_row(reservation: Reservation) -> Row:
-    return write_reservation(reservation)
+def _holders(host: Host) -> dict[str, int]:
+    """By path, how many allocations claim each provider."""
+    holders: dict[str, int] = {}
+    for allocation in host.allocations.values():
+        paths: set[str] = set()
+        for member in allocation.members:
+            if member.footprint is None:
+                paths.update([claim.path for claim in member.claims if claim.host == host.name])
+            elif member.host == host.name:
+                paths.update([member.providers[part.provider].path for part in member.footprint.parts])
+        for path in paths:
+            holders[path] = holders.get(path, 0) + 1
+    return holders
 
 
 def _role_row(ledger: State, role: str) -> Row:
@@ -131,21 +137,26 @@ def _queue_row(ledger: State, queue: Queue) -> Row:
     }
 
 
-def _provider_row(ledger: State, host: Host, at: int, holders: Counter[str]) -> Row:
-    provider, number, cells = host.tree.providers[at], ledger.types.number, host.usage.cells
+def _provider_row(ledger: State, host: Host, at: int, holders: dict[str, int]) -> Row:
+    provider, types, cells = host.tree.providers[at], ledger.types, host.usage.cells
     resources: Row = {}
     for name, lots in host.lots.by_provider[at].items():
-        total, used = host.tree.frame.stocks[at][name].capacity, sum(cells[lot.cell] for lot in lots)
-        resources[name] = {"total": number(name, total), "used": number(name, used)}
+        total, used = host.tree.frame.stocks[at][name].capacity, host.lots.used(host.usage, at, name)
+        resources[name] = {"total": types.number(name, total), "used": types.number(name, used)}
         if len(lots) > 1:
             resources[name]["reserved"] = [_lot_row(ledger, name, lot, cells[lot.cell]) for lot in lots[:-1]]
-    return {
-        "name": full_path(host.name, provider.path),
-        "resources": resources,
-        **_present(traits=list(provider.traits) or None, labels=provider.labels or None),
-        **({"holders": holders[provider.path]} if holders[provider.path] > 1 else {}),
-        **_present(function=host.usage.functions.get(at), healthy=None if provider.healthy else False),
-    }
+    row: Row = {"name": full_path(host.name, provider.path), "resources": resources}
+    if provider.traits:
+        row["traits"] = list(provider.traits)
+    if provider.labels:
+        row["labels"] = provider.labels
+    if holders.get(provider.path, 0) > 1:
+        row["holders"] = holders[provider.path]
+    if at in host.usage.functions:
+        row["function"] = host.usage.functions[at]
+    if not provider.healthy:
+        row["healthy"] = False
+    return row
 
 
 def _lot_row(ledger: State, name: str, lot: Lot, used: int) -> Row:

@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Iterator
 from hashlib import blake2b
+from typing import Final
 
 from allotter import limits
 
-_LONGEST_KEY = 64
+_LONGEST_KEY: Final = 64
 
 
 class RecentCommands:
@@ -26,7 +27,8 @@ class RecentCommands:
             self._first_replies.pop(self._order.popleft(), None)
 
     def __iter__(self) -> Iterator[tuple[str, int]]:
-        return ((key, self._first_replies.get(key, 0)) for key in self._order)
+        for key in self._order:
+            yield key, self._first_replies.get(key, 0)
 
 
 def command_key(source: str, identifier: str) -> str:

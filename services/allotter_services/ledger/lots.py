@@ -58,7 +58,7 @@ class Lots:
             {name: sorted(lots.values(), key=_use_order) for name, lots in own.items()} for own in named
         ]
         self.count = 0
-        for lot in (lot for own in self.by_provider for lots in own.values() for lot in lots):
+        for lot in [lot for own in self.by_provider for lots in own.values() for lot in lots]:
             lot.cell = self.count
             self.count += 1
 

@@ -56,6 +56,10 @@ class Queue:
             if not peers:
                 del self.preemptible[request.priority]
 
+    def runs_below(self, priority: int) -> bool:
+        """Whether this leaf runs preemptible work of a lower priority."""
+        return any(other < priority for other in self.preemptible)
+
     def post_waiter(self, sign: int) -> None:
         for queue in self.lineage:
             queue.waiting += sign

@@ -1,7 +1,7 @@
 """A request as it was resolved: profile applied, spellings and units settled."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import orjson
 
@@ -34,7 +34,7 @@ class Demand:
 
     @property
     def types(self) -> set[str]:
-        return {*self.amounts.held, *(name for group in self.groups for name in group.amounts.held)}
+        return {*self.amounts.held, *[name for group in self.groups for name in group.amounts.held]}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,7 +74,7 @@ class RequestReader:
         return self._requests.get(key) or self._requests.keep(key, self._read(written), len(key) + 128)
 
     def read_demand(self, written: dict[str, Any]) -> Demand:
-        shape = {field: written[field] for field in DEMAND_FIELDS if field in written}
+        shape: dict[str, Any] = {field: written[field] for field in DEMAND_FIELDS if field in written}
         key = orjson.dumps(shape)
         return self._demands.get(key) or self._demands.keep(key, self._read_demand(key, shape), len(key) + 128)
 
@@ -111,5 +111,5 @@ class RequestReader:
         return Demand(key, amounts, shape.get("where", {}), groups, shape.get("isolate", False), align)
 
 
-DEMAND_FIELDS = ("resources", "where", "groups", "isolate", "align")
-_FOOTPRINT_FIELDS = (*DEMAND_FIELDS, "alternatives", "role", "count", "colocate", "max_per_host")
+DEMAND_FIELDS: Final = ("resources", "where", "groups", "isolate", "align")
+_FOOTPRINT_FIELDS: Final = (*DEMAND_FIELDS, "alternatives", "role", "count", "colocate", "max_per_host")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 import orjson
 
@@ -10,7 +10,7 @@ from allotter.amounts import THOUSANDTHS, from_number, scale_of, to_number
 from allotter_services.ledger.cache import Cache
 from allotter_services.ledger.items import Items
 
-ONE = THOUSANDTHS  # one device, or one item of a range or set, as held
+ONE: Final = THOUSANDTHS  # one device, or one item of a range or set, as held
 
 K = TypeVar("K")
 Tally = dict[str, int]  # held amounts by type
@@ -79,7 +79,8 @@ class ResourceTypes(Mapping[str, ResourceType]):
     def show(self, name: str, held: int) -> str:
         """An amount as a person reads it in a message."""
         kind = self._types[name]
-        return f"{held / kind.scale:.12g}{kind.unit or ''}"
+        is_whole = held % kind.scale == 0 and abs(held) < 10**12  # the same text, several times sooner
+        return (str(held // kind.scale) if is_whole else f"{held / kind.scale:.12g}") + (kind.unit or "")
 
     def _read(self, written: dict[str, Any]) -> Amounts:
         items = {name: Items.read(amount) for name, amount in written.items() if isinstance(amount, str | list)}

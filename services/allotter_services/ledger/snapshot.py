@@ -26,7 +26,7 @@ def dump(ledger: Ledger) -> Iterator[Row]:
     yield from ({"host": _host_row(host)} for host in ledger.hosts.values())
     yield from ({"reservation": write_reservation(reservation)} for reservation in ledger.reservations.values())
     for allocation in ledger.allocations.values():
-        yield {"allocation": allocation_row(ledger, allocation) | {"charge": allocation.charge}}
+        yield {"allocation": allocation_row(allocation) | {"charge": allocation.charge}}
     yield from ({"waiter": waiting_row(ledger, waiter)} for waiter in ledger.waiting.values())
     yield from ({"room": _room_row(room)} for room in ledger.rooms.values())
     for host in ledger.hosts.values():

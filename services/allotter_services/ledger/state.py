@@ -52,6 +52,10 @@ class State:
         work_out_quotas(self._queues.values(), self.capacity)
         self.quotas_are_stale = False
 
+    def find(self, name: str) -> Allocation | None:
+        """The allocation, live or waiting."""
+        return self.allocations.get(name) or self.waiting.get(name)
+
     def take_touched(self) -> dict[str, None]:
         """The names of the hosts that changed, came or went since the last call."""
         touched, self.touched = self.touched, {}

@@ -1,12 +1,14 @@
 """The shapes that the pool is asked for, learned from the requests it has answered."""
 
+from typing import Final
+
 from allotter_services.ledger.requests import Demand
 from allotter_services.ledger.resources import Tally
 
-_REMEMBERED_SHAPES = 512
-_FIRST_LESSON = 16
-_LONGEST_LESSON = 16_384
-_LONGEST_KEY = 2048
+_REMEMBERED_SHAPES: Final = 512
+_FIRST_LESSON: Final = 16
+_LONGEST_LESSON: Final = 16_384
+_LONGEST_KEY: Final = 2048
 
 
 class Workload:

@@ -6,7 +6,7 @@ which costs more than placing a request does, and doubles the time to compile.
 
 from array import array
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -25,24 +25,22 @@ def table(dtype: DTypeLike, dimensions: int = 1) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Bundle:
-    """Keeps its arrays alive, and a block of words with the address and shape of each."""
+class Bundle(int):
+    """Its value is the address of a block of words, with the address and shape of each array. It keeps all alive."""
 
-    address: int = field(init=False, repr=False)
-    _words: Any = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        words: list[int] = []
-        for member in fields(self)[2:]:
-            value = getattr(self, member.name)
+    def __new__(cls, *given: Any, **named: Any) -> Self:
+        words = array("q")
+        for at, member in enumerate(fields(cls)):
+            value = given[at] if at < len(given) else named[member.name]
             if not member.metadata:
-                words.append(value.address if isinstance(value, Bundle) else value)
+                words.append(value)
             elif value.flags.c_contiguous and (value.dtype, value.ndim) == member.metadata["table"]:
-                words += value.ctypes.data, *value.shape
+                words.extend((value.ctypes.data, *value.shape))
             else:
-                raise TypeError(f"{type(self).__name__}.{member.name} is not the table that it is declared to be")
-        object.__setattr__(self, "_words", array("q", words))
-        object.__setattr__(self, "address", self._words.buffer_info()[0])
+                raise TypeError(f"{cls.__name__}.{member.name} is not the table that it is declared to be")
+        bundle = super().__new__(cls, words.buffer_info()[0])
+        object.__setattr__(bundle, "_words", words)
+        return bundle
 
 
 class BundleType(types.Type):
@@ -53,7 +51,7 @@ class BundleType(types.Type):
 
 def bundle_type(bundle: Any) -> BundleType:
     members, word = [], 0
-    for member in fields(bundle)[2:]:
+    for member in fields(bundle):
         dtype, dimensions = member.metadata.get("table", (None, 0))
         if dimensions:
             kind: Any = types.Array(numba.from_dtype(dtype), dimensions, "C")
@@ -80,10 +78,7 @@ class _BundleFields(AttributeTemplate):
 
 @unbox(BundleType)
 def _unbox(kind: BundleType, instance: Any, boxing: Any) -> Any:
-    address = boxing.pyapi.object_getattr_string(instance, "address")
-    value = boxing.pyapi.long_as_longlong(address)
-    boxing.pyapi.decref(address)
-    return NativeValue(value, is_error=boxing.pyapi.c_api_error())
+    return NativeValue(boxing.pyapi.long_as_longlong(instance), is_error=boxing.pyapi.c_api_error())
 
 
 @lower_getattr_generic(BundleType)

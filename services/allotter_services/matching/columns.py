@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from allotter_services.matching.arena import Arena
 from allotter_services.matching.kernels.layout import HOST, LOT, NONE, PROVIDER, STOCK, Array, Tables, Verdict
 from allotter_services.matching.words import name_words, selector_words, tag_words, word_of
 
-_NO_HOST = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0)
+_NO_HOST: Final = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -114,13 +115,13 @@ class Columns:
 
     def domains(self, label: str) -> dict[str, Array]:
         """The rows of the hosts with each value of a label."""
-        if label not in self._domains:
-            rows: dict[str, list[int]] = {}
-            for entry in self.entries.values():
-                if (value := entry.host.label(label)) is not None:
-                    rows.setdefault(value, []).append(entry.row)
-            self._domains.keep(label, {value: np.array(rows[value], np.int64) for value in sorted(rows)})
-        return self._domains[label]
+        if (known := self._domains.get(label)) is not None:
+            return known
+        rows: dict[str, list[int]] = {}
+        for entry in self.entries.values():
+            if (value := entry.host.label(label)) is not None:
+                rows.setdefault(value, []).append(entry.row)
+        return self._domains.keep(label, {value: np.array(rows[value], np.int64) for value in sorted(rows)})
 
     def _release(self, name: str) -> int:
         """The host's row, with its old entry gone; or a free row."""

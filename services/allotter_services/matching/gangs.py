@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,7 +45,9 @@ def place_gang(placer: Placer, gang: Gang, among: Array = EVERYWHERE) -> Members
             return outcome
         misses.append(outcome)
     if misses:
-        return replace(max(misses, key=lambda miss: miss.placed or 0), is_proof=all(miss.is_proof for miss in misses))
+        furthest = max(misses, key=lambda miss: miss.placed or 0)
+        furthest.is_proof = all(miss.is_proof for miss in misses)
+        return furthest
     alone = placer.place(gang.shape)
     return alone if isinstance(alone, Miss) else Miss(Verdict.FITS, placed=max(sizes, default=0))
 
@@ -103,11 +105,10 @@ def _fill(placer: Placer, gang: Gang, among: Array, room: Array) -> Members | Mi
                 filling.add(outcome)
             elif not _repack(placer, gang, filling, room):
                 charge = gang.charge(tuple(filling.members))
-                total = {name: charge.get(name, 0) + amount * left for name, amount in outcome.charge.items()}
-                is_proof = outcome.is_proof and not (
-                    _is_entangled(placer, gang) or gang.budget or placer.columns.shared
-                )
-                return replace(outcome, placed=len(filling.members), charge=total, is_proof=is_proof)
+                outcome.charge = {name: charge.get(name, 0) + amount * left for name, amount in outcome.charge.items()}
+                outcome.is_proof &= not (_is_entangled(placer, gang) or gang.budget or placer.columns.shared)
+                outcome.placed = len(filling.members)
+                return outcome
         return tuple(filling.members)
 
 

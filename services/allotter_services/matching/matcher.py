@@ -1,5 +1,7 @@
 """Keeps the columns and their views in step with a ledger."""
 
+from typing import Final
+
 import orjson
 
 from allotter_services.ledger.state import State
@@ -10,7 +12,7 @@ from allotter_services.matching.lessons import make_lesson
 from allotter_services.matching.placer import Placer
 from allotter_services.matching.views import Outlook, View
 
-_RULES = {"least-stranded": Rule.LEAST_STRANDED, "best-fit": Rule.BEST_FIT, "spread": Rule.SPREAD}
+_RULES: Final = {"least-stranded": Rule.LEAST_STRANDED, "best-fit": Rule.BEST_FIT, "spread": Rule.SPREAD}
 
 
 class Matcher:
@@ -46,7 +48,9 @@ class Matcher:
         self._common, self._configuration = ledger.workload.common, ledger.configuration
         self._views = {outlook: View(self.columns, outlook) for outlook in Outlook}
         self._lesson = self._learn()
-        self._present, self._emptied, self._vacant = (Placer(self._views[it], self._policy(it)) for it in Outlook)
+        self._present, self._emptied, self._vacant = [
+            Placer(self._views[it], self._policy(it), ledger.tariff) for it in Outlook
+        ]
         ledger.take_touched()
         self._reshape(list(ledger.hosts))
 

@@ -1,11 +1,15 @@
 """Places one member in a view."""
 
+from typing import Final
+
 import numpy as np
 
 from allotter.limits import PROVIDERS_PER_MEMBER
 from allotter_services.ledger.cache import Cache
-from allotter_services.ledger.claims import Claim, Member, Members
+from allotter_services.ledger.charges import Tariff
+from allotter_services.ledger.claims import Claim, Footprint, Member, Members
 from allotter_services.ledger.hosts import Host
+from allotter_services.ledger.lots import Lots
 from allotter_services.ledger.resources import Tally
 from allotter_services.matching.columns import Entry
 from allotter_services.matching.kernels import layout
@@ -17,22 +21,26 @@ from allotter_services.matching.shapes import Shape
 from allotter_services.matching.takes import Ban, Take, settle_takes
 from allotter_services.matching.views import Outlook, View
 
-EVERYWHERE = NO_BUDGET = _NO_BANS = np.zeros(0, np.int64)
-_TAKES, _VERDICT = 0, 1  # in `Scratch.found`
-_ABSENT = Verdict.ABSENT.value
-_UNSETTLED = Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value  # these rank as the nearest of misses
-_TAKE_BYTES = layout.TAKE.itemsize
-_RANKED_HOSTS = 2**24  # summed over the cached rankings, each of which counts for at least `_SMALLEST`
-_SMALLEST = 2**13
+_EMPTY: Final = np.zeros(0, np.int64)
+EVERYWHERE: Final = _EMPTY
+NO_BUDGET: Final = _EMPTY
+_TAKES: Final = 0  # in `Scratch.found`
+_VERDICT: Final = 1
+_ABSENT: Final = Verdict.ABSENT.value
+_UNSETTLED: Final = Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value  # these rank as the nearest of misses
+_TAKE_BYTES: Final[int] = layout.TAKE.itemsize
+_RANKED_HOSTS: Final = 2**24  # summed over the cached rankings, each of which counts for at least `_SMALLEST`
+_SMALLEST: Final = 2**13
 
 
 class Placer:
     """Keeps a ranking for each recent shape, so that only the hosts changed since are scored again."""
 
-    def __init__(self, view: View, policy: Policy) -> None:
-        self.view, self.columns, self.policy = view, view.columns, policy
+    def __init__(self, view: View, policy: Policy, tariff: Tariff) -> None:
+        self.view, self.columns, self.policy, self._tariff = view, view.columns, policy, tariff
         self.rankings: Cache[object, Ranking] = Cache(_RANKED_HOSTS)
         self._takes: Cache[bytes, list[Take]] = Cache(2**22)
+        self._footprints: Cache[tuple[Lots, bytes], Footprint] = Cache(2**22)
         self._slots = self._picks = 0
         self._scratch_size: tuple[int, ...] = ()
         self.fit_scratch(1, 1)
@@ -46,7 +54,7 @@ class Placer:
             self.fit_scratch(shape.slot_count, shape.picks)
         key = (shape, budget.tobytes()) if len(budget) else shape
         ranking = self.rankings.get(key) or self._new_ranking(key)
-        only, bans = among, _NO_BANS
+        only, bans = among, _EMPTY
         while True:
             row = best_host(
                 columns.tables, view.levels, self.policy, self._scratch, shape.program, ranking,
@@ -55,8 +63,8 @@ class Placer:
             entry = columns.by_row[row]
             if entry is None or self._found[_VERDICT]:
                 if not len(bans):
-                    return self._miss(None if len(among) else ranking, entry)
-                only, bans = among, _NO_BANS
+                    return self._miss(entry)
+                only, bans = among, _EMPTY
             elif shape.is_capped and self._is_capped(shape, entry.host):
                 strike_out(columns.tables, ranking, row, Verdict.HOST_CAP.value)
             elif isinstance(members := self._members(shape, entry), tuple):
@@ -89,9 +97,11 @@ class Placer:
             frontier=np.zeros(picks + 1, np.int64),
             charge=np.zeros(types, np.int64),
             takes=np.zeros(picks * types, layout.TAKE),
+            ruled_out=np.zeros(Verdict.RESOURCE + types, layout.RULED_OUT),
             found=np.zeros(1, layout.FOUND),
         )
         self._found = self._scratch.found.view(np.int64).data  # reading through NumPy takes five times as long
+        self._ruled_out = self._scratch.ruled_out.view(np.int64).data
         self._taken = self._scratch.takes.view(np.uint8).data
 
     def _new_ranking(self, key: object) -> Ranking:
@@ -99,16 +109,13 @@ class Placer:
         scores, tree, tally = np.zeros(hosts, np.int64), np.zeros(hosts, np.int32), np.zeros(verdicts, np.int64)
         return self.rankings.keep(key, Ranking(scores, tree, tally, np.array([NONE])), max(hosts, _SMALLEST))
 
-    def _miss(self, ranking: Ranking | None, entry: Entry | None) -> Miss:
-        """Only a search of all hosts can say what ruled each one out."""
-        _, verdict, needed, left, _ = self._found
-        ruled_out = {}
-        if ranking:
-            verdicts = ranking.tally.nonzero()[0]
-            ruled_out = dict(zip(verdicts.tolist(), ranking.tally[verdicts].tolist(), strict=True))
-            ruled_out.pop(_ABSENT, None)
-        host = entry.host.name if entry and verdict != _ABSENT else None
-        return Miss(verdict, host, needed, left, ruled_out, is_proof=verdict not in _UNSETTLED)
+    def _miss(self, entry: Entry | None) -> Miss:
+        _, verdict, needed, left, _, verdicts = self._found
+        miss = Miss(verdict, entry.host.name if entry and verdict != _ABSENT else None)
+        miss.needed, miss.left, miss.is_proof = needed, left, verdict not in _UNSETTLED
+        for at in range(verdicts):
+            miss.ruled_out[self._ruled_out[2 * at]] = self._ruled_out[2 * at + 1]
+        return miss
 
     def _is_capped(self, shape: Shape, host: Host) -> bool:
         limits = shape.constraints
@@ -121,17 +128,25 @@ class Placer:
 
     def _members(self, shape: Shape, entry: Entry) -> Members | Ban:
         """The placement that the search left, or the ban under which to search that host again."""
-        key = self._taken[: self._found[_TAKES] * _TAKE_BYTES].tobytes()
-        takes = self._takes.get(key) or self._takes.keep(key, self._read_takes(), len(key))
-        host = entry.host
-        if shape.is_plain and shape.members == 1 and not (shape.constraints.role or self.columns.shared):
-            name, providers = host.name, host.tree.providers
-            claims = [
-                Claim(name, providers[at].path, amounts, None, None, None if group == NONE else group)
-                for _, group, _, at, amounts in takes
-            ]
-            return (Member(name, tuple(claims)),)
-        return settle_takes(self.view, shape, entry, takes)
+        host, key = entry.host, self._taken[: self._found[_TAKES] * _TAKE_BYTES].tobytes()
+        if not shape.is_plain or self.columns.shared:
+            return settle_takes(self.view, shape, entry, self._takes_of(key))
+        footprint = self._footprints.get((host.lots, key)) or self._new_footprint(host, key)
+        member = Member(host.name)
+        member.use_footprint(footprint, host.tree.providers)
+        return (member,)
+
+    def _new_footprint(self, host: Host, key: bytes) -> Footprint:
+        claims = [
+            Claim(host.name, host.tree.providers[at].path, amounts, group=None if group == NONE else group)
+            for _, group, _, at, amounts in self._takes_of(key)
+        ]
+        footprint = self._tariff.footprint(host, tuple(claims))
+        assert footprint, "a plain shape has plain claims"
+        return self._footprints.keep((host.lots, key), footprint, len(key))
+
+    def _takes_of(self, key: bytes) -> list[Take]:
+        return self._takes.get(key) or self._takes.keep(key, self._read_takes(), len(key))
 
     def _read_takes(self) -> list[Take]:
         amounts: dict[tuple[int, int, int, int], Tally] = {}

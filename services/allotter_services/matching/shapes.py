@@ -41,13 +41,15 @@ class Shape:
         self.least_charge: Tally = {}
         for slot in self.slots:
             add_to(self.least_charge, slot.asks, slot.count)
-        by_group = [(NONE, demand.amounts), *enumerate(group.amounts for group in demand.groups)]
+        by_group = [(NONE, demand.amounts), *enumerate([group.amounts for group in demand.groups])]
         self.exact_items: dict[tuple[int, str], Items] = {
             (group, name): items for group, amounts in by_group for name, items in amounts.items.items()
         }
         self.is_capped = bool(constraints.max_concurrent or constraints.max_per_host)
-        self.is_plain = not any(
-            slot.function or types[name].kind != "scalar" for slot in self.slots for name in slot.asks
+        self.is_plain = (
+            members == 1
+            and not constraints.role
+            and not any(slot.function or types[name].kind != "scalar" for slot in self.slots for name in slot.asks)
         )
         self.program = compile_program(
             demand, self.slots, members, constraints.role, constraints.confined_to, types, functions

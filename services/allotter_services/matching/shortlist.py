@@ -1,7 +1,7 @@
 """A table of waiting demands, searched in one pass of a kernel however many there are."""
 
 import struct
-from typing import Generic, TypeVar
+from typing import Final, Generic, TypeVar
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from allotter_services.matching.views import View
 
 T = TypeVar("T")
 Place = tuple[int, int]  # a rank and an age, lowest first
-START: Place = (-UNLIMITED, 0)
+START: Final[Place] = (-UNLIMITED, 0)
 
 _NEEDS, _WORDS = 4, 16
-_POSITION = struct.Struct("4q")  # the first fields of an entry; NumPy takes ten times as long to set them
+_POSITION: Final = struct.Struct("4q")  # the first fields of an entry; NumPy takes ten times as long to set them
 
 
 class Shortlist(Generic[T]):
@@ -32,7 +32,7 @@ class Shortlist(Generic[T]):
     def add(self, owner: T, shapes: tuple[Shape, ...], members: int) -> None:
         start, end = len(self._owners), len(self._owners) + len(shapes)
         if end > len(self._entries.rows):
-            self._entries = Entries(*(grown(table, end) for table in self._tables()))
+            self._entries = Entries(*[grown(table, end) for table in self._tables()])
             self._bytes = self._entries.rows.view(np.uint8).data
             self._marks = [grown(marks, end) for marks in self._marks]
         for row, shape in enumerate(shapes, start):
@@ -56,7 +56,7 @@ class Shortlist(Generic[T]):
 
     def move(self, owner: T, place: Place, since: int, shortest: int) -> None:
         for row in self._rows[owner]:
-            _POSITION.pack_into(self._bytes, row * ENTRY.itemsize, *place, since, shortest)
+            _POSITION.pack_into(self._bytes, row * ENTRY.itemsize, place[0], place[1], since, shortest)
 
     def hide(self, owner: T) -> None:
         """Leave it out of every search until it is moved."""
@@ -75,8 +75,8 @@ class Shortlist(Generic[T]):
     ) -> T | None:
         if view.stale:
             view.sync()
-        tables, count = view.columns.tables, len(self._owners)
-        row = first_that_may_fit(tables, view.levels, self._entries, count, *after, freed, anywhere, budget, longest)
+        tables, count, (rank, age) = view.columns.tables, len(self._owners), after
+        row = first_that_may_fit(tables, view.levels, self._entries, count, rank, age, freed, anywhere, budget, longest)
         return None if row == NONE else self._owners[row]
 
     def first_unmarked(self, after: Place, budget: Array, kind: int, mark: int, since: int = UNLIMITED) -> T | None:

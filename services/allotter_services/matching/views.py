@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
+from typing import Final
 
 import numpy as np
 
 from allotter_services.ledger.allocations import Allocation, Room
-from allotter_services.ledger.claims import Members, members_by_host
+from allotter_services.ledger.claims import Members, claims_of, members_by_host
 from allotter_services.ledger.hosts import Host
 from allotter_services.ledger.lots import Usage
 from allotter_services.matching.arena import grown
@@ -17,7 +18,7 @@ from allotter_services.matching.kernels.place import note_change
 from allotter_services.matching.rooms import with_rooms
 from allotter_services.matching.words import word_of
 
-_JOURNAL = 2**16
+_JOURNAL: Final = 2**16
 
 
 class Outlook(Enum):
@@ -112,8 +113,9 @@ class View:
             host, before = self.columns.entries[name].host, self._trial_usage.get(name)
             usage = self._trial_usage[name] = (before or (host.usage if self._counts_work else _idle(host))).copy()
             host.post_members(usage, there, profile, sign)
-            for claim in (claim for member in there for claim in member.claims if sign > 0 and claim.host == name):
-                host.load(usage, claim)
+            for claim in claims_of(there):
+                if sign > 0 and claim.host == name:
+                    host.load(usage, claim)
             self._undo.append((name, before))
             self.stale[name] = None
 

@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import IllegalStateError, NoOffsetForPartitionError
+
+from allotter_services.recovery.records import Record
 
 _POLL_SECONDS = 0.2
 _FETCH_SECONDS = 2
@@ -20,7 +22,7 @@ class Batch:
 
     start: int
     end: int
-    records: list[ConsumerRecord] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
     current_at: float = 0  # when the log was seen to stop at `end`; 0 if there is more
     fault: Exception | None = None
 

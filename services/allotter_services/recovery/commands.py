@@ -2,30 +2,29 @@
 
 from collections.abc import Iterable, Iterator
 
-from aiokafka import ConsumerRecord
-
 from allotter.decisions import Decision
 from allotter.envelope import decode_decision
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.recovery.errors import LogLost
+from allotter_services.recovery.records import Record
 
 
 def whole_commands(
-    records: Iterable[ConsumerRecord], ledger: Ledger, unfinished: list[Decision]
-) -> Iterator[tuple[list[Decision], ConsumerRecord]]:
+    records: Iterable[Record], ledger: Ledger, unfinished: list[Decision]
+) -> Iterator[tuple[list[Decision], Record]]:
     """The decisions of each command that ends here, and its last record. Apply them before asking for the next.
 
     `unfinished` carries the start of a command over from one call to the next.
     """
     for record in records:
         try:
-            decision = decode_decision(record.value)
+            decision = decode_decision(record.value or b"")
             found, ends_command = int(decision["id"]), decision["causelast"]
         except (ValueError, TypeError, KeyError):
-            raise LogLost(f"the record at offset {record.offset} of {record.topic} is not a decision") from None
+            raise LogLost(f"the record at offset {record.offset} of the decisions is not a decision") from None
         unfinished.append(decision)
         if found != (due := ledger.sequence + len(unfinished)):
-            raise LogLost(f"{record.topic} has decision {found} at offset {record.offset}, where {due} is due")
+            raise LogLost(f"the log has decision {found} at offset {record.offset}, where {due} is due")
         if ends_command:
             yield unfinished, record
             unfinished.clear()

@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from aiokafka import ConsumerRecord
-
 from allotter import kafka
 from allotter.decisions import Decision
 from allotter.settings import Settings
 from allotter_services.recovery.commands import whole_commands
 from allotter_services.recovery.packing import Anchor
+from allotter_services.recovery.records import Record
 from allotter_services.recovery.snapshots import Restored, restore
 
 
@@ -54,7 +53,7 @@ class Follower:
         self.unfinished = []
         self._reader.seek(self.offset)
 
-    def _apply(self, records: list[ConsumerRecord]) -> None:
+    def _apply(self, records: list[Record]) -> None:
         last = None
         for decisions, record in whole_commands(records, self.ledger, self.unfinished):
             for decision in decisions:
@@ -62,7 +61,7 @@ class Follower:
             last = record
         self.ledger.take_touched()  # a standby has no use for them, and hosts come and go
         if last:
-            self.advance(last.offset, last.value, sum(record.serialized_value_size for record in records))
+            self.advance(last.offset, last.value or b"", sum([len(record.value or b"") for record in records]))
 
 
 @asynccontextmanager

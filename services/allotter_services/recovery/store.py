@@ -34,7 +34,9 @@ async def newest_first(reader: kafka.TopicReader) -> AsyncGenerator[Manifest]:
             try:
                 manifest = Manifest.model_validate_json(record.value or b"")
             except ValidationError:
-                log.warning("skipped an unreadable manifest", extra={"topic": record.topic, "offset": record.offset})
+                log.warning(
+                    "skipped an unreadable manifest", extra={"topic": reader.partition.topic, "offset": record.offset}
+                )
             else:
                 yield manifest
         high = low

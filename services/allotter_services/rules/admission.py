@@ -1,13 +1,13 @@
 """Whether the pool takes a request at all, whatever room there is."""
 
 import marshal
-from typing import Any, cast
+from typing import Any, Final, cast
 
 import orjson
 
 from allotter import limits
 from allotter.commands import Request, parse_command
-from allotter_services.ledger.allocations import NO_CHARGE, Allocation
+from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.state import State
 from allotter_services.matching.kernels.layout import NONE
 from allotter_services.matching.slots import slots_of
@@ -16,7 +16,7 @@ from allotter_services.rules.pool import Admitted, Pool
 from allotter_services.rules.refusals import Rejected, unknown
 from allotter_services.rules.resolving.requests import resolve_request
 
-_SMALLEST_CLAIM = 44  # bytes of JSON
+_SMALLEST_CLAIM: Final = 44  # bytes of JSON
 
 
 def receive(pool: Pool, data: object) -> Allocation:
@@ -31,7 +31,7 @@ def receive(pool: Pool, data: object) -> Allocation:
         pool.admitted.keep(key, admitted, len(key) + 128)
     elif metadata is not None:
         parse_command(Request.TYPE, {"name": name, "metadata": metadata})
-    return arrival(pool, name, admitted if metadata is None else admitted._replace(metadata=metadata))
+    return arrival(pool, cast(str, name), admitted, metadata)
 
 
 def admit_request(pool: Pool, command: Request) -> Admitted:
@@ -58,14 +58,14 @@ def admit(ledger: State, written: dict[str, Any], profile: str | None) -> Admitt
     return Admitted(ledger.requests.read(written), path, profile, metadata)
 
 
-def arrival(pool: Pool, name: str, admitted: Admitted) -> Allocation:
+def arrival(pool: Pool, name: str, admitted: Admitted, metadata: dict[str, Any] | None = None) -> Allocation:
     """The request as an allocation, with an id that no other has had."""
     ledger = pool.ledger
     if name in ledger.allocations or name in ledger.waiting:
         raise Rejected("name_in_use", f"name: {name!r} is already {'waiting' if name in ledger.waiting else 'live'}")
-    request, queue, profile, metadata = admitted
+    owner, metadata = pool.envelope.source, admitted.metadata if metadata is None else metadata
     return Allocation(
-        name, ledger.sequence + 1, queue, pool.envelope.source, profile, metadata, request, ledger.time, NO_CHARGE
+        name, ledger.sequence + 1, admitted.queue, owner, admitted.profile, metadata, admitted.request, ledger.time
     )
 
 

@@ -1,27 +1,26 @@
 """Commands about an allocation that exists: release and renewal."""
 
+from typing import cast
+
 from allotter import decisions
-from allotter.commands import Release, Renew
+from allotter.commands import Release, Renew, parse_command
 from allotter.commands.allocations import Guarded
 from allotter.times import format_time
 from allotter_services.ledger.allocations import Allocation
-from allotter_services.ledger.state import State
 from allotter_services.rules import lifecycle
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Ignored, Rejected
 
 
-def named_plainly(ledger: State, data: object) -> Allocation | None:
-    """The live allocation whose name is all that `data` holds. Most releases are so, and need no other validation."""
-    name = data.get("name") if type(data) is dict and len(data) == 1 else None
-    return ledger.allocations.get(name) if type(name) is str else None
-
-
-def release(pool: Pool, command: Release) -> None:
-    ledger = pool.ledger
-    allocation = ledger.allocations.get(command.name) or ledger.waiting.get(command.name)
-    if allocation is None or not _is_meant(allocation, command):
-        raise Ignored("unknown_name", _not_found("live or waiting", command))
+def release(pool: Pool, data: object) -> None:
+    """Most releases hold only a name that the ledger knows, and so need no other validation."""
+    name = data.get("name") if isinstance(data, dict) and len(data) == 1 else None
+    allocation = pool.ledger.find(name) if isinstance(name, str) else None
+    if allocation is None:
+        command = cast(Release, parse_command(Release.TYPE, data))
+        allocation = pool.ledger.find(command.name)
+        if allocation is None or not _is_meant(allocation, command):
+            raise Ignored("unknown_name", _not_found("live or waiting", command))
     if allocation.members:
         lifecycle.end(pool, allocation)
     else:

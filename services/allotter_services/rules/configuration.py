@@ -13,14 +13,13 @@ from allotter_services.ledger.queues import read_queues
 from allotter_services.ledger.resources import ResourceTypes
 from allotter_services.ledger.state import State
 from allotter_services.rules import lifecycle
-from allotter_services.rules.pool import Pool
+from allotter_services.rules.pool import LARGEST_DATA, Pool
 from allotter_services.rules.refusals import Rejected, invalid
 from allotter_services.rules.resolving.amounts import resolve_where
 from allotter_services.rules.resolving.queues import resolve_queues
 from allotter_services.rules.resolving.requests import resolve_template, types_named
 
 _MOST = {"resource_types": limits.RESOURCE_TYPES, "profiles": limits.PROFILES, "functions": limits.FUNCTIONS}
-_LARGEST_CHANGE = limits.RECORD_BYTES - 2**16
 
 
 def configure_pool(pool: Pool, command: ConfigurePool) -> None:
@@ -80,8 +79,8 @@ def _check_change(ledger: State, change: dict[str, Any], types: ResourceTypes) -
     for part, most in _MOST.items():
         if len(getattr(after, part)) > most:
             raise Rejected("too_large", f"{part}: a pool may have {most} at most")
-    if (size := len(encode(change))) > _LARGEST_CHANGE:
-        raise Rejected("too_large", f"the change is {size} bytes once resolved, and the limit is {_LARGEST_CHANGE}")
+    if (size := len(encode(change))) > LARGEST_DATA:
+        raise Rejected("too_large", f"the change is {size} bytes once resolved, and the limit is {LARGEST_DATA}")
     if altered := {name for name, kind in ledger.types.items() if types.get(name) != kind}:
         for user, used in _uses_of_types(ledger, after, change):
             if clash := sorted(altered & used):

@@ -1,7 +1,7 @@
 """Decides commands. The decisions depend on the command log alone."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 from allotter import commands, limits
 from allotter.commands import InvalidCommand, parse_command
@@ -14,7 +14,6 @@ from allotter_services.rules import (
     configuration,
     hosts,
     inventory,
-    lifecycle,
     questions,
     requests,
     reservations,
@@ -31,9 +30,10 @@ def _tick(pool: Pool, command: commands.Tick) -> None:
     raise Ignored("nothing_to_do", "a tick only moves time")
 
 
-_REVIEW_PERIOD = 60_000  # the first command of each minute looks harder for victims: see `sharing.reviews`
-_REQUEST = commands.Request.TYPE  # its rule parses the command itself
-_RELEASE = commands.Release.TYPE
+_REVIEW_PERIOD: Final = 60_000  # the first command of each minute looks harder for victims: see `sharing.reviews`
+# The rules of these two parse the command themselves, and mostly need not.
+_REQUEST: Final = commands.Request.TYPE
+_RELEASE: Final = commands.Release.TYPE
 _RULES: dict[str, Callable[[Pool, Any], None]] = {
     commands.ConfigurePool.TYPE: configuration.configure_pool,
     commands.Tick.TYPE: _tick,
@@ -46,7 +46,6 @@ _RULES: dict[str, Callable[[Pool, Any], None]] = {
     commands.DeleteReservation.TYPE: reservations.delete_reservation,
     commands.Adopt.TYPE: adoption.adopt,
     commands.Renew.TYPE: allocations.renew,
-    commands.Release.TYPE: allocations.release,
     commands.DryRun.TYPE: questions.dry_run,
     commands.Explain.TYPE: questions.explain,
 }
@@ -56,7 +55,7 @@ class Engine:
     """Once an engine has a ledger, only `decide` and `refuse` may change it."""
 
     def __init__(self, pool: str, ledger: Ledger | None = None) -> None:
-        self.ledger = ledger or Ledger()
+        self.pool, self.ledger = pool, ledger or Ledger()
         self._pool = Pool(pool, self.ledger)
 
     def decide(self, envelope: Envelope) -> list[Decision]:
@@ -100,7 +99,7 @@ class Engine:
                 {"resource_types": {"x": {}}, "profiles": {"p": {"max_concurrent": 1}}, "policy": {"hold_after": 0}},
             ),
             (commands.UpdateInventory, {"name": "h", "resources": {"x": 2}}),
-            *((commands.Request, {"name": name, "profile": "p", "resources": {"x": 1}}) for name in "ab"),
+            *[(commands.Request, {"name": name, "profile": "p", "resources": {"x": 1}}) for name in "ab"],
             (commands.Request, {"name": "c", "count": 2, "resources": {"x": 1}}),
             (commands.Release, {"name": "a"}),
         ]
@@ -116,8 +115,8 @@ class Engine:
             raise Rejected("unreadable", envelope.fault)
         if envelope.type == _REQUEST:
             requests.request(self._pool, envelope.data)
-        elif envelope.type == _RELEASE and (live := allocations.named_plainly(self.ledger, envelope.data)):
-            lifecycle.end(self._pool, live)
+        elif envelope.type == _RELEASE:
+            allocations.release(self._pool, envelope.data)
         else:
             command = parse_command(envelope.type, envelope.data)
             _RULES[envelope.type](self._pool, command)

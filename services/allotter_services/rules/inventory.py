@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from allotter import decisions, limits
+from allotter import decisions
 from allotter.commands import RemoveInventory, UpdateInventory
 from allotter.times import parse_duration, to_seconds
 from allotter_services.ledger.allocations import Allocation
@@ -12,22 +12,18 @@ from allotter_services.ledger.claims import claims_of, full_path
 from allotter_services.ledger.hosts import Host
 from allotter_services.rules import lifecycle
 from allotter_services.rules.hosts import change_host
-from allotter_services.rules.pool import Pool
+from allotter_services.rules.pool import LARGEST_DATA, Pool
 from allotter_services.rules.refusals import Ignored, Rejected
 from allotter_services.rules.reservations import place_static
 from allotter_services.rules.resolving.amounts import resolve_where
 from allotter_services.rules.resolving.reports import flatten_report
 
-_LARGEST_REPORT = limits.RECORD_BYTES - 2**16
-
 
 def update_inventory(pool: Pool, command: UpdateInventory) -> None:
     name, host = command.name, pool.ledger.hosts.get(command.name)
     report = _resolve(pool, command, host)
-    if len(text := orjson.dumps(report)) > _LARGEST_REPORT:
-        raise Rejected(
-            "too_large", f"the report is {len(text)} bytes once spelt out, and the limit is {_LARGEST_REPORT}"
-        )
+    if len(text := orjson.dumps(report)) > LARGEST_DATA:
+        raise Rejected("too_large", f"the report is {len(text)} bytes once spelt out, and the limit is {LARGEST_DATA}")
     if host and not host.silent and command.generation is not None and command.generation < (host.generation or 0):
         raise Ignored("stale_report", f"generation {command.generation} of {name} is older than {host.generation}")
     data: dict[str, Any] = {"name": name}

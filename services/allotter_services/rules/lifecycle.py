@@ -1,7 +1,7 @@
 """The steps of an allocation's life. Each emits its decision and keeps what is derived from the ledger in step."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import orjson
 
@@ -16,8 +16,12 @@ from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Rejected
 
 # Later decisions about an allocation repeat its members, and add reasons and notices.
-LARGEST_MEMBERS = limits.RECORD_BYTES - 2**18
-TOO_LARGE = {"code": "too_large", "message": f"its grant would be larger than a record, {limits.RECORD_BYTES} bytes"}
+LARGEST_MEMBERS: Final = limits.RECORD_BYTES - 2**18
+_FEW_CLAIMS: Final = 16  # so many plain ones fit in that, with the longest names and every type
+TOO_LARGE: Final = {
+    "code": "too_large",
+    "message": f"its grant would be larger than a record, {limits.RECORD_BYTES} bytes",
+}
 
 
 def is_arriving(pool: Pool, allocation: Allocation) -> bool:
@@ -27,7 +31,7 @@ def is_arriving(pool: Pool, allocation: Allocation) -> bool:
 
 def grant(pool: Pool, allocation: Allocation, placement: Placement) -> None:
     ledger, request, members = pool.ledger, allocation.request, write_members(placement.members)
-    if not is_writable(members):
+    if not (_is_small(placement.members) or is_writable(members)):
         if is_arriving(pool, allocation) and allocation.id == ledger.sequence + 1:  # nothing was done for it yet
             raise Rejected(**TOO_LARGE)
         deny(pool, allocation, TOO_LARGE)
@@ -44,7 +48,7 @@ def grant(pool: Pool, allocation: Allocation, placement: Placement) -> None:
     if ledger.rooms:
         _forget_met_at(pool, placement.members)
     for member in placement.members:
-        for claim in member.claims:
+        for claim in () if member.footprint else member.claims:
             if claim.program or (claim.function and request.adopted):
                 pool.inventory_changed(claim.host)
     if ledger.has_guarantees and ledger.waiting and is_over_guarantee(ledger.queues[allocation.queue]):
@@ -60,13 +64,11 @@ def is_writable(written: list[dict[str, Any]]) -> bool:
     return len(orjson.dumps(written)) <= LARGEST_MEMBERS
 
 
-def enqueue(pool: Pool, allocation: Allocation, reason: dict[str, Any]) -> Allocation:
-    """Returns the ledger's own record of it."""
-    data = allocation.write() | {"request": allocation.request.written, "reason": reason}
-    pool.emit(decisions.QUEUED, allocation.name, data, reply=True)
-    waiter = pool.ledger.waiting[allocation.name]
+def enqueue(pool: Pool, waiter: Allocation, reason: dict[str, Any]) -> None:
+    data = waiter.write()
+    data["request"], data["reason"] = waiter.request.written, reason
+    pool.emit_queued(waiter, data)
     pool.backlog.add(waiter)
-    return waiter
 
 
 def deny(pool: Pool, allocation: Allocation, reason: dict[str, Any]) -> None:
@@ -90,7 +92,7 @@ def end(pool: Pool, allocation: Allocation, reason: Reason | None = None) -> Non
         pool.doomed.discard(allocation)
     if pool.ledger.waiting:
         openings = pool.opened()
-        openings.hosts |= hosts_of(allocation.members)
+        openings.hosts.update(hosts_of(allocation.members))
         openings.queues[allocation.queue] = pool.ledger.queues[allocation.queue]
         if pool.ledger.rooms:
             _forget_met_at(pool, allocation.members)
@@ -105,7 +107,7 @@ def give_notice(pool: Pool, allocation: Allocation, deadline: int, reason: Reaso
     same = [notice for notice in allocation.notices if (notice.code, notice.reason.get("provider")) == cause]
     if same and same[0].deadline <= deadline:
         return
-    notices = [*(notice for notice in allocation.notices if notice not in same), Notice(deadline, reason)]
+    notices = [notice for notice in allocation.notices if notice not in same] + [Notice(deadline, reason)]
     announce_notices(pool, allocation, tuple(sorted(notices, key=lambda notice: notice.deadline)))
     if reason["code"] == "preempted":
         pool.doomed.add(allocation)
@@ -141,6 +143,11 @@ def keep_room(pool: Pool, waiter: Allocation, placement: Placement, victims: lis
 def drop_room(pool: Pool, room: Room) -> None:
     pool.emit(decisions.ROOM_DROPPED, room.waiter.name, _about(room.waiter))
     _reopen(pool, room, still_waits=True)
+
+
+def _is_small(members: Members) -> bool:
+    footprint = members[0].footprint if len(members) == 1 else None
+    return footprint is not None and len(footprint.parts) <= _FEW_CLAIMS
 
 
 def _about(waiter: Allocation) -> dict[str, Any]:

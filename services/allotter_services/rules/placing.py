@@ -1,7 +1,5 @@
 """Where a request can go now, within its limits; and where it could go at best."""
 
-from typing import NamedTuple
-
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.claims import Members
 from allotter_services.ledger.resources import Tally, exceeds
@@ -11,13 +9,13 @@ from allotter_services.matching.misses import Miss
 from allotter_services.matching.placer import Placer
 from allotter_services.matching.shapes import Shape
 from allotter_services.rules.pool import Pool
-from allotter_services.rules.sharing.lending import lendable
+from allotter_services.rules.sharing.lending import lenders
 from allotter_services.rules.sharing.limits import budget_of, headrooms
 
 
-class Placement(NamedTuple):
-    members: Members
-    alternative: int
+class Placement:
+    def __init__(self, members: Members, alternative: int) -> None:
+        self.members, self.alternative = members, alternative
 
 
 Misses = list[Miss]  # one for each alternative
@@ -29,8 +27,7 @@ def place_now(pool: Pool, allocation: Allocation) -> Placement | Misses:
     if not rooms:
         return place_with(pool, placer, allocation)
     usable = [rooms[allocation.name]] if allocation.name in rooms else []
-    if duration := allocation.request.duration:
-        usable += [room for room, longest in lendable(pool).items() if duration <= longest]
+    usable += lenders(pool, allocation)
     if not usable:
         return place_with(pool, placer, allocation)
     with placer.view.trial():
@@ -63,10 +60,10 @@ def place_with(pool: Pool, placer: Placer, allocation: Allocation) -> Placement 
 def best_case(pool: Pool, allocation: Allocation, shape: Shape) -> Members | Miss:
     """Where it would go with every allocation ended, leaving aside limits, drains and silence."""
     key = shape, allocation.request.count, allocation.request.colocate
-    if key not in pool.best_cases:
+    if (outcome := pool.best_cases.get(key)) is None:
         outcome = place_gang(pool.matcher.vacant(), gang_of(pool, allocation, shape, {}))
         pool.best_cases.keep(key, outcome, 16 + (0 if isinstance(outcome, Miss) else len(outcome)))
-    return pool.best_cases[key]
+    return outcome
 
 
 def could_ever_fit(pool: Pool, allocation: Allocation) -> bool:

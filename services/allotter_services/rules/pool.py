@@ -1,59 +1,38 @@
 """What every rule works with: the ledger, what is derived from it, and the decisions on the present command."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Final
 
-from allotter.decisions import GRANTED, Decision
+from allotter import limits
+from allotter.decisions import GRANTED, QUEUED, Decision
 from allotter.envelope import Envelope
 from allotter.times import format_time
 from allotter_services.ledger.allocations import Allocation, Room
-from allotter_services.ledger.apply_allocations import place
+from allotter_services.ledger.apply_allocations import enqueue, place
 from allotter_services.ledger.cache import Cache
 from allotter_services.ledger.claims import Members
 from allotter_services.ledger.duplicates import RecentCommands, command_key
 from allotter_services.ledger.ledger import Ledger
-from allotter_services.ledger.queues import Queue
 from allotter_services.ledger.requests import Request
 from allotter_services.matching.matcher import Matcher
 from allotter_services.matching.misses import Miss
 from allotter_services.matching.shapes import Constraints, Shape
 from allotter_services.rules.sharing.backlog import Backlog
 from allotter_services.rules.sharing.doomed import Doomed
+from allotter_services.rules.sharing.openings import Openings
 
-VERSION = "1"
+VERSION: Final = "1"
+LARGEST_DATA: Final = limits.RECORD_BYTES - 2**16  # the rest is for the envelope
 
 
-class Admitted(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Admitted:
     """A request that the pool's configuration allows, whatever its name."""
 
     request: Request
     queue: str
     profile: str | None
     metadata: dict[str, Any] | None
-
-
-@dataclass(slots=True)
-class Openings:
-    """What has happened, since the backlog was last served, that could let a waiting request in."""
-
-    hosts: dict[str, None] = field(default_factory=dict)  # with more room, or newly usable
-    queues: dict[str, Queue] = field(default_factory=dict)  # now charged less
-    displaced: list[Allocation] = field(default_factory=list)  # preemptors that lost the room kept for them
-    lost_hold: bool = False
-    quotas: bool = False  # limits and guarantees may have moved
-    everything: bool = False  # the pool was configured anew
-    borrowing: bool = False  # a queue is further over its guarantee, so more can be reclaimed from it
-    thorough: bool = False  # it is time to look for victims with more than the usual effort
-
-    def add(self, other: "Openings") -> None:
-        self.hosts |= other.hosts
-        self.queues |= other.queues
-        self.displaced += other.displaced
-        self.lost_hold |= other.lost_hold
-        self.quotas |= other.quotas
-        self.everything |= other.everything
-        self.borrowing |= other.borrowing
-        self.thorough |= other.thorough
 
 
 class Pool:
@@ -103,6 +82,10 @@ class Pool:
         self.ledger.sequence = self._append(GRANTED, allocation.name, data, "request" in data)
         place(self.ledger, allocation, members, data)
 
+    def emit_queued(self, waiter: Allocation, data: dict[str, Any]) -> None:
+        self.ledger.sequence = self._append(QUEUED, waiter.name, data, True)
+        enqueue(self.ledger, waiter, data)
+
     def _append(self, kind: str, subject: str, data: dict[str, Any], reply: bool) -> int:
         envelope, sequence = self.envelope, self.ledger.sequence + 1
         decision = self._blank.copy()  # twice as quick as building it
@@ -151,8 +134,8 @@ class Pool:
                 cap and profile,
                 request.max_per_host,
             )
-            if key not in self._shapes:
+            if (shape := self._shapes.get(key)) is None:
                 shape = Shape(demand, constraints, ledger.types, ledger.configuration.functions)
                 self._shapes.keep(key, shape, len(demand.key) + 192)
-            shapes.append(self._shapes[key])
+            shapes.append(shape)
         return tuple(shapes)

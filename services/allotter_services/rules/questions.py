@@ -11,7 +11,7 @@ from allotter_services.rules import lifecycle
 from allotter_services.rules.admission import admit_request, arrival
 from allotter_services.rules.placing import Placement, place_now
 from allotter_services.rules.pool import Pool
-from allotter_services.rules.reasons import Reason, why_not
+from allotter_services.rules.reasons import Why, why_not
 from allotter_services.rules.refusals import Rejected, unknown
 from allotter_services.rules.requests import Unmet, find_answer
 from allotter_services.rules.sharing.backlog import place_of
@@ -20,7 +20,7 @@ from allotter_services.rules.sharing.preemption import Plan, waiting_for
 
 def explain(pool: Pool, command: Explain) -> None:
     ledger, name = pool.ledger, command.name
-    if (allocation := ledger.allocations.get(name) or ledger.waiting.get(name)) is None:
+    if (allocation := ledger.find(name)) is None:
         raise unknown("live or waiting allocation", name)
     data: dict[str, Any] = {
         "name": name,
@@ -43,7 +43,7 @@ def explain(pool: Pool, command: Explain) -> None:
     pool.emit(decisions.EXPLAINED, name, data, reply=True)
 
 
-def why_it_waits(pool: Pool, waiter: Allocation) -> Reason:
+def why_it_waits(pool: Pool, waiter: Allocation) -> Why:
     room = pool.ledger.rooms.get(waiter.name)
     if room and room.preempting:
         return waiting_for(room.victims.values())

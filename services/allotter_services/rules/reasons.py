@@ -1,6 +1,6 @@
 """Why a request is not placed, in words and figures that a person can act on."""
 
-from typing import Any
+from typing import Any, Final
 
 from allotter import limits
 from allotter_services.ledger.allocations import Allocation
@@ -13,8 +13,11 @@ from allotter_services.rules.placing import Misses, best_case
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.limits import binding, headrooms
 
-Reason = dict[str, Any]
+Why = dict[str, Any]  # a `decisions.Reason`, while it is being filled in
 
+_WHERE: Final[int] = Verdict.WHERE.value
+_GROUP: Final[int] = Verdict.GROUP.value
+_RESOURCE: Final[int] = Verdict.RESOURCE.value
 # For each verdict: its name among the constraints, the code it leads to, and what it says of a host.
 _VERDICTS: dict[int, tuple[str, str, str]] = {
     Verdict.UNHEALTHY: ("healthy", "no_capacity", "is unhealthy"),
@@ -32,11 +35,11 @@ _VERDICTS: dict[int, tuple[str, str, str]] = {
 }
 
 
-def why_not(pool: Pool, allocation: Allocation, misses: Misses) -> Reason:
+def why_not(pool: Pool, allocation: Allocation, misses: Misses) -> Why:
     """The reason of the first alternative that could ever fit, or else `never_fits`."""
     shapes, hopeless = pool.shapes(allocation), []
-    for at, (shape, miss) in enumerate(zip(shapes, misses, strict=True)):
-        at_best = best_case(pool, allocation, shape)
+    for at, shape in enumerate(shapes):
+        miss, at_best = misses[at], best_case(pool, allocation, shape)
         if not isinstance(at_best, Miss) or at_best.verdict == Verdict.SEARCH_LIMIT:
             reason = _over_limit(pool.ledger, allocation, miss) or _describe(
                 pool, allocation, shape, miss, "it does not fit now"
@@ -47,7 +50,7 @@ def why_not(pool: Pool, allocation: Allocation, misses: Misses) -> Reason:
     return _of_alternative(reason | {"code": "never_fits"}, 0, len(shapes))
 
 
-def _of_alternative(reason: Reason, at: int, alternatives: int) -> Reason:
+def _of_alternative(reason: Why, at: int, alternatives: int) -> Why:
     if alternatives > 1:
         reason["message"] = (
             f"none of its {alternatives} alternatives fits; as for alternative {at}, {reason['message']}"
@@ -55,9 +58,11 @@ def _of_alternative(reason: Reason, at: int, alternatives: int) -> Reason:
     return reason
 
 
-def _over_limit(ledger: State, allocation: Allocation, miss: Miss) -> Reason | None:
+def _over_limit(ledger: State, allocation: Allocation, miss: Miss) -> Why | None:
+    if not miss.charge:
+        return None
     queue = ledger.queues[allocation.queue]
-    limit = miss.charge and binding(headrooms(ledger, queue, allocation.request.user, allocation), miss.charge)
+    limit = binding(headrooms(ledger, queue, allocation.request.user, allocation), miss.charge)
     if not limit:
         return None
     name, types, needed, left = limit.resource, ledger.types, miss.charge[limit.resource], max(0, limit.left)
@@ -75,9 +80,9 @@ def _over_limit(ledger: State, allocation: Allocation, miss: Miss) -> Reason | N
     }
 
 
-def _describe(pool: Pool, allocation: Allocation, shape: Shape, miss: Miss, opening: str) -> Reason:
+def _describe(pool: Pool, allocation: Allocation, shape: Shape, miss: Miss, opening: str) -> Why:
     request, names = allocation.request, pool.matcher.columns.type_names
-    reason: Reason = {"code": "no_capacity", "message": ""}
+    reason: Why = {"code": "no_capacity", "message": ""}
     clauses = []
     if miss.placed is not None:
         within = f" within one value of the label {request.colocate}" if request.colocate else ""
@@ -96,20 +101,20 @@ def _describe(pool: Pool, allocation: Allocation, shape: Shape, miss: Miss, open
     return reason
 
 
-def _nearest(pool: Pool, shape: Shape, miss: Miss, reason: Reason) -> str:
+def _nearest(pool: Pool, shape: Shape, miss: Miss, reason: Why) -> str:
     """What the nearest host lacks. Its figures go into `reason`."""
     types, constraint = pool.ledger.types, _constraint(miss.verdict, pool.matcher.columns.type_names)
-    nearest: Reason = {"host": miss.host, "constraint": constraint}
+    nearest: Why = {"host": miss.host, "constraint": constraint}
     reason["nearest"] = nearest
-    if miss.verdict == Verdict.WHERE:
+    if miss.verdict == _WHERE:
         return _mismatch(pool.ledger.hosts[miss.host or ""], shape)
-    if miss.verdict < Verdict.GROUP:
+    if miss.verdict < _GROUP:
         _, code, text = _VERDICTS[miss.verdict]
         is_gang_cap = miss.verdict == Verdict.HOST_CAP and not shape.constraints.max_concurrent
         reason["code"] = "no_capacity" if is_gang_cap else code
         return text
-    if miss.verdict < Verdict.RESOURCE:
-        function = shape.demand.groups[miss.verdict - Verdict.GROUP].function
+    if miss.verdict < _RESOURCE:
+        function = shape.demand.groups[miss.verdict - _GROUP].function
         wanted = f" and holds, or has a bitstream for, the function {function}" if function else ""
         return f"has no provider with the traits and labels that {constraint} asks for{wanted}"
     reason["resource"] = nearest["resource"] = name = constraint
@@ -141,6 +146,6 @@ def _mismatch(host: Host, shape: Shape) -> str:
 
 
 def _constraint(verdict: int, type_names: list[str]) -> str:
-    if verdict >= Verdict.RESOURCE:
-        return type_names[verdict - Verdict.RESOURCE]
-    return f"groups.{verdict - Verdict.GROUP}" if verdict >= Verdict.GROUP else _VERDICTS[verdict][0]
+    if verdict >= _RESOURCE:
+        return type_names[verdict - _RESOURCE]
+    return f"groups.{verdict - _GROUP}" if verdict >= _GROUP else _VERDICTS[verdict][0]

@@ -1,6 +1,6 @@
 """Answers a request: grant it, evict for it, queue it or deny it."""
 
-from typing import NamedTuple
+from typing import Final
 
 from allotter import limits
 from allotter_services.ledger.allocations import Allocation
@@ -8,15 +8,19 @@ from allotter_services.rules import lifecycle
 from allotter_services.rules.admission import receive
 from allotter_services.rules.placing import Placement, place_now
 from allotter_services.rules.pool import Pool
-from allotter_services.rules.reasons import Reason, why_not
+from allotter_services.rules.reasons import Why, why_not
+from allotter_services.rules.sharing.fairness import outranks_own_queue
 from allotter_services.rules.sharing.preemption import Plan, plan_preemption, preempt
 
-_BACKLOG_FULL = {"code": "backlog_full", "message": f"it does not fit now, and {limits.BACKLOG} requests already wait"}
+_BACKLOG_FULL: Final = {
+    "code": "backlog_full",
+    "message": f"it does not fit now, and {limits.BACKLOG} requests already wait",
+}
 
 
-class Unmet(NamedTuple):
-    reason: Reason
-    waits: bool
+class Unmet:
+    def __init__(self, reason: Why, waits: bool) -> None:
+        self.reason, self.waits = reason, waits
 
 
 def request(pool: Pool, data: object) -> None:
@@ -40,4 +44,5 @@ def find_answer(pool: Pool, asking: Allocation) -> Placement | Plan | Unmet:
     waits = asking.request.wait and asking.request.max_wait != 0
     if waits and len(pool.ledger.waiting) >= limits.BACKLOG:
         return Unmet(_BACKLOG_FULL, waits=False)
-    return (waits and plan_preemption(pool, asking)) or Unmet(why_not(pool, asking, outcome), waits)
+    may_evict = waits and (pool.ledger.has_guarantees or outranks_own_queue(pool, asking))
+    return (may_evict and plan_preemption(pool, asking)) or Unmet(why_not(pool, asking, outcome), waits)

@@ -48,7 +48,7 @@ def delete_reservation(pool: Pool, command: DeleteReservation) -> None:
         raise Ignored("unknown_name", f"there is no reservation {name!r}")
     host = pool.ledger.hosts[reservation.host]
     users = [(f"allocation {it.name}", claims_of(it.members)) for it in host.allocations.values()]
-    for user, claims in users + [(f"reservation {it.name}", iter(it.claims)) for it in host.reservations.values()]:
+    for user, claims in users + [(f"reservation {it.name}", list(it.claims)) for it in host.reservations.values()]:
         if any(claim.reservation == name for claim in claims):
             raise Rejected("in_use", f"reservation {name} is in use by {user}")
     change_host(

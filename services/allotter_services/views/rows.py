@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from allotter_services.ledger import describe
+from allotter_services.ledger.claims import write_reservation
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Row
@@ -29,8 +30,8 @@ def describer(ledger: Ledger, table: Table) -> Callable[[Any], Row]:
         case Table.HOSTS:
             return partial(describe.host_row, ledger)
         case Table.ALLOCATIONS:
-            return partial(describe.allocation_row, ledger)
+            return describe.allocation_row
         case Table.WAITING:
             return partial(describe.waiting_row, ledger)
         case Table.RESERVATIONS:
-            return describe.reservation_row
+            return write_reservation

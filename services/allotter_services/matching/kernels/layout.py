@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allotter_services.matching.bundles import Bundle, table
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 Record = Any  # one row of a structured array
 
-NONE = -1
-UNLIMITED = 2**63 - 1
+NONE: Final = -1
+UNLIMITED: Final = 2**63 - 1
 
 
 def row_of(fields: str) -> np.dtype[Any]:
@@ -96,7 +96,8 @@ PICK = row_of("slot at provider matched")
 LEVEL = row_of("left taken")
 CHOICE = row_of("provider cost score")
 TAKE = row_of("member group shared provider type amount")  # `shared` is a shared provider's host row, or NONE
-FOUND = row_of("takes verdict needed left steps")
+RULED_OUT = row_of("verdict hosts")
+FOUND = row_of("takes verdict needed left steps verdicts")  # `takes` and `verdicts` count the rows written
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,7 @@ class Scratch(Bundle):
     frontier: Array = table(np.int64)
     charge: Array = table(np.int64)  # by type
     takes: Array = table(TAKE)
+    ruled_out: Array = table(RULED_OUT)
     found: Array = table(FOUND)  # one row
 
 

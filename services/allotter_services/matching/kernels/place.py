@@ -46,11 +46,13 @@ def best_host(
         score = ranking.scores[host]
         if score >= MISS and screen(tables, levels, program, host, heeds_drains):
             _explain(tables, levels, program, scratch, host, score)
+            _count_ruled_out(ranking, scratch, among)
             return host
         cost = search(tables, levels, program, policy, scratch, host, heeds_drains, budget, bans)
         if score >= MISS:
             if found.verdict != verdict_of(score):  # the caller struck it out
                 found.verdict, found.needed, found.left = verdict_of(score), 0, 0
+            _count_ruled_out(ranking, scratch, among)
             return host
         exact = _missed(found.verdict) if cost == NONE else cost << COST_SHIFT | score & POLICY_BITS
         if exact == score or (len(bans) and cost != NONE):
@@ -131,3 +133,15 @@ def _explain(tables: Tables, levels: Levels, program: Program, scratch: Scratch,
     if found.verdict >= Verdict.RESOURCE:
         need = program.needs[first_unmet(program.needs, levels.summary, host, tables.shared_types)]
         found.needed, found.left = shortage(need, levels.summary[host, need.type])
+
+
+@step
+def _count_ruled_out(ranking: Ranking, scratch: Scratch, among: Array) -> None:
+    """Only a search of all hosts can say what ruled each one out."""
+    found = scratch.found[0]
+    found.verdicts = 0
+    for verdict in range(0 if len(among) else len(ranking.tally)):
+        if ranking.tally[verdict] and verdict != Verdict.ABSENT:
+            row = scratch.ruled_out[found.verdicts]
+            row.verdict, row.hosts = verdict, ranking.tally[verdict]
+            found.verdicts += 1

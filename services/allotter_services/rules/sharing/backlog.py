@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Final
 
 from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.queues import Queue
@@ -13,7 +14,7 @@ from allotter_services.matching.kernels.layout import UNLIMITED
 from allotter_services.matching.shapes import Shape
 from allotter_services.matching.shortlist import Place, Shortlist
 
-_EMPTY_LINES = 256
+_EMPTY_LINES: Final = 256
 
 
 class Mark(IntEnum):

@@ -1,9 +1,10 @@
-"""Where a queue stands against its guarantee."""
+"""Where a queue stands against its guarantee, and a request within its queue."""
 
 from allotter_services.ledger.allocations import Allocation
 from allotter_services.ledger.queues import Queue
 from allotter_services.ledger.resources import Tally
 from allotter_services.ledger.state import State
+from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.limits import promised
 
 
@@ -18,6 +19,13 @@ def standing(ledger: State, queue: Queue) -> tuple[tuple[bool, float], ...]:
 def sponsor_of(queue: Queue) -> Queue | None:
     """The queue whose guarantee a leaf's requests reclaim under: its own, or else the nearest one above."""
     return next((above for above in reversed(queue.lineage) if above.guarantee), None)
+
+
+def outranks_own_queue(pool: Pool, asking: Allocation) -> bool:
+    """Whether some work that it could evict, or the hold, of its own queue has a lower priority."""
+    priority, hold = asking.request.priority, pool.backlog.holds.get(asking.queue)
+    is_above_hold = hold is not None and hold.waiter.request.priority < priority
+    return is_above_hold or pool.ledger.queues[asking.queue].runs_below(priority)
 
 
 def unused_guarantee(ledger: State, sponsor: Queue, asking: Allocation | None = None) -> Tally:

@@ -1,6 +1,6 @@
 """Held capacity is lent to work that ends before the hold can be met."""
 
-from allotter_services.ledger.allocations import Room
+from allotter_services.ledger.allocations import Allocation, Room
 from allotter_services.ledger.claims import Member, claims_of
 from allotter_services.ledger.fit import misfit
 from allotter_services.ledger.hosts import Host
@@ -18,6 +18,12 @@ def lendable(pool: Pool) -> dict[Room, int]:
         if (met_at := pool.met_at[room]) and met_at > now:
             longest[room] = met_at - now
     return longest
+
+
+def lenders(pool: Pool, borrower: Allocation) -> list[Room]:
+    """The holds whose room it would leave in time."""
+    duration = borrower.request.duration
+    return [room for room, longest in lendable(pool).items() if duration <= longest] if duration else []
 
 
 def _met_at(ledger: State, room: Room, host: Host) -> int | None:

@@ -18,8 +18,8 @@ from allotter_services.matching.shapes import Shape
 from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, best_case, gang_of, least_charge
 from allotter_services.rules.pool import Pool
-from allotter_services.rules.sharing.fairness import sponsor_of, unused_guarantee
-from allotter_services.rules.sharing.lending import lendable
+from allotter_services.rules.sharing.fairness import outranks_own_queue, sponsor_of, unused_guarantee
+from allotter_services.rules.sharing.lending import lenders
 from allotter_services.rules.sharing.rights import Effort, Rights
 from allotter_services.rules.sharing.victims import Clearer, Clearing
 
@@ -38,11 +38,8 @@ def plan_preemption(
 ) -> Plan | None:
     """With a `scope`, evict only for the sake of those hosts."""
     ledger = pool.ledger
-    queue, priority = ledger.queues[asking.queue], asking.request.priority
-    own_hold = pool.backlog.holds.get(asking.queue)
-    lowest = min(queue.preemptible, default=priority)
-    may_evict_own = min(lowest, own_hold.waiter.request.priority if own_hold else priority) < priority
-    sponsor = sponsor_of(queue) if ledger.has_guarantees else None
+    may_evict_own = outranks_own_queue(pool, asking)
+    sponsor = sponsor_of(ledger.queues[asking.queue]) if ledger.has_guarantees else None
     if not (may_evict_own or sponsor):
         return None
     if (max_wait := asking.request.max_wait) and asking.since + max_wait < ledger.time + ledger.policy.grace:
@@ -79,7 +76,7 @@ def preempt(pool: Pool, asking: Allocation, plan: Plan) -> None:
         lifecycle.grant(pool, asking, plan.placement)
         return
     if lifecycle.is_arriving(pool, asking):
-        asking = lifecycle.enqueue(pool, asking, waiting_for(plan.victims))
+        lifecycle.enqueue(pool, asking, waiting_for(plan.victims))
     lifecycle.keep_room(pool, asking, plan.placement, plan.victims)
     for victim in plan.victims:
         lifecycle.give_notice(pool, victim, ledger.time + ledger.policy.grace, reason)
@@ -134,12 +131,11 @@ def _clear(
 
 def _by_borrowing(pool: Pool, asking: Allocation, gang: Gang, rights: Rights, domain: Array) -> Clearing | None:
     """With some holds out of its way, short work may fit at once in what the others lend, and need no victim."""
-    view, duration = pool.matcher.present().view, asking.request.duration
-    lenders = [room for room, longest in lendable(pool).items() if duration <= longest] if duration else []
+    view, lent = pool.matcher.present().view, lenders(pool, asking)
     with view.trial():
-        for room in lenders:
+        for room in lent:
             view.lift(room)
-        clearing = Clearer(pool, asking, gang, rights, Effort(1)).clear(domain, iter(())) if lenders else None
+        clearing = Clearer(pool, asking, gang, rights, Effort(1)).clear(domain, iter(())) if lent else None
     return clearing if clearing and not clearing.victims else None
 
 

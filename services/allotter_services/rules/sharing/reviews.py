@@ -13,10 +13,11 @@ from allotter_services.matching.kernels.layout import UNLIMITED, Array
 from allotter_services.matching.placer import NO_BUDGET
 from allotter_services.matching.shortlist import START
 from allotter_services.rules.placing import could_ever_fit
-from allotter_services.rules.pool import Openings, Pool
+from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing.backlog import Board, Mark, place_of
 from allotter_services.rules.sharing.fairness import sponsor_of, standing, unused_guarantee
 from allotter_services.rules.sharing.limits import is_limited
+from allotter_services.rules.sharing.openings import Openings
 from allotter_services.rules.sharing.preemption import is_guaranteed, plan_preemption, preempt
 from allotter_services.rules.sharing.rights import Effort
 
@@ -35,32 +36,35 @@ class Grounds(NamedTuple):
 
 
 def review_preemption(pool: Pool, openings: Openings) -> None:
-    ledger = pool.ledger
-    if not (ledger.has_guarantees or any(map(_outranks_own_work, pool.backlog.boards.values()))):
-        return
     hopeful = [board for board in pool.backlog.boards.values() if _outranks_own_work(board) or _is_owed(pool, board)]
-    for board in sorted(hopeful, key=lambda it: (standing(ledger, it.queue), it.queue.path)):
+    for board in _in_turn(pool, hopeful) if hopeful else hopeful:
         if _is_owed(pool, board):
             _review(pool, board, _reclaiming(pool, board, openings), openings)
         if _outranks_own_work(board):
-            is_relieved = openings.quotas or (is_limited(board.queue) and bool(openings.queues))
-            lowest = min(board.queue.preemptible)
-            grounds = Grounds(
-                Mark.CANNOT_EVICT, lambda it: could_ever_fit(pool, it), lambda: NO_BUDGET, lowest, is_relieved
-            )
-            _review(pool, board, grounds, openings)
+            _review(pool, board, _evicting(pool, board, openings), openings)
+
+
+def _in_turn(pool: Pool, boards: list[Board]) -> list[Board]:
+    return sorted(boards, key=lambda it: (standing(pool.ledger, it.queue), it.queue.path))
 
 
 def _outranks_own_work(board: Board) -> bool:
-    running = board.queue.preemptible
-    return bool(running and board.priorities) and max(board.priorities) > min(running)
+    return bool(board.priorities) and board.queue.runs_below(max(board.priorities))
 
 
 def _is_owed(pool: Pool, board: Board) -> bool:
     """Whether the queue is under its guarantee in some type, and over it in none."""
     sponsor = sponsor_of(board.queue) if pool.ledger.has_guarantees else None
-    unused = [amount - sponsor.used.get(name, 0) for name, amount in sponsor.guarantee.items()] if sponsor else [0]
+    if sponsor is None:
+        return False
+    unused = [amount - sponsor.used.get(name, 0) for name, amount in sponsor.guarantee.items()]
     return min(unused) >= 0 and max(unused) > 0
+
+
+def _evicting(pool: Pool, board: Board, openings: Openings) -> Grounds:
+    is_relieved = openings.quotas or (is_limited(board.queue) and bool(openings.queues))
+    lowest = min(board.queue.preemptible)
+    return Grounds(Mark.CANNOT_EVICT, lambda it: could_ever_fit(pool, it), lambda: NO_BUDGET, lowest, is_relieved)
 
 
 def _reclaiming(pool: Pool, board: Board, openings: Openings) -> Grounds:

@@ -29,7 +29,7 @@ class Rights:
         self._surpluses: dict[Queue, Tally] = {}
         # For each leaf that it may evict from, the most of each type that this could free.
         self._yields = {queue: self._yield_of(queue) for queue in pool.ledger.queues.values() if self._is_lender(queue)}
-        if min(self._queue.preemptible, default=self._priority) < self._priority:
+        if self._queue.runs_below(self._priority):
             self._yields[self._queue] = self._queue.used
         self._order: dict[str, int] = {}
         self._verdicts: dict[object, bool] = {}  # allocations that are alike share their charge

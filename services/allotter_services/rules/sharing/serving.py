@@ -4,7 +4,7 @@ Which requests are tried depends only on the ledger and on what opened. The mark
 attempts that are certain to fail, so a backlog that has lost them decides the same.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from heapq import heappop, heappush
 
 from allotter_services.ledger.allocations import Allocation
@@ -14,11 +14,12 @@ from allotter_services.matching.placer import NO_BUDGET
 from allotter_services.matching.shortlist import START, Place
 from allotter_services.rules import lifecycle
 from allotter_services.rules.placing import Placement, place_now
-from allotter_services.rules.pool import Openings, Pool
+from allotter_services.rules.pool import Pool
 from allotter_services.rules.sharing import holds, kept, reviews
 from allotter_services.rules.sharing.backlog import Board, Line, place_of
 from allotter_services.rules.sharing.fairness import standing
 from allotter_services.rules.sharing.lending import lendable
+from allotter_services.rules.sharing.openings import Openings
 
 
 def settle(pool: Pool, now: int) -> None:
@@ -57,7 +58,7 @@ def _serve(pool: Pool, openings: Openings) -> None:
             pool.openings.add(openings)
             return
     if openings.hosts or loosened:
-        _take_turns(pool, backlog.boards.values(), freed, loosened, NONE)
+        _Turns(pool, freed, loosened, NONE).take(list(backlog.boards.values()))
         if backlog.holds and (timed := [board for board in backlog.boards.values() if board.timed]):
             _backfill(pool, timed)
         if backlog.has_overdue:
@@ -69,37 +70,45 @@ def _serve(pool: Pool, openings: Openings) -> None:
 def _loosened(pool: Pool, openings: Openings) -> set[Queue]:
     """The queues under a limit that may now allow more, so that their requests may fit on any host."""
     queues = pool.ledger.queues.values()
-    moved = queues if openings.quotas else (above for it in openings.queues.values() for above in it.lineage)
+    moved = queues if openings.quotas else [above for it in openings.queues.values() for above in it.lineage]
     limited = {queue for queue in moved if queue.limit or queue.user_limit}
     return {it for it in queues if it.waiting and (openings.everything or not limited.isdisjoint(it.lineage))}
 
 
-def _take_turns(pool: Pool, boards: Iterable[Board], freed: Array, loosened: Container[Queue], longest: int) -> None:
+class _Turns:
     """The queue with the lowest share goes next; within it the highest priority, and then the oldest."""
-    ledger = pool.ledger
-    passed = dict.fromkeys(boards, START)  # how far down each queue has been tried
-    turns: list[tuple[object, Place, Board, Line]] = []  # a heap
 
-    def call_next(board: Board, its_standing: object) -> None:
-        budget = holds.queue_budget(pool, board) if ledger.has_limits else NO_BUDGET
-        view, is_loosened = pool.matcher.present().view, board.queue in loosened
-        if line := board.shortlist.first_that_may_fit(view, passed[board], freed, is_loosened, budget, longest):
-            its_standing = its_standing or (len(passed) > 1 and standing(ledger, board.queue)) or ()
-            heappush(turns, (its_standing, place_of(line.first), board, line))
+    def __init__(self, pool: Pool, freed: Array, loosened: Container[Queue], longest: int) -> None:
+        self._pool, self._freed, self._loosened, self._longest = pool, freed, loosened, longest
+        self._passed: dict[Board, Place] = {}  # how far down each queue has been tried
+        self._heap: list[tuple[object, Place, Board, Line]] = []
+
+    def take(self, boards: list[Board]) -> None:
+        pool, longest = self._pool, self._longest
+        for board in boards:
+            self._passed[board] = START
+        while self._passed:
+            for board in boards:
+                if board in self._passed:
+                    self._call_next(board, None)
+            while self._heap:
+                its_standing, place, board, line = heappop(self._heap)
+                waiter = line.first if longest == NONE else _first_within(pool, board, line, longest)
+                if waiter and _attempt(pool, board, line, waiter):
+                    self._heap.clear()  # the standings and what fits have changed
+                else:
+                    self._passed[board] = place
+                    self._call_next(board, its_standing)
+
+    def _call_next(self, board: Board, its_standing: object) -> None:
+        pool, after, is_loosened = self._pool, self._passed[board], board.queue in self._loosened
+        budget = holds.queue_budget(pool, board) if pool.ledger.has_limits else NO_BUDGET
+        view = pool.matcher.present().view
+        if line := board.shortlist.first_that_may_fit(view, after, self._freed, is_loosened, budget, self._longest):
+            its_standing = its_standing or (len(self._passed) > 1 and standing(pool.ledger, board.queue)) or ()
+            heappush(self._heap, (its_standing, place_of(line.first), board, line))
         else:
-            del passed[board]
-
-    while passed:
-        for board in list(passed):
-            call_next(board, None)
-        while turns:
-            its_standing, place, board, line = heappop(turns)
-            waiter = line.first if longest == NONE else _first_within(pool, board, line, longest)
-            if waiter and _attempt(pool, board, line, waiter):
-                turns.clear()  # the standings and what fits have changed
-            else:
-                passed[board] = place
-                call_next(board, its_standing)
+            del self._passed[board]
 
 
 def _attempt(pool: Pool, board: Board, line: Line, waiter: Allocation) -> bool:
@@ -117,7 +126,7 @@ def _backfill(pool: Pool, boards: list[Board]) -> None:
     lending = lendable(pool)
     for longest in sorted(set(lending.values()), reverse=True):
         hosts = [name for room, its_longest in lending.items() if its_longest >= longest for name in room.by_host]
-        _take_turns(pool, boards, pool.matcher.columns.rows_of(hosts), (), longest)
+        _Turns(pool, pool.matcher.columns.rows_of(hosts), (), longest).take(boards)
 
 
 def _first_within(pool: Pool, board: Board, line: Line, longest: int) -> Allocation | None:
