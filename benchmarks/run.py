@@ -1,8 +1,10 @@
 """What one run gives to each of its measures."""
 
+import asyncio
 import shutil
 import sys
 import tempfile
+from collections.abc import Coroutine
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +35,10 @@ class Run:
 
     def size(self, full: T, *, quick: T) -> T:
         return quick if self.quick else full
+
+    def on_servers(self, work: Coroutine[None, None, T]) -> T:
+        _ = self.kafka, self.redis  # first, because installing one takes an event loop of its own
+        return asyncio.run(work)
 
     @cached_property
     def trace(self) -> Trace:

@@ -1,6 +1,5 @@
 """Commands a second through Kafka, durable commits included, against the bare transport loop."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from functools import cache
@@ -26,7 +25,7 @@ def measure(run: Run) -> Iterator[Row]:
 @cache
 def median_rates(run: Run) -> dict[str, float]:
     """Commands a second, for the bare loop and for each policy."""
-    rounds = asyncio.run(_take_turns(run))
+    rounds = run.on_servers(_take_turns(run))
     return {name: median(rates[name] for rates in rounds) for name in rounds[0]}
 
 

@@ -21,7 +21,7 @@ _REQUESTS_A_SECOND = 1000
 
 
 def measure(run: Run) -> Iterator[Row]:
-    real, bare = asyncio.run(_take_turns(run))
+    real, bare = run.on_servers(_take_turns(run))
     for percentile, target in {50: None, 99: 2}.items():
         ours, theirs = (median(_percentile(each, percentile) for each in rounds) for rounds in (real, bare))
         name = f"p{percentile} from publish to decision at {_REQUESTS_A_SECOND:,} requests/s, against the bare loop"

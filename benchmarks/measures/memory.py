@@ -43,7 +43,7 @@ class Peaks:
 
 def measure(run: Run) -> Iterator[Row]:
     hosts = run.size(100_000, quick=100)
-    peaks = asyncio.run(_fill(run, hosts))
+    peaks = run.on_servers(_fill(run, hosts))
     name = f"Allocator memory at {hosts:,} hosts of 8 GPUs and {hosts * _TASKS_PER_HOST:,} live allocations"
     figures = f"peak resident; {peaks.with_child:.2f} GiB with the child that writes a snapshot"
     yield Row(name, figures, peaks.alone, "GiB", at_most=3)

@@ -3,7 +3,6 @@
 They take turns: what the allocator has decided is preloaded into a second pool, which only the projector serves.
 """
 
-import asyncio
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -19,7 +18,7 @@ from benchmarks.run import Run, confirm, say
 
 
 def measure(run: Run) -> Iterator[Row]:
-    projected, decided = map(median, zip(*asyncio.run(_take_turns(run)), strict=True))
+    projected, decided = map(median, zip(*run.on_servers(_take_turns(run)), strict=True))
     figures = f"{projected:,.0f} against {decided:,.0f} decisions/s"
     yield Row("The projector against the allocator", figures, projected / decided, at_least=1.2)
 
