@@ -17,6 +17,7 @@ from tests.core.evictions import check_preemption, find_preemption
 from tests.core.stories import Story
 
 SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 20)))
+RARE_SEEDS = [148]  # a hold begins to lend while the backlog is served
 COMMANDS = 150
 CHANGES = ("allotter.pool.", "allotter.inventory.", "allotter.host.", "allotter.reservation.")
 KEPT_BACK_BY = {"never_fits", "no_capacity", "unavailable", "held", "queue_limit", "user_limit", "max_concurrent"}
@@ -104,7 +105,7 @@ def play(seed):
     return pool.seen
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, *RARE_SEEDS}))
 def test_a_random_story_breaks_no_rule_and_is_decided_alike_after_any_restore(seed):
     assert play(seed)[decisions.GRANTED] > 0
 

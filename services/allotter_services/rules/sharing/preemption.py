@@ -120,7 +120,7 @@ def _clear(
             hopeful[held] &= bool(lifted)
             for domain in _domains(pool, gang):
                 hosts = _in_order(pool, rights.candidates(effort, scarce), hopeful, domain, scope)
-                clearing = _by_borrowing(pool, asking, gang, rights, domain) if lifted else None
+                clearing = _by_borrowing(pool, asking, gang, rights, domain)
                 with view.trial():
                     clearing = clearing or Clearer(pool, asking, gang, rights, effort).clear(domain, hosts)
                 if clearing:
@@ -130,7 +130,7 @@ def _clear(
 
 
 def _by_borrowing(pool: Pool, asking: Allocation, gang: Gang, rights: Rights, domain: Array) -> Clearing | None:
-    """With some holds out of its way, short work may fit at once in what the others lend, and need no victim."""
+    """Short work needs no victim if it fits in lent room, as it may once a hold has yielded or begun to lend."""
     view, lent = pool.matcher.present().view, lenders(pool, asking)
     with view.trial():
         for room in lent:
