@@ -3,10 +3,10 @@
 from itertools import takewhile
 
 from allotter import decisions
-from allotter.envelope import Envelope
 from allotter.times import parse_time
 from allotter_services.ledger.claims import read_members
-from allotter_services.rules.engine import Engine
+from allotter_services.rules.placing import Placement, place_now
+from allotter_services.rules.pool import Pool
 from tests.core.driver import copy_of
 
 
@@ -28,10 +28,8 @@ def _is_due(victim, revocation):
     return any(notice.deadline <= parse_time(revocation["time"]) for notice in victim.notices)
 
 
-def check_preemption(ledger, now, data, victims):
+def check_preemption(ledger, data, victims):
     _check_rights(ledger, data, [ledger.allocations[name] for name in victims])
-    if (first := ledger.timers.first()) and first[0] <= now:  # a trial would first decide what else is due
-        return
     assert _fits_without(ledger, data, victims), f"{victims} are evicted in vain"
     for spared in victims:
         assert not _fits_without(ledger, data, set(victims) - {spared}), f"{spared} of {victims} could be spared"
@@ -64,17 +62,11 @@ def _charged(ledger, queue, name, allocations):
 
 
 def _fits_without(ledger, data, victims):
-    """Whether the request fits a copy of the pool that they, and the waiters with no room kept, have left."""
+    """Whether it fits, by as good an alternative, once they and the waiters with no room kept have left."""
     trial, name = copy_of(ledger), data["name"]
     if name not in trial.waiting:
         trial.record(trial.sequence, decisions.QUEUED, data | {"reason": {}})
     for other in [*victims, *(it for it in trial.waiting if it != name and it not in trial.rooms)]:
         trial.record(trial.sequence, decisions.RELEASED, {"name": other})
-    return would_be_granted(trial, name)
-
-
-def would_be_granted(ledger, name):
-    """An explanation places the request afresh. Finding that it fits, it can only blame an earlier search."""
-    explain = Envelope(0, ledger.time, "/trial", "1", "allotter.request.explain", {"name": name})
-    (reply,) = (it for it in Engine("trial", ledger).decide(explain) if it["reply"])
-    return reply["data"]["state"] != "waiting" or reply["data"]["reason"]["code"] == "search_limit"
+    outcome = place_now(Pool("trial", trial), trial.waiting[name])
+    return isinstance(outcome, Placement) and outcome.alternative <= data.get("alternative", 0)

@@ -17,7 +17,12 @@ from tests.core.evictions import check_preemption, find_preemption
 from tests.core.stories import Story
 
 SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 20)))
-RARE_SEEDS = [148]  # a hold begins to lend while the backlog is served
+RARE_SEEDS = [
+    148,  # a hold begins to lend while the backlog is served
+    396,  # a victim can be spared only by a placement that is charged less
+    397,  # one preemptor's victims have left a host where another's have not
+    491,  # free room that one preemptor needs is less than what another's victims leave over
+]
 COMMANDS = 150
 CHANGES = ("allotter.pool.", "allotter.inventory.", "allotter.host.", "allotter.reservation.")
 KEPT_BACK_BY = {"never_fits", "no_capacity", "unavailable", "held", "queue_limit", "user_limit", "max_concurrent"}
@@ -49,7 +54,7 @@ class WatchedPool(Pool):
         if preemption := find_preemption(self.ledger, upcoming):
             self.seen["preemption"] += 1
             self._checked_victims = preemption[1]
-            check_preemption(self.ledger, self.now, *preemption)
+            check_preemption(self.ledger, *preemption)
 
     def _check_that_room_stays_kept(self, upcoming):
         """Only a change to the pool, or adopted work, takes a room from the request that evicted for it."""

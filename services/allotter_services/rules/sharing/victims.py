@@ -1,6 +1,7 @@
 """Chooses the allocations to evict so that a gang fits: none that could be spared, and none in vain."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from allotter_services.matching.gangs import Filling, Gang, place_gang, place_wi
 from allotter_services.matching.kernels.layout import Array
 from allotter_services.matching.misses import Miss
 from allotter_services.rules.pool import Pool
-from allotter_services.rules.sharing.limits import Headroom, binding, headrooms
+from allotter_services.rules.sharing.limits import Headroom, binding, budget_of, headrooms
 from allotter_services.rules.sharing.rights import Effort, Rights
 
 _HOSTS_COMPARED = 8  # for each member of a small gang; a large one takes the first host that will do
@@ -163,13 +164,13 @@ class Clearer:
                     self._view.undo(mark)
             return victims
 
-    def _limit_broken(self, charge: Tally) -> Headroom | None:
+    def _headrooms(self) -> Iterator[Headroom]:
         ledger, asking, gone = self._ledger, self._asking, set(self._evicted.values())
-        return binding(headrooms(ledger, ledger.queues[asking.queue], asking.request.user, asking, gone), charge)
+        return headrooms(ledger, ledger.queues[asking.queue], asking.request.user, asking, gone)
 
     def _make_headroom(self, charge: Tally) -> bool:
         """Evict, anywhere, what stands between the gang and its limits."""
-        while limit := self._limit_broken(charge):
+        while limit := binding(self._headrooms(), charge):
             helpful = (
                 it
                 for it in self._rights.candidates(self._effort)
@@ -188,7 +189,7 @@ class Clearer:
         for victim in sorted(self._evicted.values(), key=self._rights.cost)[::-1]:
             self._restore(victim)
             instead = self._without(victim, members)
-            if instead and not self._limit_broken(self._gang.charge(instead)):
+            if instead and not binding(self._headrooms(), self._gang.charge(instead)):
                 members = instead
             else:
                 self._evict(victim)
@@ -197,7 +198,9 @@ class Clearer:
     def _without(self, victim: Allocation, members: Members) -> Members | None:
         """Where the gang goes now that the victim is back, if anywhere."""
         if self._gang.count <= _SMALL_GANG:
-            outcome = place_gang(self._placer, self._gang)
+            budget = budget_of(self._headrooms())
+            budget |= {name: min(left, budget.get(name, left)) for name, left in self._gang.budget.items()}
+            outcome = place_gang(self._placer, replace(self._gang, budget=budget))
             return None if isinstance(outcome, Miss) else outcome
         its_hosts = hosts_of(victim.members)
         near = tuple(member for member in members if not its_hosts.keys().isdisjoint(hosts_of((member,))))
