@@ -28,11 +28,11 @@ def _is_due(victim, revocation):
     return any(notice.deadline <= parse_time(revocation["time"]) for notice in victim.notices)
 
 
-def check_preemption(ledger, data, victims):
+def check_preemption(ledger, now, data, victims):
     _check_rights(ledger, data, [ledger.allocations[name] for name in victims])
-    assert _fits_without(ledger, data, victims), f"{victims} are evicted in vain"
+    assert _fits_without(ledger, now, data, victims), f"{victims} are evicted in vain"
     for spared in victims:
-        assert not _fits_without(ledger, data, set(victims) - {spared}), f"{spared} of {victims} could be spared"
+        assert not _fits_without(ledger, now, data, set(victims) - {spared}), f"{spared} could be spared"
 
 
 def _check_rights(ledger, data, victims):
@@ -61,9 +61,10 @@ def _charged(ledger, queue, name, allocations):
     return sum(it.charge.get(name, 0) for it in allocations if queue in ledger.queues[it.queue].lineage)
 
 
-def _fits_without(ledger, data, victims):
+def _fits_without(ledger, now, data, victims):
     """Whether it fits, by as good an alternative, once they and the waiters with no room kept have left."""
     trial, name = copy_of(ledger), data["name"]
+    trial.time = now
     if name not in trial.waiting:
         trial.record(trial.sequence, decisions.QUEUED, data | {"reason": {}})
     for other in [*victims, *(it for it in trial.waiting if it != name and it not in trial.rooms)]:

@@ -22,6 +22,7 @@ RARE_SEEDS = [
     396,  # a victim can be spared only by a placement that is charged less
     397,  # one preemptor's victims have left a host where another's have not
     491,  # free room that one preemptor needs is less than what another's victims leave over
+    796,  # the same, where the two also share a victim
 ]
 COMMANDS = 150
 CHANGES = ("allotter.pool.", "allotter.inventory.", "allotter.host.", "allotter.reservation.")
@@ -54,7 +55,7 @@ class WatchedPool(Pool):
         if preemption := find_preemption(self.ledger, upcoming):
             self.seen["preemption"] += 1
             self._checked_victims = preemption[1]
-            check_preemption(self.ledger, *preemption)
+            check_preemption(self.ledger, self.now, *preemption)
 
     def _check_that_room_stays_kept(self, upcoming):
         """Only a change to the pool, or adopted work, takes a room from the request that evicted for it."""
