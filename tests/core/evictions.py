@@ -5,7 +5,7 @@ from itertools import takewhile
 from allotter import decisions
 from allotter.times import parse_time
 from allotter_services.ledger.claims import read_members
-from allotter_services.rules.placing import Placement, place_now
+from allotter_services.rules.placing import Placement, place_now, place_with
 from allotter_services.rules.pool import Pool
 from tests.core.driver import copy_of
 
@@ -30,9 +30,10 @@ def _is_due(victim, revocation):
 
 def check_preemption(ledger, now, data, victims):
     _check_rights(ledger, data, [ledger.allocations[name] for name in victims])
-    assert _fits_without(ledger, now, data, victims), f"{victims} are evicted in vain"
+    assert _fits_without(ledger, now, data, victims, place_now), f"{victims} are evicted in vain"
     for spared in victims:
-        assert not _fits_without(ledger, now, data, set(victims) - {spared}), f"{spared} could be spared"
+        others = set(victims) - {spared}
+        assert not _fits_without(ledger, now, data, others, _place_without_borrowing), f"{spared} could be spared"
 
 
 def _check_rights(ledger, data, victims):
@@ -61,7 +62,16 @@ def _charged(ledger, queue, name, allocations):
     return sum(it.charge.get(name, 0) for it in allocations if queue in ledger.queues[it.queue].lineage)
 
 
-def _fits_without(ledger, now, data, victims):
+def _place_without_borrowing(pool, waiter):
+    """The rules do not try borrowing held room together with evicting."""
+    placer = pool.matcher.present()
+    with placer.view.trial():
+        if room := pool.ledger.rooms.get(waiter.name):
+            placer.view.lift(room)
+        return place_with(pool, placer, waiter)
+
+
+def _fits_without(ledger, now, data, victims, place):
     """Whether it fits, by as good an alternative, once they and the waiters with no room kept have left."""
     trial, name = copy_of(ledger), data["name"]
     trial.time = now
@@ -69,5 +79,5 @@ def _fits_without(ledger, now, data, victims):
         trial.record(trial.sequence, decisions.QUEUED, data | {"reason": {}})
     for other in [*victims, *(it for it in trial.waiting if it != name and it not in trial.rooms)]:
         trial.record(trial.sequence, decisions.RELEASED, {"name": other})
-    outcome = place_now(Pool("trial", trial), trial.waiting[name])
+    outcome = place(Pool("trial", trial), trial.waiting[name])
     return isinstance(outcome, Placement) and outcome.alternative <= data.get("alternative", 0)

@@ -80,6 +80,13 @@ def test_a_gang_evicts_for_all_its_members_or_none_and_a_victim_gang_goes_whole(
     assert pool.probe({"gpu": 1}).kind == "granted"
 
 
+def test_a_large_gang_moves_its_members_to_spare_a_victim():
+    pool = Pool(policy={"grace": 0}).with_host({"cpu": 9})
+    pool.run("big", {"cpu": 9})
+    pool.with_host({"cpu": 1}).run("small", {"cpu": 1})
+    assert pool.request("gang", {"cpu": 1}, count=9, priority=1).story == ["revoked big", "granted gang"]
+
+
 def test_the_room_is_kept_through_the_grace_what_was_free_and_what_comes_free():
     pool = Pool().with_host({"cpu": 4})
     pool.run("one", {"cpu": 1})

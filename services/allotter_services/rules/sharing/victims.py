@@ -19,6 +19,7 @@ from allotter_services.rules.sharing.rights import Effort, Rights
 
 _HOSTS_COMPARED = 8  # for each member of a small gang; a large one takes the first host that will do
 _SMALL_GANG = 8
+_PLACEMENTS_TO_SPARE = 4096  # members times victims, past which a large gang is not moved to spare one
 
 
 class Clearing(NamedTuple):
@@ -197,15 +198,21 @@ class Clearer:
 
     def _without(self, victim: Allocation, members: Members) -> Members | None:
         """Where the gang goes now that the victim is back, if anywhere."""
-        if self._gang.count <= _SMALL_GANG:
-            budget = budget_of(self._headrooms())
-            budget |= {name: min(left, budget.get(name, left)) for name, left in self._gang.budget.items()}
-            outcome = place_gang(self._placer, replace(self._gang, budget=budget))
-            return None if isinstance(outcome, Miss) else outcome
+        if self._gang.count > _SMALL_GANG:
+            if not self._is_in_the_way(victim, members):
+                return members
+            if self._gang.count * len(self._evicted) > _PLACEMENTS_TO_SPARE:
+                return None
+        budget = budget_of(self._headrooms())
+        budget |= {name: min(left, budget.get(name, left)) for name, left in self._gang.budget.items()}
+        outcome = place_gang(self._placer, replace(self._gang, budget=budget))
+        return None if isinstance(outcome, Miss) else outcome
+
+    def _is_in_the_way(self, victim: Allocation, members: Members) -> bool:
         its_hosts = hosts_of(victim.members)
         near = tuple(member for member in members if not its_hosts.keys().isdisjoint(hosts_of((member,))))
-        is_in_the_way = misfit(near, self._ledger.hosts, self._ledger.types, lambda host: self._view.usage(host).copy())
-        return None if is_in_the_way or (near and self._gang.shape.constraints.max_concurrent) else members
+        fault = misfit(near, self._ledger.hosts, self._ledger.types, lambda host: self._view.usage(host).copy())
+        return bool(fault or (near and self._gang.shape.constraints.max_concurrent))
 
 
 class _Candidates:
