@@ -49,6 +49,7 @@ def test_the_core_decides_the_same_as_python():
 
 def test_a_build_serves_a_copy_of_its_sources_until_one_is_edited(tmp_path):
     copy = Path(shutil.copytree(native.SERVICES, tmp_path / "allotter_services"))
+    (copy / "rules/.#engine.py").symlink_to("an editor's lock")
     assert printed("native.SERVICES, native.is_in_use()", PYTHONPATH=str(tmp_path)) == [f"{copy} True"]
     with (copy / "rules/engine.py").open("a") as source:
         source.write("# edited\n")

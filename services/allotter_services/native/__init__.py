@@ -24,10 +24,11 @@ MODULES = [f"allotter_services.{package}.{name}" for package, names in _BY_PACKA
 LIBRARY = "allotter_core"  # has all their code; each module's own file only points into it
 BUILDS = Path(__file__).with_name("builds")
 SERVICES = Path(__file__).parents[1]
+_SOURCES = "[a-z_]*.py"  # leaves out the lock files of editors
 
 
 def prefer_compiled() -> None:
-    if not os.environ.get("ALLOTTER_INTERPRET"):
+    if os.environ.get("ALLOTTER_INTERPRET") != "1":
         sys.meta_path.insert(0, _Finder())
 
 
@@ -48,9 +49,9 @@ def source_of(module: str) -> Path:
 @cache
 def build_folder() -> Path:
     """Compiled code has the constants and signatures of what it imports built in, so those count as its sources."""
-    sources = [*sorted(events_folder().glob("*.py")), *map(source_of, MODULES)]
+    sources = [*sorted(events_folder().glob(_SOURCES)), *map(source_of, MODULES)]
     for package in ("native", "ledger", "matching", "rules"):
-        sources += sorted((SERVICES / package).rglob("*.py"))
+        sources += sorted((SERVICES / package).rglob(_SOURCES))
     text = b"".join(source.read_bytes() for source in sources) + EXTENSION_SUFFIXES[0].encode()
     return BUILDS / blake2b(text, digest_size=8).hexdigest()
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from mypyc.build import mypycify
 from setuptools import Distribution
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CCompilerError, ExecError
 
 from allotter_services.native import BUILDS, LIBRARY, MODULES, SERVICES, build_folder, events_folder, source_of
 
@@ -46,9 +48,16 @@ def build() -> None:
         command.ensure_finalized()
         command.run()
         shutil.rmtree(BUILDS, ignore_errors=True)
-        # Renamed last, so that a build is whole or absent.
-        Path(shutil.copytree("made", BUILDS / "partial")).rename(build_folder())
+        partial = Path(shutil.copytree("made", BUILDS / "partial"))
+    # Renamed last, once it is on disk, so that a build is whole or absent.
+    for library in partial.rglob("*.so"):
+        with library.open("rb") as file:
+            os.fsync(file.fileno())
+    partial.rename(build_folder())
 
 
 if __name__ == "__main__" and not build_folder().exists():
-    build()
+    try:
+        build()
+    except (CCompilerError, ExecError) as error:
+        sys.exit(f"The C compiler failed: {error}")

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 def tune_for_throughput() -> None:
     """Call this once all that stays for good is loaded."""
     if not native.is_in_use():
-        log.warning("the core runs as Python, which is slower; a C compiler at installation builds it")
+        log.warning("the core runs as Python, which is slower; with a C compiler, reinstall or run `make native`")
     skip_record_copies()
     # A full collection walks every object and stops every thread. Leave out what is loaded for good, and wait for a
     # million new objects before each, so that a state of steady size has none.
