@@ -110,6 +110,7 @@ def _clear(
     view, own = pool.matcher.present().view, pool.ledger.rooms.get(asking.name)
     outranked = [hold for hold in pool.backlog.holds.values() if hold is not own and rights.outranks(hold)]
     held = pool.matcher.columns.rows_of(name for hold in outranked for name in hold.by_host)
+    lent = lenders(pool, asking)
     for lifted in ([], outranked)[: 1 + bool(outranked)]:
         with view.trial():
             for room in [*lifted, *filter(None, [own])]:
@@ -120,7 +121,7 @@ def _clear(
             hopeful[held] &= bool(lifted)
             for domain in _domains(pool, gang):
                 hosts = _in_order(pool, rights.candidates(effort, scarce), hopeful, domain, scope)
-                clearing = _by_borrowing(pool, asking, gang, rights, domain)
+                clearing = _by_borrowing(pool, asking, gang, rights, domain, lent) if lent else None
                 with view.trial():
                     clearing = clearing or Clearer(pool, asking, gang, rights, effort).clear(domain, hosts)
                 if clearing:
@@ -129,13 +130,15 @@ def _clear(
     return None
 
 
-def _by_borrowing(pool: Pool, asking: Allocation, gang: Gang, rights: Rights, domain: Array) -> Clearing | None:
+def _by_borrowing(
+    pool: Pool, asking: Allocation, gang: Gang, rights: Rights, domain: Array, lent: list[Room]
+) -> Clearing | None:
     """Short work needs no victim if it fits in lent room, as it may once a hold has yielded or begun to lend."""
-    view, lent = pool.matcher.present().view, lenders(pool, asking)
+    view = pool.matcher.present().view
     with view.trial():
         for room in lent:
             view.lift(room)
-        clearing = Clearer(pool, asking, gang, rights, Effort(1)).clear(domain, iter(())) if lent else None
+        clearing = Clearer(pool, asking, gang, rights, Effort(1)).clear(domain, iter(()))
     return clearing if clearing and not clearing.victims else None
 
 

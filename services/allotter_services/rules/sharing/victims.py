@@ -189,21 +189,22 @@ class Clearer:
         """A later victim may have made an earlier one needless."""
         for victim in sorted(self._evicted.values(), key=self._rights.cost)[::-1]:
             self._restore(victim)
-            instead = self._without(victim, members)
-            if instead and not binding(self._headrooms(), self._gang.charge(instead)):
+            limits = list(self._headrooms())
+            instead = self._without(victim, members, limits)
+            if instead and not binding(limits, self._gang.charge(instead)):
                 members = instead
             else:
                 self._evict(victim)
         return Clearing(members, list(self._evicted.values()))
 
-    def _without(self, victim: Allocation, members: Members) -> Members | None:
+    def _without(self, victim: Allocation, members: Members, limits: list[Headroom]) -> Members | None:
         """Where the gang goes now that the victim is back, if anywhere."""
         if self._gang.count > _SMALL_GANG:
             if not self._is_in_the_way(victim, members):
                 return members
             if self._gang.count * len(self._evicted) > _PLACEMENTS_TO_SPARE:
                 return None
-        budget = budget_of(self._headrooms())
+        budget = budget_of(limits)
         budget |= {name: min(left, budget.get(name, left)) for name, left in self._gang.budget.items()}
         outcome = place_gang(self._placer, replace(self._gang, budget=budget))
         return None if isinstance(outcome, Miss) else outcome
