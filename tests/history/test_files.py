@@ -77,9 +77,11 @@ def test_a_command_has_the_number_of_its_first_line(read, layout, lines):
         (b"{", "not valid JSON"),
         (b"error: no such host", "not valid JSON"),
         (b'{"type": "a", "data": {"cpu": NaN}}', "not valid JSON"),
-        (b'{"type": "a", "data": {"cpu": 1, "cpu": 2}}', 'duplicate key "cpu"'),
+        (b'{"type": "a", "data": {"cpu": 1, "cpu": 2}}', "'cpu' is given twice"),
+        (b'{"type": "a", "data": {"at": "\\u003a", "cpu": 1, "c\\u0070u" : 2}}', "'cpu' is given twice"),
+        (b'{"data": ' + b"[" * 300 + b"]" * 300 + b"}", "nested more than 200"),
         (b'{"type": "caf\xe9"}', "not UTF-8"),
-        (b'{"data": ' + b"[" * 100_000 + b"}", "recursion limit"),
+        (b'{"data": ' + b"[" * 100_000 + b"}", "nested more than 200"),
         (b"[1, 2]", "is not an object"),
         (b"null", "is not an object"),
         (b'{"data": {}}', "needs 'type'"),
@@ -125,11 +127,10 @@ def test_a_json_array_that_was_cut_short_is_reported(read):
         ("data: caf\udce9", "not UTF-8"),
         ("data: {cpu: 1, cpu: 2}", "'cpu' is given twice"),
         ("data: !!python/name:os.getcwd ''", "has no meaning"),
-        ("data: *nowhere", "names no anchor"),
-        ("data: &loop [*loop]", "names no anchor"),
+        ("data: *nowhere", "undefined alias"),
+        ("data: &loop [*loop]", "undefined alias"),
         ("data: {[a]: 1}", "key must be plain text"),
-        ("data: {<<: 1}", "<< takes a mapping"),
-        ("data: " + "[" * 100_000, "nest"),
+        ("data: {<<: 1}", "mappings for merging"),
     ],
     ids=lambda value: ascii(value)[:40],
 )
@@ -159,6 +160,25 @@ def test_an_anchor_serves_later_commands_and_a_merge_yields_to_the_keys_beside_i
 def test_a_dash_within_a_block_of_text_starts_no_command(read):
     [entry] = read("- type: a\n  data: |\n    - one\n    - two\n")
     assert entry.event["data"] == "- one\n- two\n"
+
+
+@pytest.mark.parametrize("depth", [101, 100_000])
+def test_a_yaml_item_nested_too_deep_stops_nothing(read, depth):
+    entries = read(f"- type: a\n- type: b\n  data: {'[' * depth}{']' * depth}\n- type: c\n")
+    assert ["nest" in str(entry.fault) for entry in entries] == [False, True, False]
+
+
+def test_an_anchor_may_be_set_again_and_a_broken_one_serves_nothing(read):
+    entries = read(
+        "- {type: a, data: &x 1}\n- {type: a, data: &x 2}\n- {data: &y {a: 1, b\n- {type: a, data: [*x]}\n- *y"
+    )
+    assert entries[3].event["data"] == [2]
+    assert list(faults(entries)) == [3, 5]
+
+
+def test_equal_keys_in_different_objects_and_escaped_colons_are_fine(read):
+    [entry] = read('{"type": "a", "data": [{"k": "\\u003a", "in": {"k": 1}}, {"k": ":"}]}')
+    assert entry.event["data"] == [{"k": ":", "in": {"k": 1}}, {"k": ":"}]
 
 
 def test_an_alias_bomb_is_refused(read):

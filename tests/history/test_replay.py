@@ -1,10 +1,13 @@
 """`allotter replay` decides a file as the allocator would."""
 
+import os
+import pty
 import subprocess
+from contextlib import suppress
 
 import pytest
 
-from allotter_services.history import progress, replay
+from allotter_services.history import replay
 from allotter_services.rules.engine import Engine
 from tests.history.logs import THREE_JOBS_ON_TWO_GPUS, as_lines, command, decided, host, request, write
 from tests.support.cli import ALLOTTER, environment, json_lines, run_cli
@@ -68,12 +71,20 @@ def test_a_command_that_raises_is_refused_and_leaves_no_trace(monkeypatch, journ
     assert [one["data"]["reason"]["code"] for one in decisions[-2:]] == ["internal_error", "duplicate"]
 
 
-def test_progress_goes_to_standard_error_once_a_replay_is_long(allotter, commands_file, monkeypatch):
+def test_progress_is_shown_on_a_terminal_and_nowhere_else(allotter, commands_file, decisions_file):
     assert allotter("replay", commands_file, "--json").stderr == ""
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    result = allotter("replay", commands_file, "--json")
-    assert "commands (100%)" in result.stderr
-    assert len(json_lines(result.stdout)) == 7
+    screen, terminal = pty.openpty()
+    arguments, shown = [*ALLOTTER, "history", "a", decisions_file, "--json"], b""
+    with subprocess.Popen(
+        arguments, env=environment() | {"TERM": "xterm", "COLUMNS": "300"}, stdout=subprocess.PIPE, stderr=terminal
+    ) as process:
+        os.close(terminal)
+        with suppress(OSError), open(screen, "rb", buffering=0) as file:  # Linux ends a terminal with an error
+            while more := file.read(4096):
+                shown += more
+        assert len(json_lines(process.stdout.read().decode())) == 2
+    assert b"decisions.jsonl" in shown
+    assert b"100%" in shown
 
 
 def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from allotter_services.history.verify import verify
-from tests.history.logs import renumbered, write
+from tests.history.logs import decided, envelopes, renumbered, request, write
 
 
 def test_a_true_log_has_no_difference(allotter, commands_file, decisions_file):
@@ -61,3 +61,17 @@ def test_decisions_of_another_engine_stand_and_the_rest_are_compared(commands, d
 def test_verifying_needs_both_files(failure, commands_file):
     assert "needs a file of decisions" in failure("replay", "--verify", commands_file)
     assert "both hold commands" in failure("replay", "--verify", commands_file, commands_file)
+
+
+@pytest.mark.parametrize("field, same", [("message", True), ("code", False), ("resource", False)])
+def test_a_reason_is_compared_by_its_code_and_figures(commands, decisions, field, same):
+    decisions[3]["data"]["reason"][field] = "in other words"
+    difference = verify("lab", commands, decisions).difference
+    assert difference is None if same else f"data.reason.{field}" in difference.message
+
+
+def test_a_callers_metadata_is_compared_whole():
+    events = [request("a", metadata={"reason": {"code": "x", "message": "mine"}})]
+    decisions = decided(events)
+    decisions[0]["data"]["metadata"]["reason"]["message"] = "theirs"
+    assert "data.metadata.reason.message" in verify("lab", envelopes(events), decisions).difference.message

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, TextIO
 
-from pydantic_core import to_json
+from msgspec import Struct, field
+from msgspec.json import encode
 
 from allotter import limits
 from allotter.commands import COMMANDS
@@ -20,8 +21,7 @@ _ATTRIBUTES = frozenset({"specversion", "id", "source", "type", "time", "offset"
 _OFFSET = re.compile(r"[0-9]{1,19}")
 
 
-@dataclass(slots=True)
-class Entry:
+class Entry(Struct):
     """One command of a file. If it cannot be read, `fault` says why."""
 
     line: int
@@ -34,13 +34,18 @@ class Entry:
 
     def to_record(self, *, source: str, id: str) -> Record:
         """What to publish. `source` and `id` stand in for those that the file leaves out."""
-        return self.record or Record(to_json(self._filled(source, id)))
+        return self.record or Record(encode(self._filled(source, id)))
 
     def to_envelope(self, *, source: str, id: str, offset: int, time: int) -> Envelope:
         if self.record:
             return read_record(*self.record, offset, time)
-        envelope = read_event(self._filled(source, id), offset, time)
-        return replace(envelope, data=None, fault=f"line {self.line}: {self.fault}") if self.fault else envelope
+        if self.fault:
+            envelope = read_event(self._filled(source, id), offset, time)
+            return replace(envelope, data=None, fault=f"line {self.line}: {self.fault}")
+        event = self.event
+        return Envelope(
+            offset, time, event.get("source", source), event.get("id", id), event["type"], event.get("data")
+        )
 
     def _filled(self, source: str, id: str) -> dict[str, Any]:
         return {"specversion": "1.0", "id": id, "source": source, **self.event}
@@ -81,11 +86,12 @@ def read_envelopes(entries: Iterable[Entry], source: str = "/file") -> Iterator[
 def _fill(entry: Entry, item: Item) -> None:
     """What is read before a fault stays in the entry, so that the rejection can name the command."""
     if not isinstance(item.value, dict):
-        raise ValueError(f"{to_json(item.value).decode():.40} is not an object with 'type' and 'data'")
-    event = entry.event = dict(item.value)  # YAML may hold it again under an alias
-    for name, number_type in (("id", int), ("specversion", float)):
-        if type(event.get(name)) is number_type:
-            event[name] = str(event[name])
+        raise ValueError(f"{encode(item.value).decode():.40} is not an object with 'type' and 'data'")
+    event = entry.event = item.value
+    if type(event.get("id")) is int:
+        event["id"] = str(event["id"])
+    if type(event.get("specversion")) is float:
+        event["specversion"] = str(event["specversion"])
     entry.time, entry.offset = _time(event.get("time")), _offset(event.pop("offset", None))
     if "exportedfrom" in event:
         entry.exported_from = check_pool_name(str(event.pop("exportedfrom"))[:100])
@@ -100,6 +106,8 @@ def _fill(entry: Entry, item: Item) -> None:
 def _check_attributes(event: dict[str, Any]) -> None:
     if fault := read_event({"specversion": "1.0", "id": "-", "source": "-", **event}, 0, 0).fault:
         raise ValueError(fault)
+    if event.keys() <= _ATTRIBUTES:
+        return
     # CloudEvents allows any further attribute, but a slip of indentation must not drop a constraint.
     for name in sorted(event.keys() - _ATTRIBUTES):
         if event["type"] in COMMANDS and name in COMMANDS[event["type"]].model_fields:

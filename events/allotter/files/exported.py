@@ -7,10 +7,9 @@ A command is its CloudEvent, with the record's `offset`, the broker's append tim
 from base64 import b64decode, b64encode
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-
 from allotter import limits
 from allotter.envelope import Headers, encode, read_record
+from allotter.files.json_items import parse_json
 from allotter.times import format_time
 
 
@@ -44,10 +43,8 @@ def unpack_record(record: Any) -> Record:
 
 def _reads_back(line: bytes, data: object) -> bool:
     """It does not if it holds a number such as 1e999, or if the envelope takes it past a limit of size or depth."""
-    try:
-        return len(line) <= limits.RECORD_BYTES and from_json(line)["data"] == data
-    except ValueError:
-        return False
+    item = parse_json(line.decode(), 1)
+    return item.size <= limits.RECORD_BYTES and isinstance(item.value, dict) and item.value["data"] == data
 
 
 def _pack(content: bytes | None) -> str | dict[str, str] | None:

@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
 
-from jiter import from_json
+import msgspec
 
 from allotter.files.text import LONGEST_ITEM, NOT_UTF8, TOO_LONG, Item
 
-_POSITION = re.compile(r" at line (\d+) column (\d+)$")
+_DEEPEST = 200
+_TOO_DEEP = f"the command is nested more than {_DEEPEST} deep"
+_POSITION = re.compile(r" \(byte (\d+)\)$")
 # A string (which ends with its line at the latest), a bracket, a comma, or a run of anything else.
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[][{},]|[^][{},"]++')
+
+_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
 def json_lines(pieces: Iterable[str]) -> Iterator[Item]:
@@ -21,8 +27,8 @@ def json_lines(pieces: Iterable[str]) -> Iterator[Item]:
             line += 1
             if cut:
                 yield Item(line, fault=TOO_LONG)
-            elif (text := piece.strip()) and not text.startswith("#"):
-                yield _parse(piece.rstrip(), line)
+            elif piece.lstrip()[:1] not in ("", "#"):
+                yield parse_json(piece.rstrip(), line)
         continued = cut
 
 
@@ -51,21 +57,56 @@ def json_values(pieces: Iterable[str]) -> Iterator[Item]:
                 yield Item(start, fault=f"{TOO_LONG}, so reading stops")
                 return
             if depth <= 0:
-                yield _parse("".join(tokens), start)
+                yield parse_json("".join(tokens), start)
                 tokens, depth = [], 0
         line += 1
     if tokens or in_array:
         yield Item(start if tokens else line - 1, fault="the file ends before a bracket is closed")
 
 
-def _parse(text: str, line: int) -> Item:
+def parse_json(text: str, line: int) -> Item:
     try:
         encoded = text.encode()
-        return Item(line, from_json(encoded, allow_inf_nan=False, catch_duplicate_keys=True), len(encoded))
+        value = _decode(encoded)
+        if len(encoded) > 2 * _DEEPEST and encoded.count(b"{") + encoded.count(b"[") > _DEEPEST:
+            _check_depth(value)
+        # The decoder keeps the last of two equal keys, and then the value has fewer colons than its text.
+        if _encode(value).count(b":") != encoded.count(b":") or "\\u003" in text:
+            _check_keys(text)
+        return Item(line, value, len(encoded))
     except UnicodeEncodeError:
         return Item(line, fault=NOT_UTF8)
+    except RecursionError:
+        return Item(line, fault=_TOO_DEEP)
+    except msgspec.DecodeError as error:
+        position = _POSITION.search(str(error))
+        at = int(position[1]) if position else len(encoded)
+        before = encoded[:at].decode(errors="ignore").split("\n")
+        cause = _POSITION.sub("", str(error)).removeprefix("JSON is malformed: ")
+        rest = encoded[at : at + 24].decode(errors="ignore").partition("\n")[0]
+        where = f" at column {len(before[-1]) + 1}: {rest!r}" if position else ""
+        return Item(line + (len(before) - 1 if position else 0), fault=f"not valid JSON: {cause:.300}{where}")
     except ValueError as error:
-        cause, position = _POSITION.sub("", str(error)), _POSITION.search(str(error))
-        lines_down, column = (int(position[1]) - 1, int(position[2]) - 1) if position else (0, 0)
-        rest = encoded.split(b"\n")[lines_down][max(column, 0) :].decode(errors="ignore")
-        return Item(line + lines_down, fault=f"not valid JSON: {cause:.300} at column {column + 1}: {rest[:24]!r}")
+        return Item(line, fault=str(error))
+
+
+def _check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(_DEEPEST):
+        held = (one.values() if type(one) is dict else one for one in level if type(one) in (dict, list))
+        if not (level := [child for children in held for child in children]):
+            return
+    raise ValueError(_TOO_DEEP)
+
+
+def _check_keys(text: str) -> None:
+    objects: list[set[str]] = []
+    for token, following in pairwise(_TOKEN.findall(text)):
+        if token == "{":
+            objects.append(set())
+        elif token == "}":
+            objects.pop()
+        elif following.lstrip().startswith(":"):
+            if (key := _decode(token)) in objects[-1]:
+                raise ValueError(f"the key {key!r:.60} is given twice")
+            objects[-1].add(key)

@@ -1,8 +1,12 @@
 """What the readers of JSON and YAML share."""
 
 import sys
+from collections.abc import Callable
+from io import TextIOWrapper
 from os import PathLike, fspath
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, TextIO
+
+from msgspec import Struct
 
 from allotter import limits
 from allotter.errors import AllotterError
@@ -11,11 +15,13 @@ FilePath = str | PathLike[str]
 
 # In characters. The exported form of an unreadable record is longer than the record.
 LONGEST_ITEM = 3 * limits.RECORD_BYTES
+DEEPEST = 100
+TOO_DEEP = f"the command is nested more than {DEEPEST} deep"
 TOO_LONG = f"the command is longer than the limit of {limits.RECORD_BYTES} bytes"
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
 
 
-class Item(NamedTuple):
+class Item(Struct):
     """A value of a file and the line it starts on, or why there is none. `size` is about its length as JSON."""
 
     line: int
@@ -24,15 +30,17 @@ class Item(NamedTuple):
     fault: str | None = None
 
 
-def open_text(path: FilePath) -> TextIO:
-    """Open a file, or standard input for `-`. Bytes that are not UTF-8 are kept, so that they spoil only their line."""
+def open_text(path: FilePath, watch: Callable[[BinaryIO], BinaryIO] = lambda file: file) -> TextIO:
+    """Open a file, or standard input for `-`. Bytes that are not UTF-8 are kept, so that they spoil only their line.
+
+    `watch` may wrap the file, to show how much of it is read.
+    """
     piped = fspath(path) == "-"
     try:
-        return open(
-            sys.stdin.fileno() if piped else path, encoding="utf-8-sig", errors="surrogateescape", closefd=not piped
-        )
+        file = open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped)  # noqa: SIM115
     except OSError as error:
         raise AllotterError(f"cannot read {display_name(path)}: {error.strerror}") from None
+    return TextIOWrapper(watch(file), encoding="utf-8-sig", errors="surrogateescape")
 
 
 def display_name(path: FilePath) -> str:

@@ -1,6 +1,8 @@
 """What the commands about a pool's past share: opening its log, and printing."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,9 +10,11 @@ import typer
 from allotter.decisions import Decision
 from allotter_services.cli.decision_lines import decision_line
 from allotter_services.cli.options import settings_from
-from allotter_services.cli.terminal import print_json
+from allotter_services.cli.terminal import err, print_json
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from allotter_services.history.log import Log
 
 Files = Annotated[
@@ -22,18 +26,36 @@ Files = Annotated[
 ]
 
 
-def open_log(files: list[str] | None, kafka: str | None, pool: str | None) -> "Log":
+@contextmanager
+def progress_bars(*, printing: bool) -> Iterator["Progress"]:
+    """Bars on a terminal. A command that is `printing` to it as it reads gets none, since they would mix."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    hidden = not sys.stderr.isatty() or (printing and sys.stdout.isatty())
+    progress = Progress(*columns, console=err, transient=True, redirect_stdout=False, disable=hidden)
+    with nullcontext(progress) if hidden else progress:  # some versions of Rich end even a disabled one with a line
+        yield progress
+
+
+@contextmanager
+def open_log(
+    files: list[str] | None, kafka: str | None, pool: str | None, *, printing: bool = False
+) -> Iterator["Log"]:
     """A pool that is named by the flag wins over one named in the files, and that over ALLOTTER_POOL."""
     settings = settings_from(kafka=kafka, pool=pool)
-    if not files:
-        from allotter_services.history.pool_log import PoolLog
+    with progress_bars(printing=printing) as progress:
+        if files:
+            from allotter_services.history.file_log import FileLog
 
-        return PoolLog(settings)
-    from allotter_services.history.file_log import FileLog
+            log: Log = FileLog(files, settings.pool, progress)
+            log.pool = pool or log.pool
+        else:
+            from allotter_services.history.pool_log import PoolLog
 
-    log = FileLog(files, settings.pool)
-    log.pool = pool or log.pool
-    return log
+            log = PoolLog(settings, progress)
+        with log:
+            yield log
 
 
 def print_decisions(decisions: Iterable[Decision], *, as_json: bool) -> int:

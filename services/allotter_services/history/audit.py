@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from rich.progress import Progress
+
 from allotter.settings import Settings
 from allotter_services.history.checker import Checker, Fault
 from allotter_services.history.log import Log
@@ -31,13 +33,13 @@ class Report:
     unchecked: list[str] = field(default_factory=list)
 
 
-def audit_pool(settings: Settings, *, views: bool = True) -> Report:
+def audit_pool(settings: Settings, *, views: bool = True, progress: Progress | None = None) -> Report:
     try:
         # The views are read first, so the log that is read next reaches at least as far.
         contents, absent = asyncio.run(_read_views(settings)) if views else None, None
     except NoView as error:
         contents, absent = None, error
-    with PoolLog(settings) as log:
+    with PoolLog(settings, progress) as log:
         report = audit_log(log, contents)
     if absent:
         report.unchecked.append(f"the views. {absent}")

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import TextIO
+from typing import BinaryIO, TextIO
+
+from rich.progress import Progress
 
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
@@ -17,11 +19,11 @@ _ENTRIES_TO_TELL_BY = 100
 class FileLog(Log):
     """Each file is read once, since it may be a pipe. `pool` is the one that the files name, or else the default."""
 
-    def __init__(self, paths: Sequence[str], default_pool: str) -> None:
-        super().__init__()
+    def __init__(self, paths: Sequence[str], default_pool: str, progress: Progress | None = None) -> None:
+        super().__init__(progress)
         self._files: dict[str, _File] = {}
         self._line = 0
-        files = [_File(path, self.enter_context(open_text(path))) for path in paths]
+        files = [_File(path, self.enter_context(open_watched(path, self._progress))) for path in paths]
         for file in sorted(files, key=lambda file: file.kind is None):
             kind = file.kind or ("decisions" if "commands" in self._files else "commands")
             if kind in self._files:
@@ -50,7 +52,7 @@ class FileLog(Log):
     def _entries(self, kind: str) -> Iterator[Entry]:
         if kind not in self._files:
             raise AllotterError(f"this needs a file of {kind}, such as `allotter export {kind}` writes")
-        return self._progress.of(self._files[kind].entries, kind, self._files[kind].share_read)
+        return self._files[kind].entries
 
 
 class _File:
@@ -60,7 +62,6 @@ class _File:
         self.name = display_name(path)
         self.kind: str | None = None
         self.pool: str | None = None
-        self._stream = stream
         entries = entries_in(stream)
         head = []
         for entry in islice(entries, _ENTRIES_TO_TELL_BY):
@@ -73,7 +74,13 @@ class _File:
                 break
         self.entries = chain(head, entries)
 
-    def share_read(self) -> float | None:
-        if not self._stream.seekable():
-            return None
-        return self._stream.buffer.tell() / max(os.fstat(self._stream.fileno()).st_size, 1)
+
+def open_watched(path: str, progress: Progress) -> TextIO:
+    """A file with a bar of its own. A pipe has no size, so its bar shows only the time."""
+
+    def watch(file: BinaryIO) -> BinaryIO:
+        size = os.fstat(file.fileno()).st_size if file.seekable() else None
+        task = progress.add_task(repr(display_name(path))[1:-1], total=size)
+        return progress.wrap_file(file, task_id=task) if size and not progress.disable else file
+
+    return open_text(path, watch)

@@ -8,11 +8,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import cast
 
+from rich.progress import Progress
+
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
 from allotter.errors import AllotterError
 from allotter.times import parse_time
-from allotter_services.history.progress import Progress
 from allotter_services.ledger.ledger import Ledger
 
 _TEXTS = ("id", "source", "type", "subject", "time", "causeid", "causesource", "causeoffset", "engine")
@@ -26,9 +27,9 @@ class Log(ExitStack, ABC):
     has_commands: bool = True
     has_decisions: bool = True
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress | None) -> None:
         super().__init__()
-        self._progress = Progress()
+        self._progress = progress or Progress(disable=True)
 
     @abstractmethod
     def commands(self) -> Iterator[Envelope]: ...

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import aclosing, closing
 
 from aiokafka import ConsumerRecord
+from rich.progress import Progress
 
 from allotter import kafka
 from allotter.decisions import Decision
@@ -20,19 +21,19 @@ from allotter_services.history.log import Log, checked_decision
 class PoolLog(Log):
     """Its iterators block and run event loops of their own, so async code uses them in a thread."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__()
+    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
+        super().__init__(progress)
         self.pool = settings.pool
         self._settings = settings
         self._topics = settings.topics()
         tolerate_header_names()
 
     def commands(self) -> Iterator[Envelope]:
-        for record in self._records(self._topics.commands, "commands"):
+        for record in self._records(self._topics.commands):
             yield read_record(record.value, record.headers, record.offset, record.timestamp)
 
     def decisions(self) -> Iterator[Decision]:
-        for record in self._records(self._topics.decisions, "decisions"):
+        for record in self._records(self._topics.decisions):
             try:
                 yield checked_decision(decode_decision(record.value or b""))
             except ValueError as error:
@@ -42,44 +43,38 @@ class PoolLog(Log):
         return f"offset {command.offset}"
 
     def exported_commands(self) -> Iterator[bytes]:
-        for record in self._records(self._topics.commands, "commands", whole=False):
+        for record in self._records(self._topics.commands, whole=False):
             yield export_record(self.pool, record.value, record.headers, record.offset, record.timestamp)
 
     def exported_decisions(self) -> Iterator[bytes]:
-        for record in self._records(self._topics.decisions, "decisions", whole=False):
+        for record in self._records(self._topics.decisions, whole=False):
             yield record.value or b"null"
 
-    def _records(self, topic: str, noun: str, *, whole: bool = True) -> Iterator[ConsumerRecord]:
-        reading = _TopicReading(self._settings, topic, whole)
-        return self._progress.of(self.enter_context(closing(reading.records())), noun, lambda: reading.share_read)
+    def _records(self, topic: str, *, whole: bool = True) -> Iterator[ConsumerRecord]:
+        return self.enter_context(closing(_blocking(self._batches(topic, whole))))
 
-
-class _TopicReading:
-    def __init__(self, settings: Settings, topic: str, whole: bool) -> None:
-        self._settings, self._topic, self._whole = settings, topic, whole
-        self.share_read = 0.0
-
-    def records(self) -> Generator[ConsumerRecord]:
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            batches = self._batches()
-            try:
-                while batch := runner.run(_next(batches)):
-                    yield from batch
-            finally:
-                runner.run(batches.aclose())
-
-    async def _batches(self) -> AsyncGenerator[list[ConsumerRecord]]:
-        async with kafka.open_reader(self._settings, self._topic) as reader:
+    async def _batches(self, topic: str, whole: bool) -> AsyncGenerator[list[ConsumerRecord]]:
+        async with kafka.open_reader(self._settings, topic) as reader:
             beginning, end = await reader.beginning(), await reader.end()
             if beginning:
-                lost = f"retention has removed the records of {self._topic} before offset {beginning}"
-                if self._whole:
+                lost = f"retention has removed the records of {topic} before offset {beginning}"
+                if whole:
                     raise AllotterError(f"{lost}, and this needs the log from its start")
                 print(f"allotter: {lost}", file=sys.stderr)
+            task = self._progress.add_task(topic, total=end)
             async with aclosing(reader.read_to(end)) as batches:
                 async for batch in batches:
-                    self.share_read = batch[0].offset / end
+                    self._progress.update(task, completed=batch[0].offset)
                     yield batch
+
+
+def _blocking(batches: AsyncGenerator[list[ConsumerRecord]]) -> Generator[ConsumerRecord]:
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        try:
+            while batch := runner.run(_next(batches)):
+                yield from batch
+        finally:
+            runner.run(batches.aclose())
 
 
 async def _next(batches: AsyncGenerator[list[ConsumerRecord]]) -> list[ConsumerRecord] | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile
 from typing import Self
 
-from pydantic_core import from_json
+import msgspec
 
 from allotter import limits
 from allotter.decisions import Decision
@@ -79,7 +79,7 @@ class Replay:
         has_snapshot = self._snapshot.tell() > 0
         self._snapshot.seek(0)
         self._journal.seek(0)
-        self.ledger = snapshot.load(map(from_json, self._snapshot)) if has_snapshot else Ledger()
+        self.ledger = snapshot.load(map(msgspec.json.decode, self._snapshot)) if has_snapshot else Ledger()
         for line in self._journal:
             self.ledger.apply(decode_decision(line))
         self._take_snapshot()  # so that a run of such commands does not read the journal once for each

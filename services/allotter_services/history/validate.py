@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from rich.progress import Progress
+
 from allotter.commands.parsing import suggestion
 from allotter.decisions import REJECTED, Decision
 from allotter.envelope import Envelope
-from allotter.files import display_name, read_entries, read_envelopes
+from allotter.files import display_name, entries_in, read_envelopes
+from allotter_services.history.file_log import open_watched
 from allotter_services.history.log import refusal, reply_among
-from allotter_services.history.progress import Progress
 from allotter_services.history.replay import Replay
 from allotter_services.ledger.ledger import Ledger
 
@@ -31,16 +33,16 @@ class Validation:
     def __init__(self) -> None:
         self.commands = 0
 
-    def findings(self, paths: Iterable[str]) -> Iterator[Finding]:
+    def findings(self, paths: Iterable[str], progress: Progress) -> Iterator[Finding]:
         """The files are decided in turn, so each may use what those before it declare."""
         with Replay("validation") as replay:
             for number, path in enumerate(paths):
                 name, before = display_name(path), self.commands
-                entries = Progress().of(read_entries(path), "commands")
-                for line, command in read_envelopes(entries, source=f"/file/{number}"):
-                    self.commands += 1
-                    if fault := _fault(command, reply_among(replay.decide(command)), replay.ledger):
-                        yield Finding(name, line, *fault)
+                with open_watched(path, progress) as stream:
+                    for line, command in read_envelopes(entries_in(stream), source=f"/file/{number}"):
+                        self.commands += 1
+                        if fault := _fault(command, reply_among(replay.decide(command)), replay.ledger):
+                            yield Finding(name, line, *fault)
                 if self.commands == before:
                     yield Finding(name, 1, "warning", "empty", "the file holds no commands")
 

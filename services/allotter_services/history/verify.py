@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from pydantic_core import to_json
+import msgspec
 
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
@@ -82,11 +82,24 @@ def _first_difference(offset: int, recorded: list[Decision], replayed: list[Deci
             return Difference(offset, f"decision {now['id']} is missing from the log", None, now)
         if now is None:
             return Difference(offset, f"decision {was['id']} is one more than the replay gives", was, None)
-        if was != now:
-            path, old, new = _differing_field("", was, now)
+        if was != now and _without_wording(was) != _without_wording(now):
+            path, old, new = _differing_field("", _without_wording(was), _without_wording(now))
             message = f"decision {was['id']} has {path} = {_shown(old)}, but the replay gives {_shown(new)}"
             return Difference(offset, message, was, now)
     return None
+
+
+def _without_wording(value: object, name: str = "") -> object:
+    """A reason is its code and figures. Its sentence may change with any version of allotter or of a library."""
+    if isinstance(value, list):
+        return [_without_wording(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: inner if key == "metadata" else _without_wording(inner, key)
+        for key, inner in value.items()
+        if (name, key) != ("reason", "message")
+    }
 
 
 def _differing_field(path: str, old: object, new: object) -> tuple[str, object, object]:
@@ -102,4 +115,4 @@ def _differing_field(path: str, old: object, new: object) -> tuple[str, object, 
 
 
 def _shown(value: object) -> str:
-    return "nothing" if value is _ABSENT else f"{to_json(value).decode():.200}"
+    return "nothing" if value is _ABSENT else f"{msgspec.json.encode(value).decode():.200}"

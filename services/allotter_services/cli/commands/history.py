@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from allotter.errors import AllotterError
-from allotter_services.cli.history_io import Files, open_log, print_decisions
+from allotter_services.cli.history_io import Files, open_log, print_decisions, progress_bars
 from allotter_services.cli.history_reports import audit_lines, state_lines
 from allotter_services.cli.options import AsJson, Kafka, Pool, Redis, settings_from
 from allotter_services.cli.terminal import print_json, say
@@ -31,7 +31,7 @@ def export(
     """Print the pool's commands or decisions so far, as JSON Lines."""
     from allotter_services.history.pool_log import PoolLog
 
-    with PoolLog(settings_from(kafka=kafka, pool=pool)) as log:
+    with progress_bars(printing=True) as progress, PoolLog(settings_from(kafka=kafka, pool=pool), progress) as log:
         for line in log.exported_commands() if topic is Topic.commands else log.exported_decisions():
             sys.stdout.buffer.write(line + b"\n")
 
@@ -70,7 +70,7 @@ def history(
     """Show the life of one allocation or host: every decision about it."""
     from allotter_services.history.past import decisions_of, life_of
 
-    with open_log(files, kafka, pool) as log:
+    with open_log(files, kafka, pool, printing=True) as log:
         if not print_decisions(life_of(name, decisions_of(log)), as_json=as_json):
             raise AllotterError(f"no decision of pool {log.pool!r} is about {name!r}")
 
@@ -91,7 +91,8 @@ def audit(
         with open_log(files, kafka, pool) as log:
             report = audit_log(log)
     else:
-        report = audit_pool(settings_from(kafka=kafka, redis=redis, pool=pool), views=views)
+        with progress_bars(printing=False) as progress:
+            report = audit_pool(settings_from(kafka=kafka, redis=redis, pool=pool), views=views, progress=progress)
     if as_json:
         print_json({"sound": not report.faults} | asdict(report))
     else:

@@ -8,7 +8,7 @@ import typer
 
 from allotter.decisions import REJECTED
 from allotter.errors import AllotterError
-from allotter_services.cli.history_io import Files, open_log, print_decisions
+from allotter_services.cli.history_io import Files, open_log, print_decisions, progress_bars
 from allotter_services.cli.history_reports import comparison_table, counted, verdict_lines
 from allotter_services.cli.options import AsJson, Kafka, Pool
 from allotter_services.cli.terminal import note, out, print_json, say
@@ -30,13 +30,13 @@ def replay(
     pool: Pool = None,
 ) -> None:
     """Decide a file of commands with no server, and print the decisions."""
-    with open_log(files, kafka, pool) as log:
-        if verify:
-            _verify(log, as_json=as_json)
-        elif files and log.has_commands and log.has_decisions:
+    if verify:
+        _verify(files, kafka, pool, as_json=as_json)
+        return
+    with open_log(files, kafka, pool, printing=True) as log:
+        if files and log.has_commands and log.has_decisions:
             raise AllotterError("a file of decisions is only for comparing with: add --verify")
-        else:
-            _replay(log, as_json=as_json)
+        _replay(log, as_json=as_json)
 
 
 @app.command("what-if")
@@ -86,12 +86,14 @@ def validate(
     from allotter_services.history.validate import Validation
 
     validation, severities = Validation(), Counter[str]()
-    for finding in validation.findings(files):
-        severities[finding.severity] += 1
-        if as_json:
-            print_json(asdict(finding))
-        else:
-            say(f"{finding.file}:{finding.line}: {finding.severity}: {finding.message}")
+    with progress_bars(printing=False) as progress:
+        for finding in validation.findings(files, progress):
+            progress.live.stop()  # the findings take over the terminal
+            severities[finding.severity] += 1
+            if as_json:
+                print_json(asdict(finding))
+            else:
+                say(f"{finding.file}:{finding.line}: {finding.severity}: {finding.message}")
     found = ", ".join(counted(severities[severity], severity) for severity in ("error", "warning"))
     note(f"Checked {counted(validation.commands, 'command')}: {found}.")
     if severities["error"] or (strict and severities["warning"]):
@@ -111,10 +113,11 @@ def _replay(log: "Log", *, as_json: bool) -> None:
         note("There are no commands to decide.")
 
 
-def _verify(log: "Log", *, as_json: bool) -> None:
+def _verify(files: list[str] | None, kafka: str | None, pool: str | None, *, as_json: bool) -> None:
     from allotter_services.history.verify import verify
 
-    verdict = verify(log.pool, log.commands(), log.decisions())
+    with open_log(files, kafka, pool) as log:
+        verdict = verify(log.pool, log.commands(), log.decisions())
     if as_json:
         print_json({"same": verdict.difference is None} | asdict(verdict))
     else:
