@@ -12,6 +12,7 @@ from allotter.client.leases import leased
 from allotter.client.outgoing import Sendable, prepare
 from allotter.commands import Request
 from allotter.decisions import Decision
+from allotter.envelope import STRUCTURED_HEADERS
 from allotter.kafka import last_decision, open_reader
 from allotter.settings import Settings
 
@@ -46,7 +47,7 @@ class Client:
 
     async def publish(self, commands: Iterable[Sendable]) -> list[int]:
         """Send commands in order, and return when Kafka has them. Each offset is its decisions' `causeoffset`."""
-        records = [(prepare(command, self._source).value, ()) for command in commands]
+        records = [(prepare(command, self._source).value, STRUCTURED_HEADERS) for command in commands]
         return await self._exchange.sender.send_all(records)
 
     async def submit(

@@ -4,9 +4,12 @@ import secrets
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import msgspec
+from pydantic_core import to_jsonable_python
+
 from allotter import limits
 from allotter.commands import Command
-from allotter.envelope import command_event, encode, read_event
+from allotter.envelope import command_event, read_event
 from allotter.errors import AllotterError
 
 # A model of `allotter.commands`, or an event with at least `type` and `data`.
@@ -34,8 +37,8 @@ def prepare(command: Sendable, source: str, id: str | None = None) -> Outgoing:
     if fault := read_event(event, 0, 0).fault:
         raise AllotterError(fault)
     try:
-        value = encode(event)
-    except ValueError as error:
+        value = msgspec.json.encode(event, enc_hook=to_jsonable_python)  # a dictionary may hold models or paths
+    except (TypeError, ValueError, RecursionError) as error:
         raise AllotterError(f"the command cannot be written as JSON: {error}") from None
     if len(value) > limits.RECORD_BYTES:
         raise AllotterError(f"the command is {len(value)} bytes, and the limit is {limits.RECORD_BYTES}")

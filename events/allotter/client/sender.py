@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from allotter import kafka
-from allotter.envelope import Headers
+from allotter.envelope import STRUCTURED_HEADERS, Headers
 from allotter.errors import AllotterError
 from allotter.kafka.connections import OUTAGE_SECONDS
 from allotter.kafka.pools import require_topic
@@ -38,15 +38,15 @@ class Sender:
             if isinstance(outcome, AIOKafkaProducer):
                 await kafka.stop(outcome)
 
-    async def send(self, value: bytes) -> int:
+    async def send(self, value: bytes | None, headers: Headers = STRUCTURED_HEADERS) -> int:
         """The record's offset, once Kafka has it. Concurrent calls share batches."""
         async with self._producing() as producer:
-            return int((await producer.send_and_wait(self._topic, value, partition=0)).offset)
+            return int((await producer.send_and_wait(self._topic, value, partition=0, headers=list(headers))).offset)
 
     async def send_all(self, records: Sequence[Record]) -> list[int]:
         """The records' offsets, once Kafka has them all, in order."""
-        if len(records) == 1 and (value := records[0][0]) and not records[0][1]:
-            return [await self.send(value)]
+        if len(records) == 1 and records[0][0]:
+            return [await self.send(*records[0])]
         offsets: list[int] = []
         for batch in _batches(await self.open(), records):
             async with self._producing() as producer:
