@@ -10,10 +10,11 @@ from typing import cast
 
 from rich.progress import Progress
 
-from allotter.decisions import Decision
+from allotter.decisions import DATA, Decision
 from allotter.envelope import Envelope
 from allotter.errors import AllotterError
 from allotter.times import parse_time
+from allotter_services.ledger.errors import unknown_type
 from allotter_services.ledger.ledger import Ledger
 
 _TEXTS = ("id", "source", "type", "subject", "time", "causeid", "causesource", "causeoffset", "engine")
@@ -43,7 +44,7 @@ class Log(ExitStack, ABC):
 
 
 def checked_decision(event: object) -> Decision:
-    """Refuses what lacks a decision's envelope. Whether its `data` makes sense is for the checker to say."""
+    """Refuses what lacks a decision's envelope or a known type. Its `data` is for the checker to judge."""
     if not isinstance(event, dict):
         raise ValueError("not a decision: it is not a JSON object")
     for name, kind in _ATTRIBUTES.items():
@@ -53,6 +54,8 @@ def checked_decision(event: object) -> Decision:
         if not re.fullmatch(r"[0-9]{1,19}", event[name]):
             raise ValueError(f"not a decision: {name!r} is not a whole number")
     parse_time(event["time"])
+    if event["type"] not in DATA:
+        raise unknown_type(event["id"], event["type"])
     return cast(Decision, event)
 
 

@@ -8,6 +8,7 @@ from allotter.decisions import Decision
 from allotter.times import parse_time
 from allotter_services.ledger import apply_allocations, apply_inventory
 from allotter_services.ledger.duplicates import RecentCommands, command_key
+from allotter_services.ledger.errors import unknown_type
 from allotter_services.ledger.state import State
 
 
@@ -36,6 +37,7 @@ _EFFECTS: dict[str, Callable[[State, dict[str, Any]], None]] = {
     decisions.RESERVATION_CREATED: apply_inventory.reservation_created,
     decisions.RESERVATION_DELETED: apply_inventory.reservation_deleted,
 }
+_NO_EFFECT = frozenset((decisions.EXPLAINED, decisions.PREVIEWED, decisions.REJECTED, decisions.IGNORED))
 
 
 class Ledger(State):
@@ -60,3 +62,5 @@ class Ledger(State):
         self.sequence = sequence
         if effect := _EFFECTS.get(kind):
             effect(self, data)
+        elif kind not in _NO_EFFECT:
+            raise unknown_type(sequence, kind)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from allotter.decisions import Decision
+from allotter.decisions import DATA, Decision
 from allotter.envelope import decode_decision
+from allotter_services.ledger.errors import unknown_type
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.records import Record
@@ -20,11 +21,14 @@ def whole_commands(
         try:
             decision = decode_decision(record.value or b"")
             found, ends_command = int(decision["id"]), decision["causelast"]
+            is_known = decision["type"] in DATA
         except (ValueError, TypeError, KeyError):
             raise LogLost(f"the record at offset {record.offset} of the decisions is not a decision") from None
         unfinished.append(decision)
         if found != (due := ledger.sequence + len(unfinished)):
             raise LogLost(f"the log has decision {found} at offset {record.offset}, where {due} is due")
+        if not is_known:  # before any of its command is applied
+            raise unknown_type(found, decision["type"])
         if ends_command:
             yield unfinished, record
             unfinished.clear()
