@@ -16,8 +16,10 @@ UNITS: dict[str, int] = {
 }
 _FRACTIONS = {"m": Fraction(1, 10**3), "u": Fraction(1, 10**6), "n": Fraction(1, 10**9)}
 _NUMBER = r"[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,3})?"
-# Every part is bounded, or a long run of spaces would take quadratic time to refuse.
-_QUANTITY = re.compile(rf"\s{{0,40}}({_NUMBER})\s{{0,40}}([A-Za-z]{{0,40}})\s{{0,40}}", re.A)
+_SPACE = r"[\s\xa0\u202f]{0,40}"  # every part is bounded, or a long run of spaces would take quadratic time to refuse
+_QUANTITY = re.compile(rf"{_SPACE}({_NUMBER}){_SPACE}([A-Za-z]{{0,40}}){_SPACE}", re.A)
+_WITH_COMMA = re.compile(r"(\d{1,40}),(\d{1,40})((?:,\d{3}){0,9})( ?[A-Za-z%]{0,40})", re.A)
+_BYTES = {"B": 1, "KB": 1000} | {f"{suffix}B": factor for suffix, factor in UNITS.items()}
 
 
 class AmountError(ValueError):
@@ -59,6 +61,17 @@ def from_number(number: float, scale: int) -> int:
     return round(number * scale)
 
 
+def comma_fault(text: str) -> str | None:
+    """What to write for a number with a comma, which is a decimal point to some and marks thousands to others."""
+    if not (match := _WITH_COMMA.fullmatch(text)):
+        return None
+    whole, after, more, unit = match.groups()
+    meanings = [] if more else [f"{whole}.{after}{unit}"]
+    if more or (len(after) == 3 and int(whole)):
+        meanings.insert(0, text.replace(",", ""))
+    return f"{text!r} has a comma; write {' or '.join(meanings)}"
+
+
 def _number(amount: float, scale: int) -> Fraction | int:
     if isinstance(amount, int):
         return amount * scale
@@ -74,14 +87,24 @@ def _number(amount: float, scale: int) -> Fraction | int:
 def _quantity(text: str, unit: str | None) -> Fraction:
     match = _QUANTITY.fullmatch(text)
     if not match:
-        raise AmountError(f"{text!r:.60} is not a number or a quantity such as 500m, 1.5G or 32Gi")
+        raise AmountError(comma_fault(text) or f"{text!r:.60} is not a number or a quantity such as 500m, 1.5G or 32Gi")
     number, suffix = Fraction(match[1]), str(match[2])
     if not suffix:
         return number * scale_of(unit)
     if suffix in UNITS:
         return number * UNITS[suffix] * (1 if unit else THOUSANDTHS)
-    if suffix not in _FRACTIONS:
-        raise AmountError(f"{text!r:.60} has an unknown suffix; the suffixes are m, {', '.join(UNITS)}")
-    if unit:
-        raise AmountError(f"{text!r} is in fractions of a base unit; the suffixes for millions are M and Mi")
-    return number * _FRACTIONS[suffix] * THOUSANDTHS
+    if suffix in _BYTES and unit:
+        return number * _BYTES[suffix]
+    if suffix in _FRACTIONS and not unit:
+        return number * _FRACTIONS[suffix] * THOUSANDTHS
+    raise AmountError(f"{text!r:.60} {_suffix_fault(match[1], suffix, unit)}")
+
+
+def _suffix_fault(number: str, suffix: str, unit: str | None) -> str:
+    if suffix in _BYTES:
+        return "is in bytes, and this type has no unit"
+    # Each of 16g and 16gb is 16G to some tools and 16Gi to others, and 16Gb may be bits.
+    stem = suffix.lower().removesuffix("b")
+    meant = " or ".join(number + known for known in UNITS if known.lower() in (stem, f"{stem}i"))
+    cause = "is in fractions of a base unit" if suffix in _FRACTIONS else "has an unknown suffix"
+    return f"{cause}; did you mean {meant}?" if meant else f"{cause}; the suffixes are m, {', '.join(UNITS)}"

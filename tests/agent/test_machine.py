@@ -76,7 +76,7 @@ def test_trouble_with_the_driver_gives_no_report_rather_than_one_without_gpus(nv
     [
         ({"name": "a/b"}, "holds '/'"),
         ({"reserved": {"disk": "1"}}, "cannot reserve disk"),
-        ({"reserved": {"memory": "4GB"}}, "unknown suffix"),
+        ({"reserved": {"memory": "4gb"}}, "unknown suffix"),
         ({"reserved": {"cpu": "100000"}}, "is more than"),
     ],
 )

@@ -89,6 +89,12 @@ def test_a_command_has_the_number_of_its_first_line(read, layout, lines):
         (b'{"type": "a", "time": "yesterday"}', "time: 'yesterday'"),
         (b'{"type": "a", "Time": "2026-01-01"}', "'Time' must be written 'time'"),
         (b'{"type": "a", "offset": -1}', "offset: -1"),
+        (b'{"type": "a", "timestamp": "2026-01-01"}', "did you mean 'time'?"),
+        (b'{"type": "a", "date": {}}', "did you mean 'data'?"),
+        (b'{"type": "a", "licence": 1}', "'licence' is not an attribute"),
+        (b'{"specversion": "1.0", "type": "a", "gpus": 1}', "'gpus' belongs inside 'data', under 'resources'"),
+        (b'{"specversion": "1.0", "type": "a", "limits": {"gpu": 1}}', "'limits' is not an attribute"),
+        (b'{"specversion": "1.0", "type": "a", "tpu_memory": 1}', "'tpu_memory' is not an attribute"),
         (b'{"record": 5}', "'record' is not"),
         (b'{"type": "allotter.allocation.request", "data": {"name": "a"}, "queue": "q"}', "'queue' belongs inside"),
     ],
@@ -130,6 +136,10 @@ def test_a_json_array_that_was_cut_short_is_reported(read):
         ("data: *nowhere", "undefined alias"),
         ("data: &loop [*loop]", "undefined alias"),
         ("data: {[a]: 1}", "key must be plain text"),
+        ("data: {gpu: 0,25, cpu: 1}", "write 0.25"),
+        ("data: {memory: 1,5Gi}", "write 1.5Gi"),
+        ("data: {memory: 16,384}", "write 16384 or 16.384"),
+        ("data: {gpu: 1, cpu:2}", "write 'cpu: 2'"),
         ("data: {<<: 1}", "mappings for merging"),
     ],
     ids=lambda value: ascii(value)[:40],
@@ -150,6 +160,42 @@ def test_yaml_reads_plain_numbers_booleans_and_null(read):
     [entry] = read("- {type: a, id: 7, specversion: 1.0, data: [0, -3, .5, 1.5e-05, true, False, ~, '1', !!str 2]}")
     data = [0, -3, 0.5, 1.5e-05, True, False, None, "1", "2"]
     assert json.dumps(entry.event) == json.dumps({"type": "a", "id": "7", "specversion": "1.0", "data": data})
+
+
+def test_in_yaml_a_name_or_a_label_is_text_as_it_is_written(read):
+    [entry] = read(
+        "- type: a\n  data:\n    name: 2024.10\n    user: 501\n    count: 2\n    traits: [3.10]\n"
+        "    labels: {os: 22.10, count: 8.0}\n    where: {labels: {os: [22.10, 9]}}\n"
+        "    resources: {gpu: 0.50, slot: [1, 2]}\n    metadata: {name: 1.50, labels: {a: 1}}\n"
+    )
+    assert json.dumps(entry.event["data"]) == json.dumps(
+        {"name": "2024.10", "user": "501", "count": 2, "traits": ["3.10"], "labels": {"os": "22.10", "count": "8.0"},
+         "where": {"labels": {"os": ["22.10", "9"]}}, "resources": {"gpu": 0.5, "slot": ["1", "2"]},
+         "metadata": {"name": 1.5, "labels": {"a": 1}}}
+    )  # fmt: skip
+
+
+def test_an_empty_value_in_braces_is_null(read):
+    [entry] = read("- {type: a, data: {queues: {a: , 'b:c', ads:web: , 1: 2, 3}}}")
+    assert entry.event["data"]["queues"] == {"a": None, "b:c": None, "ads:web": None, "1": 2, "3": None}
+
+
+def test_time_may_run_backwards_only_in_an_export(read):
+    times = "09:00", "12:00", "10:00", "12:00"
+    lines = [{"type": "a", "time": f"1970-01-01T{time}:00Z"} for time in times]
+    typed, exported = (
+        [envelope for _, envelope in read_envelopes(read(json.dumps([line | extra for line in lines], indent=1)))]
+        for extra in ({}, {"exportedfrom": "lab"})
+    )
+    assert [(one.time // 3_600_000, bool(one.fault)) for one in typed] == [(9, 0), (12, 0), (12, 1), (12, 0)]
+    assert typed[2].fault.startswith("line 10: time runs backwards, from 1970-01-01T12:00:00Z to 1970-01-01T10:00:00Z")
+    assert [(one.time // 3_600_000, one.fault) for one in exported] == [(9, None), (12, None), (10, None), (12, None)]
+
+
+def test_a_command_that_is_sent_again_may_keep_its_time(read):
+    first, second, new = (f"- {{type: a, id: {id}, time: 2026-01-0{day}}}\n" for id, day in ((1, 1), (2, 2), (3, 1)))
+    envelopes = [envelope for _, envelope in read_envelopes(read(first + second + first + new))]
+    assert [bool(envelope.fault) for envelope in envelopes] == [False, False, False, True]
 
 
 def test_an_anchor_serves_later_commands_and_a_merge_yields_to_the_keys_beside_it(read):
@@ -223,6 +269,9 @@ def test_a_missing_time_or_offset_follows_from_the_command_before(read):
 
 
 def test_publishing_fills_in_only_what_the_file_leaves_out(read):
-    [entry] = read('{"type": "a", "source": "/mine", "offset": "3", "exportedfrom": "old", "traceparent": "t"}')
+    [entry] = read(
+        '{"specversion": "1.0", "type": "a", "source": "/mine", "offset": "3",'
+        ' "exportedfrom": "old", "traceparent": "t"}'
+    )
     sent = json.loads(entry.to_record(source="/cli", id="fresh").value)
     assert sent == {"specversion": "1.0", "id": "fresh", "source": "/mine", "type": "a", "traceparent": "t"}

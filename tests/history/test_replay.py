@@ -42,6 +42,21 @@ def test_the_pool_comes_from_the_flag_then_the_file_then_the_shell(allotter, tmp
     assert decision["source"] == f"/allotter/{pool}"
 
 
+def test_several_files_are_decided_in_turn_as_one_log(allotter, tmp_path, decisions):
+    parts = THREE_JOBS_ON_TWO_GPUS[:1], [], THREE_JOBS_ON_TWO_GPUS[1:4], THREE_JOBS_ON_TWO_GPUS[4:]
+    files = [write(tmp_path / f"part{number}", part) for number, part in enumerate(parts)]
+    replayed = json_lines(allotter("replay", *files, "--json").stdout)
+    assert [(one["data"], one["causeoffset"]) for one in replayed] == [
+        (one["data"], one["causeoffset"]) for one in decisions
+    ]
+    assert [one["causeid"] for one in replayed[:3]] == ["1", "3:1", "3:2"]
+    halves = write(tmp_path / "early", replayed[:3]), write(tmp_path / "late", replayed[3:])
+    assert "the same 7 decisions" in allotter("replay", "--verify", *halves, *files).stdout
+    runs = json_lines(allotter("what-if", *files, "--placement", "spread", "--json").stdout)[0]["runs"]
+    assert [run["granted"] for run in runs] == [3, 3]
+    assert f"{files[0]}:1: rejected: time runs backwards" in allotter("replay", files[2], files[0]).stderr
+
+
 def test_a_file_of_decisions_is_not_taken_for_commands(failure, decisions_file):
     assert "needs a file of commands" in failure("replay", decisions_file)
 

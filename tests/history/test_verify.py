@@ -60,7 +60,11 @@ def test_decisions_of_another_engine_stand_and_the_rest_are_compared(commands, d
 
 def test_verifying_needs_both_files(failure, commands_file):
     assert "needs a file of decisions" in failure("replay", "--verify", commands_file)
-    assert "both hold commands" in failure("replay", "--verify", commands_file, commands_file)
+    assert "needs a file of decisions" in failure("replay", "--verify", commands_file, commands_file)
+
+
+def test_a_pool_that_has_decided_nothing_yet_has_no_difference(allotter, commands_file, tmp_path):
+    assert "Not decided yet: 6" in allotter("replay", "--verify", commands_file, write(tmp_path / "none", [])).stdout
 
 
 @pytest.mark.parametrize("field, same", [("message", True), ("code", False), ("resource", False)])

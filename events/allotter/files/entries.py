@@ -1,7 +1,7 @@
 """From the values in a file to commands: as records to publish, or as envelopes to decide."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, TextIO
 
@@ -10,14 +10,19 @@ from msgspec.json import encode
 
 from allotter import limits
 from allotter.commands import COMMANDS
+from allotter.commands.parsing import suggestion
 from allotter.envelope import Envelope, read_event, read_record
 from allotter.files.exported import Record, unpack_record
 from allotter.files.layouts import read_items
 from allotter.files.text import TOO_LONG, FilePath, Item, open_text
+from allotter.standard_types import standard_types
 from allotter.times import parse_time
 from allotter.topics import check_pool_name
 
-_ATTRIBUTES = frozenset({"specversion", "id", "source", "type", "time", "offset", "data"})
+_ATTRIBUTES = frozenset(
+    {"specversion", "id", "source", "type", "time", "offset", "data", "subject", "datacontenttype", "dataschema"}
+)
+_EXTENSION = re.compile(r"[a-z0-9]+")
 _OFFSET = re.compile(r"[0-9]{1,19}")
 
 
@@ -68,21 +73,6 @@ def entries_in(stream: TextIO) -> Iterator[Entry]:
         yield entry
 
 
-def read_envelopes(entries: Iterable[Entry], source: str = "/file") -> Iterator[tuple[int, Envelope]]:
-    """The log that a file stands for, with each command's line. What is left out follows from the command before."""
-    offset, time = -1, 0
-    line = on_this_line = 0
-    for entry in entries:
-        on_this_line = on_this_line + 1 if entry.line == line else 1
-        line = entry.line
-        offset = max(offset + 1, entry.offset or 0)
-        time = time if entry.time is None else entry.time
-        # Line numbers have a source of their own, lest line 3 pass for a duplicate of a command whose id is "3".
-        own_source = source if "id" in entry.event else f"{source}/line"
-        number = str(line) if on_this_line == 1 else f"{line}.{on_this_line}"
-        yield line, entry.to_envelope(source=own_source, id=number, offset=offset, time=time)
-
-
 def _fill(entry: Entry, item: Item) -> None:
     """What is read before a fault stays in the entry, so that the rejection can name the command."""
     if not isinstance(item.value, dict):
@@ -104,16 +94,25 @@ def _fill(entry: Entry, item: Item) -> None:
 
 
 def _check_attributes(event: dict[str, Any]) -> None:
+    if not event.keys() <= _ATTRIBUTES and "causeoffset" not in event:  # a decision is read as an entry too
+        for name in sorted(event.keys() - _ATTRIBUTES):
+            _check_extension(name, event)
     if fault := read_event({"specversion": "1.0", "id": "-", "source": "-", **event}, 0, 0).fault:
         raise ValueError(fault)
-    if event.keys() <= _ATTRIBUTES:
-        return
-    # CloudEvents allows any further attribute, but a slip of indentation must not drop a constraint.
-    for name in sorted(event.keys() - _ATTRIBUTES):
-        if event["type"] in COMMANDS and name in COMMANDS[event["type"]].model_fields:
-            raise ValueError(f"{name!r} belongs inside 'data'")
-        if name.lower() in _ATTRIBUTES:
-            raise ValueError(f"{name!r} must be written {name.lower()!r}")
+
+
+def _check_extension(name: str, event: dict[str, Any]) -> None:
+    """A whole CloudEvent may have further attributes, but a slip of indentation must not drop a constraint."""
+    if name.lower() in _ATTRIBUTES:
+        raise ValueError(f"{name!r} must be written {name.lower()!r}")
+    command = COMMANDS.get(str(event.get("type")))
+    if command and name in command.model_fields:
+        raise ValueError(f"{name!r} belongs inside 'data'")
+    if any(name in (known, *kind.aliases) for known, kind in standard_types().items()):
+        raise ValueError(f"{name!r} belongs inside 'data', under 'resources'")
+    if "specversion" not in event or not _EXTENSION.fullmatch(name) or isinstance(event[name], dict | list):
+        hint = suggestion(name, _ATTRIBUTES - event.keys()) or "; a command's fields belong inside 'data'"
+        raise ValueError(f"{name!r:.60} is not an attribute of a command{hint}")
 
 
 def _time(given: object) -> int | None:

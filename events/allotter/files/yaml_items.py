@@ -59,7 +59,7 @@ class _Reader:
         size = expanded_size(node, most)
         self._bytes_left -= min(size, most)
         if size <= most:
-            return Item(line, loader.construct_document(node), size)
+            return Item(line, loader.value_of(node), size)
         too_many = f"aliases make the file over {_ALIAS_BYTES_PER_BYTE} times as long"
         return Item(line, fault=TOO_LONG if most > limits.RECORD_BYTES else too_many)
 

@@ -5,6 +5,7 @@ without bound. Here an unquoted word is text unless it is true, false, null or a
 """
 
 import re
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -13,6 +14,7 @@ from yaml.composer import Composer
 from yaml.constructor import SafeConstructor
 from yaml.resolver import BaseResolver
 
+from allotter.amounts import comma_fault
 from allotter.files.text import DEEPEST
 
 _TAG = "tag:yaml.org,2002:"
@@ -23,6 +25,11 @@ _WORDS = {
     "float": r"-?(0|[1-9][0-9]{0,99})?\.[0-9]+([eE][-+][0-9]{1,2})?",
     "merge": r"<<",
 }
+_NAME_FIELDS = frozenset({
+    "id", "source", "name", "user", "queue", "role", "from_role", "principal", "profile", "function", "host",
+    "provider", "colocate", "device", "booking",
+})  # fmt: skip
+_NAME_LISTS = frozenset({"names", "hosts", "traits", "without", "align", "aliases"})
 
 
 def unreadable(place: Any, problem: str) -> yaml.MarkedYAMLError:
@@ -48,14 +55,21 @@ class Loader(Composer, CParser, SafeConstructor, BaseResolver):
         anchor, event.anchor = event.anchor, None
         node: Any = super().compose_node(parent, index)
         if isinstance(node, yaml.MappingNode):
-            _check_keys(node)
+            check_keys(node)
+            _check_commas(node)
         if anchor:
             self.anchors[anchor] = node
         return node
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        self.flatten_mapping(node)
-        return {key.value: self.construct_object(value, deep) for key, value in node.value}
+    def value_of(self, node: yaml.Node, path: tuple[str, ...] = ()) -> Any:
+        """`path` is the keys above the node, with "-" for an item of a list."""
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value_of(item, (*path, "-")) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            self.flatten_mapping(node)
+            return {key.value: self.value_of(value, (*path, key.value)) for key, value in node.value}
+        is_number = node.tag.endswith((":int", ":float"))
+        return node.value if is_number and _holds_text(path) else self.construct_object(node)
 
 
 for _name, _pattern in _WORDS.items():
@@ -78,7 +92,7 @@ def expanded_size(node: yaml.Node, most: int) -> int:
     raise RecursionError
 
 
-def _check_keys(mapping: yaml.MappingNode) -> None:
+def check_keys(mapping: yaml.MappingNode) -> None:
     seen = set()
     for key, _ in mapping.value:
         if not isinstance(key, yaml.ScalarNode):
@@ -86,3 +100,26 @@ def _check_keys(mapping: yaml.MappingNode) -> None:
         if key.value in seen:
             raise unreadable(key, f"the key {key.value!r:.60} is given twice")
         seen.add(key.value)
+
+
+def _check_commas(mapping: yaml.MappingNode) -> None:
+    """Within braces, `{gpu: 0,5}` has a key 5 with no value, and `{cpu:2}` has a key `cpu:2` with none."""
+    pairs: list[Any] = [(None, None), *mapping.value]
+    for (_, before), (key, value) in pairwise(pairs):
+        if value.value or not value.tag.endswith(":null") or key.style or not mapping.flow_style:
+            continue
+        follows_comma = isinstance(before, yaml.ScalarNode) and before.end_mark.index + 1 == key.start_mark.index
+        if follows_comma and (fault := comma_fault(f"{before.value},{key.value}")):
+            raise unreadable(key, fault)
+        if ":" in key.value and key.end_mark.index == value.start_mark.index:
+            raise unreadable(key, f"a space must follow the colon: write {key.value.replace(':', ': ', 1)!r:.60}")
+
+
+def _holds_text(path: tuple[str, ...]) -> bool:
+    """Whether a command has a name or a label there, which is kept as it is written: 12.10 is not 12.1."""
+    great, parent, key = ("", "", "", *path)[-3:]
+    if key == "-":
+        is_text = parent in _NAME_LISTS or great in ("labels", "resources") or parent == "total"
+    else:
+        is_text = parent == "labels" or (key in _NAME_FIELDS and parent != "resources")
+    return is_text and "metadata" not in path[:-1]

@@ -21,7 +21,7 @@ Files = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[FILE]...",
-        help="A file of commands, one of decisions, or both; - is standard input. Default: the live pool.",
+        help="Files of commands, of decisions or both, each kind in turn; - is standard input. Default: the live pool.",
     ),
 ]
 

@@ -1,4 +1,4 @@
-"""Logs in files: one of commands, one of decisions, or both in either order."""
+"""Logs in files: of commands, of decisions, or both. Files of one kind are read in turn."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from rich.progress import Progress
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
 from allotter.errors import AllotterError
-from allotter.files import Entry, display_name, entries_in, open_text, read_envelopes
+from allotter.files import Timeline, display_name, entries_in, open_text
 from allotter_services.history.log import Log, checked_decision
 
 _ENTRIES_TO_TELL_BY = 100
@@ -21,46 +21,46 @@ class FileLog(Log):
 
     def __init__(self, paths: Sequence[str], default_pool: str, progress: Progress | None = None) -> None:
         super().__init__(progress)
-        self._files: dict[str, _File] = {}
-        self._line = 0
+        self._name, self._line = "", 0
         files = [_File(path, self.enter_context(open_watched(path, self._progress))) for path in paths]
-        for file in sorted(files, key=lambda file: file.kind is None):
-            kind = file.kind or ("decisions" if "commands" in self._files else "commands")
-            if kind in self._files:
-                raise AllotterError(f"{self._files[kind].name} and {file.name} both hold {kind}; give one of each")
-            self._files[kind] = file
-        self.has_commands, self.has_decisions = "commands" in self._files, "decisions" in self._files
+        self._files = files
+        self.has_commands = any(file.kind == "commands" for file in files)
+        self.has_decisions = any(file.kind == "decisions" for file in files)
         self.pool = next((file.pool for file in files if file.pool), default_pool)
 
     def commands(self) -> Iterator[Envelope]:
-        for line, envelope in read_envelopes(self._entries("commands")):
-            self._line = line
-            yield envelope
+        timeline = Timeline()
+        for file in self._of("commands"):
+            self._name = file.name
+            for self._line, envelope in timeline.envelopes(file.entries):
+                yield envelope
 
     def decisions(self) -> Iterator[Decision]:
-        for entry in self._entries("decisions"):
-            try:
-                if entry.fault:
-                    raise ValueError(entry.fault)
-                yield checked_decision(entry.event)
-            except ValueError as error:
-                raise AllotterError(f"{self._files['decisions'].name}:{entry.line}: {error}") from None
+        for file in self._of("decisions"):
+            for entry in file.entries:
+                try:
+                    if entry.fault:
+                        raise ValueError(entry.fault)
+                    yield checked_decision(entry.event)
+                except ValueError as error:
+                    raise AllotterError(f"{file.name}:{entry.line}: {error}") from None
 
     def place(self, command: Envelope) -> str:
-        return f"{self._files['commands'].name}:{self._line}"
+        return f"{self._name}:{self._line}"
 
-    def _entries(self, kind: str) -> Iterator[Entry]:
-        if kind not in self._files:
+    def _of(self, kind: str) -> list["_File"]:
+        files = [file for file in self._files if file.kind == kind]
+        if not (files := files or [file for file in self._files if file.is_empty]):
             raise AllotterError(f"this needs a file of {kind}, such as `allotter export {kind}` writes")
-        return self._files[kind].entries
+        return files
 
 
 class _File:
-    """A file whose first readable entry has told what it holds. One with no such entry may stand for either."""
+    """A file whose first readable entry has told what it holds. An empty one may stand for either kind."""
 
     def __init__(self, path: str, stream: TextIO) -> None:
         self.name = display_name(path)
-        self.kind: str | None = None
+        self.kind = "commands"
         self.pool: str | None = None
         entries = entries_in(stream)
         head = []
@@ -68,10 +68,11 @@ class _File:
             head.append(entry)
             if "causeoffset" in entry.event:
                 self.kind, self.pool = "decisions", str(entry.event.get("source")).removeprefix("/allotter/")
-            elif not entry.fault:
-                self.kind, self.pool = "commands", entry.exported_from
-            if self.kind:
                 break
+            if not entry.fault:
+                self.pool = entry.exported_from
+                break
+        self.is_empty = not head
         self.entries = chain(head, entries)
 
 

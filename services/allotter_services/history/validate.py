@@ -9,7 +9,7 @@ from rich.progress import Progress
 from allotter.commands.parsing import suggestion
 from allotter.decisions import REJECTED, Decision
 from allotter.envelope import Envelope
-from allotter.files import display_name, entries_in, read_envelopes
+from allotter.files import Timeline, display_name, entries_in
 from allotter_services.history.file_log import open_watched
 from allotter_services.history.log import refusal, reply_among
 from allotter_services.history.replay import Replay
@@ -36,10 +36,11 @@ class Validation:
     def findings(self, paths: Iterable[str], progress: Progress) -> Iterator[Finding]:
         """The files are decided in turn, so each may use what those before it declare."""
         with Replay("validation") as replay:
-            for number, path in enumerate(paths):
+            timeline = Timeline()
+            for path in paths:
                 name, before = display_name(path), self.commands
                 with open_watched(path, progress) as stream:
-                    for line, command in read_envelopes(entries_in(stream), source=f"/file/{number}"):
+                    for line, command in timeline.envelopes(entries_in(stream)):
                         self.commands += 1
                         if fault := _fault(command, reply_among(replay.decide(command)), replay.ledger):
                             yield Finding(name, line, *fault)

@@ -29,7 +29,7 @@ def replay(
     kafka: Kafka = None,
     pool: Pool = None,
 ) -> None:
-    """Decide a file of commands with no server, and print the decisions."""
+    """Decide files of commands with no server, and print the decisions."""
     if verify:
         _verify(files, kafka, pool, as_json=as_json)
         return

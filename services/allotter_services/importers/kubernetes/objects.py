@@ -12,6 +12,8 @@ from allotter_services.importers.documents import Foreign
 
 
 def _thousandths(quantity: object, *, round_up: bool) -> int:
+    if str(quantity).endswith("B"):
+        raise ValueError(f"{quantity!r:.60} has an unknown suffix; Kubernetes writes G or Gi, with no B")
     return to_held(str(quantity), round_up=round_up)
 
 
