@@ -1,13 +1,18 @@
 import asyncio
 import signal
 import sys
+import time
 from contextlib import aclosing
+from datetime import UTC, datetime
 
 import pytest
 
-from allotter import BlockingClient, Rejected, TimedOut
+from allotter import BlockingClient, Rejected, TimedOut, Unreachable
+from allotter.client import keeping
+from allotter.client.clock import PoolClock
+from allotter.client.sender import Sender
 from allotter.commands import Drain, Explain, Release, Request, Resume
-from allotter.decisions import RENEWED
+from allotter.decisions import RENEWED, REVOKING
 from allotter_services.local.child import Child
 from tests.support.cli import environment
 from tests.support.waiting import PATIENCE, eventually, wait_until
@@ -49,6 +54,60 @@ async def test_a_lease_is_renewed_past_its_first_term(client):
         while renewals < 4:
             renewals += (await anext(decisions))["type"] == RENEWED
         assert not lease.ended.is_set()
+
+
+async def test_a_notice_of_expiry_is_answered_by_a_renewal_at_once(client, monkeypatch):
+    monkeypatch.setattr(keeping, "_RENEWALS_PER_TERM", 1e-6)  # no renewal falls due by itself
+    async with (
+        client.lease(gpus("job", 1, lease="200ms")) as lease,
+        aclosing(client.follow(int(lease.decision["id"]) + 1)) as decisions,
+        asyncio.timeout(PATIENCE),
+    ):
+        about_it = (decision["type"] async for decision in decisions if decision["subject"] == "job")
+        assert [await anext(about_it) for _ in range(4)] == [REVOKING, RENEWED] * 2
+
+
+async def test_a_failed_renewal_is_tried_again_without_waiting_for_the_next_one_due(client, monkeypatch):
+    send, failures = Sender.send, []
+
+    async def fail_thrice(sender, value):
+        if len(failures) < 3:
+            failures.append(value)
+            raise Unreachable("cut off")
+        return await send(sender, value)
+
+    monkeypatch.setattr(keeping, "_RETRY_SECONDS", (0.01, 0.02))
+    async with (
+        client.lease(gpus("job", 1, lease="4s")) as lease,
+        aclosing(client.follow(int(lease.decision["id"]) + 1)) as decisions,
+        asyncio.timeout(PATIENCE),
+    ):
+        monkeypatch.setattr(Sender, "send", fail_thrice)
+        first = await anext(decision async for decision in decisions if decision["subject"] == "job")
+    assert (len(failures), first["type"]) == (3, RENEWED)
+
+
+def test_the_pools_clock_is_never_thought_earlier_than_it_is():
+    def reply(stamp):
+        return {"time": datetime.fromtimestamp(stamp, UTC).isoformat()}
+
+    now, moment = time.monotonic(), datetime.fromtimestamp(2000, UTC)
+    clock = PoolClock(reply(1000), now - 100)
+    assert clock.earliest(moment) == pytest.approx(now + 900, abs=0.1)
+    clock.learn(reply(1100), now - 30)  # held up for 30 s
+    assert clock.earliest(moment) == pytest.approx(now + 900, abs=0.1)
+    clock.learn(reply(1600), now)  # the broker's clock was set forward
+    assert clock.earliest(moment) == pytest.approx(now + 400, abs=0.1)
+
+
+async def test_a_waiting_holder_is_told_why_and_may_give_up(client, state_of):
+    def give_up(reply):
+        raise LookupError(reply["data"]["reason"]["code"])
+
+    with pytest.raises(LookupError, match="never_fits"):
+        async with client.lease(gpus("large", 3), on_queued=give_up):
+            pytest.fail("it cannot fit")
+    assert state_of("large") == "gone"
 
 
 async def test_a_lease_waits_for_room(client, state_of):

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Iterable
 from contextlib import AbstractAsyncContextManager, aclosing
 from typing import Self
 
-from allotter.client.exchange import Exchange
+from allotter.client.exchange import Exchange, OnQueued
 from allotter.client.following import Followers, follow_from, follow_in_group
 from allotter.client.grants import Grant, Lease
 from allotter.client.leases import leased
@@ -67,24 +67,31 @@ class Client:
             return await self._exchange.reply(answers, timeout)
 
     async def request(
-        self, request: Request, *, id: str | None = None, source: str | None = None, timeout: float | None = None
+        self,
+        request: Request,
+        *,
+        id: str | None = None,
+        source: str | None = None,
+        timeout: float | None = None,
+        on_queued: OnQueued | None = None,
     ) -> Grant:
         """Send a request and wait for its grant. Raises `Rejected`, `Denied`, `Withdrawn` or `TimedOut`.
 
         After a timeout the request still waits: call again with the same `id`, or release it.
+        If it has to wait, `on_queued` is called with the reply that says why. What that raises ends the call.
         """
         outgoing = prepare(request, source or self._source, id)
         async with aclosing(self._exchange.ask(outgoing)) as answers:
-            return Grant(await self._exchange.grant(answers, timeout))
+            return Grant(await self._exchange.grant(answers, timeout, on_queued))
 
     def lease(
-        self, request: Request, *, timeout: float | None = None
+        self, request: Request, *, timeout: float | None = None, on_queued: OnQueued | None = None
     ) -> AbstractAsyncContextManager[Lease[asyncio.Event]]:
         """Wait for the grant, keep it renewed through the block, and release it. It raises as `request` does.
 
         A timeout or a cancellation withdraws the request. One with no `lease` or `profile` gets a lease of a minute.
         """
-        return leased(self._exchange, request, self._source, timeout, asyncio.Event)
+        return leased(self._exchange, request, self._source, timeout, on_queued, asyncio.Event)
 
     def follow(self, start: int = 1, *, group: str | None = None) -> AsyncGenerator[Decision]:
         """Every decision from the id `start` on, for ever.

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, contextmanager
 from typing import Any, Self, TypeVar
 
 from allotter.client.asynchronous import DEFAULT_SOURCE, DEFAULT_TIMEOUT, Client
+from allotter.client.exchange import OnQueued
 from allotter.client.grants import Grant, Lease
 from allotter.client.leases import leased
 from allotter.client.outgoing import Sendable
@@ -63,15 +64,25 @@ class BlockingClient:
         return self._run(lambda: self._client.submit(command, id=id, source=source, timeout=timeout))
 
     def request(
-        self, request: Request, *, id: str | None = None, source: str | None = None, timeout: float | None = None
+        self,
+        request: Request,
+        *,
+        id: str | None = None,
+        source: str | None = None,
+        timeout: float | None = None,
+        on_queued: OnQueued | None = None,
     ) -> Grant:
         """See `Client.request`."""
-        return self._run(lambda: self._client.request(request, id=id, source=source, timeout=timeout))
+        return self._run(
+            lambda: self._client.request(request, id=id, source=source, timeout=timeout, on_queued=on_queued)
+        )
 
     @contextmanager
-    def lease(self, request: Request, *, timeout: float | None = None) -> Iterator[Lease[threading.Event]]:
+    def lease(
+        self, request: Request, *, timeout: float | None = None, on_queued: OnQueued | None = None
+    ) -> Iterator[Lease[threading.Event]]:
         """See `Client.lease`. Ctrl-C withdraws the request."""
-        holding = leased(self._client._exchange, request, self._client._source, timeout, threading.Event)
+        holding = leased(self._client._exchange, request, self._client._source, timeout, on_queued, threading.Event)
         stack = AsyncExitStack()
         try:
             yield self._run(lambda: stack.enter_async_context(holding))

@@ -1,7 +1,7 @@
 """Sending a command and reading what is decided about it."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 
 from allotter.client.following import follow_from
@@ -17,6 +17,8 @@ from allotter.settings import Settings
 _SILENT_SECONDS = 2.0
 # Each search for a duplicate's first reply has a connection of its own.
 _SEARCHES_AT_ONCE = 8
+
+OnQueued = Callable[[Decision], object]
 
 
 class Exchange:
@@ -62,7 +64,9 @@ class Exchange:
         except TimeoutError:
             raise await self._overdue(timeout, None) from None
 
-    async def grant(self, answers: AsyncIterator[Decision], timeout: float | None) -> Decision:
+    async def grant(
+        self, answers: AsyncIterator[Decision], timeout: float | None, on_queued: OnQueued | None
+    ) -> Decision:
         """The grant among the answers to a request."""
         await self.open()
         queued = None
@@ -72,6 +76,8 @@ class Exchange:
                 if decision["type"] not in (GRANTED, QUEUED):
                     raise AllotterError(f"the reply to {decision['causeid']!r} is {decision['type']}, not a request's")
                 queued = decision
+                if on_queued and decision["type"] == QUEUED:
+                    on_queued(decision)
                 while decision["type"] not in (GRANTED, RELEASED):
                     decision = _unless_refused(await anext(answers))
         except TimeoutError:
