@@ -1,13 +1,17 @@
-import psutil
+import os
 
 from tests.support.cli import json_lines, run_cli
 from tests.support.waiting import wait_until
 
 
-def test_a_printed_report_needs_no_server_and_replays():
-    printed = run_cli("agent", "--once", "--print", "--host", "n1", "--label", "rack=r1", "--disk", "/").stdout
+def test_a_printed_report_needs_no_server_follows_cpu_affinity_and_replays():
+    def on_one_core():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    flags = ["--once", "--print", "--host", "n1", "--label", "rack=r1", "--disk", "/"]
+    printed = run_cli("agent", *flags, preexec_fn=on_one_core).stdout
     (report,) = (command["data"] for command in json_lines(printed))
-    assert (report["labels"], report["resources"]["cpu"]) == ({"rack": "r1"}, psutil.cpu_count())
+    assert (report["labels"], report["resources"]["cpu"]) == ({"rack": "r1"}, 1)
     assert "ttl" not in report
     (decision,) = json_lines(run_cli("replay", "-", "--json", input=printed).stdout)
     assert decision["type"] == "allotter.inventory.updated"

@@ -1,74 +1,57 @@
-"""No test machine has a GPU, so NVML's calls are replaced. Its errors are the real ones."""
-
+import os
 from dataclasses import replace
-from types import SimpleNamespace
+from pathlib import Path
 
 import psutil
-import pynvml
 import pytest
 
 from allotter.errors import AllotterError
-from allotter_services.agent.machine import CannotSurvey, Machine
+from allotter_services.agent.machine import Machine
 
-MACHINE = Machine(name="n1", ttl="3m", labels={}, traits=[], reserved={}, disk=None)
-
-
-def answer(value):
-    if isinstance(value, Exception):
-        raise value
-    return value
+MACHINE = Machine(name="n1", ttl="3m", labels={}, traits=[], reserved={}, disk=None, gpus=list, proc=Path("/absent"))
+MI = 2**20
 
 
-@pytest.fixture
-def nvml(monkeypatch):
-    """`gpus` holds a UUID, or an error, for each index."""
-    state = SimpleNamespace(start=None, gpus=[], memory=SimpleNamespace(total=15360 * 2**20))
-    calls = {
-        "nvmlInit": lambda: answer(state.start),
-        "nvmlShutdown": lambda: None,
-        "nvmlDeviceGetCount": lambda: len(state.gpus),
-        "nvmlDeviceGetHandleByIndex": lambda index: answer(state.gpus[index]),
-        "nvmlDeviceGetUUID": lambda device: device,
-        "nvmlDeviceGetName": lambda device: "Tesla T4",
-        "nvmlDeviceGetMemoryInfo": lambda device: answer(state.memory),
-    }
-    for name, call in calls.items():
-        monkeypatch.setattr(pynvml, name, call)
-    return state
-
-
-def test_a_machine_without_nvml_reports_its_cores_and_memory(nvml):
-    nvml.start = pynvml.NVMLError(pynvml.NVML_ERROR_LIBRARY_NOT_FOUND)
-    resources = {"cpu": {"total": psutil.cpu_count(), "reserved": "1"}, "memory": psutil.virtual_memory().total >> 20}
+def test_a_machine_with_no_limits_reports_its_cores_and_memory():
+    cores, memory = len(os.sched_getaffinity(0)), psutil.virtual_memory().total // MI
+    resources = {"cpu": {"total": cores, "reserved": "1"}, "memory": memory}
     assert replace(MACHINE, reserved={"cpu": "1"}).report() == {"name": "n1", "ttl": "3m", "resources": resources}
 
 
-def test_gpus_are_named_by_uuid_whatever_their_order(nvml):
-    nvml.gpus = ["GPU-b", "GPU-a"]
-    report = MACHINE.report()
-    nvml.gpus.reverse()
-    assert MACHINE.report() == report
-    assert report["children"][0] == {
-        "name": "GPU-a",
-        "resources": {"gpu": 1, "gpu_memory": 15360},
-        "labels": {"gpu_vendor": "nvidia", "model": "Tesla T4"},
-    }
-
-
-def test_a_lost_gpu_is_left_out_and_the_others_keep_their_names(nvml):
-    nvml.gpus = [pynvml.NVMLError(pynvml.NVML_ERROR_GPU_IS_LOST), "GPU-b"]
-    assert [gpu["name"] for gpu in MACHINE.report()["children"]] == ["GPU-b"]
-
-
-def test_a_gpu_with_no_memory_of_its_own_is_still_reported(nvml):
-    nvml.gpus, nvml.memory = ["GPU-a"], pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
-    assert MACHINE.report()["children"][0]["resources"] == {"gpu": 1}
-
-
-def test_trouble_with_the_driver_gives_no_report_rather_than_one_without_gpus(nvml):
-    nvml.start = pynvml.NVMLError(pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH)
-    with pytest.raises(CannotSurvey, match="NVML cannot list the GPUs"):
-        MACHINE.report()
+@pytest.mark.parametrize(
+    "files",
+    [
+        pytest.param(
+            {
+                "cgroup": "0::/lab/agent",
+                "mountinfo": "30 24 0:26 / {}/v2 rw shared:4 - cgroup2 cgroup2 rw,nsdelegate",
+                "v2/lab/cpu.max": "50000 100000",
+                "v2/lab/memory.max": "max",
+                "v2/lab/agent/cpu.max": "max 100000",
+                "v2/lab/agent/memory.max": str(64 * MI),
+            },
+            id="version 2, with a limit on the parent",
+        ),
+        pytest.param(
+            {
+                "cgroup": "4:memory:/docker/c1\n3:cpuset:/other\n2:cpu,cpuacct:/docker/c1/agent\n0::/",
+                "mountinfo": "37 36 0:33 /docker/c1 {0}/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
+                "40 36 0:36 /docker/c1 {0}/memory rw - cgroup cgroup rw,memory",
+                "cpu/cpu.cfs_quota_us": "50000",
+                "cpu/cpu.cfs_period_us": "100000",
+                "cpu/agent/cpu.cfs_quota_us": "-1",
+                "cpu/agent/cpu.cfs_period_us": "100000",
+                "memory/memory.limit_in_bytes": str(64 * MI),
+            },
+            id="version 1, in a container",
+        ),
+    ],
+)
+def test_the_limits_of_its_control_groups_bound_the_report(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text.format(tmp_path) + "\n")
+    assert replace(MACHINE, proc=tmp_path).report()["resources"] == {"cpu": 0.5, "memory": 64}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import socket
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ def agent(
     trait: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
     reserve: Annotated[list[str] | None, typer.Option(help="Kept for the system: cpu=2, memory=4Gi.")] = None,
     disk: Annotated[Path | None, typer.Option(help="Report the file system that holds this path as disk.")] = None,
+    no_gpus: Annotated[bool, typer.Option("--no-gpus", help="Report no GPUs, and do not ask NVML.")] = False,
     interval: Annotated[str, typer.Option(help="How often to look for a change.")] = "10s",
     heartbeat: Annotated[str, typer.Option(help="How often to report when nothing has changed.")] = "1m",
     once: Annotated[bool, typer.Option("--once", help="Report once, with no ttl, and exit.")] = False,
@@ -38,12 +40,15 @@ def agent(
 ) -> None:
     """Report this machine's CPUs, memory and NVIDIA GPUs: at start, on change and as a heartbeat."""
     from allotter import Client
+    from allotter_services.agent.gpus import Gpus
     from allotter_services.agent.machine import Machine
+    from allotter_services.agent.nvml import Surveyor
     from allotter_services.agent.reporter import Reporter
     from allotter_services.operations.service import Service, run_service
 
     settings = settings_from(kafka=kafka, pool=pool)
     pause, beat = _milliseconds("--interval", interval), _milliseconds("--heartbeat", heartbeat)
+    gpus, surveyor = Gpus(), Surveyor()
     machine = Machine(
         name=host or socket.gethostname(),
         ttl=None if once else f"{to_seconds(_HEARTBEATS_UNTIL_SILENT * beat)}s",
@@ -51,6 +56,7 @@ def agent(
         traits=trait or [],
         reserved=_pairs("--reserve", reserve),
         disk=disk,
+        gpus=lambda: [] if no_gpus else gpus.providers(surveyor.survey()),
     )
     machine.check()
 
@@ -59,7 +65,8 @@ def agent(
             send = _print if print_only else lambda command: client.publish([command])
             reporter = Reporter(machine.report, send, beat / 1000)
             service.readiness = lambda: reporter.trouble
-            await (reporter.report_if_due(0) if once else reporter.run(pause / 1000))
+            with closing(surveyor):
+                await (reporter.report_if_due(0) if once else reporter.run(pause / 1000))
 
     run_service("agent", settings, report, metrics_port=metrics_port, metrics_host=metrics_host, log_level=log_level)
 
