@@ -5,9 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from allotter import BlockingClient, kafka
 from allotter.commands import Request
 from allotter.decisions import DENIED, GRANTED, HOST_DRAINING, PREVIEWED
 from tests.support.cli import ALLOTTER, environment, run_cli
+from tests.support.pools import run_apart
 
 
 @pytest.fixture
@@ -23,6 +25,11 @@ def piped(settings, *arguments):
             yield process
         finally:
             process.kill()
+
+
+async def records_of(settings):
+    async with kafka.open_reader(settings, settings.topics().commands) as reader:
+        return [record async for records in reader.read_to() for record in records]
 
 
 def request_line(name, **data):
@@ -43,39 +50,56 @@ def test_an_unreachable_kafka_is_one_line(arguments):
     assert result.stderr.count("\n") == 1
 
 
-def test_a_bad_line_is_named_and_stops_nothing_else(run, tmp_path):
-    path = tmp_path / "commands.jsonl"
-    path.write_text(
-        request_line("a", resources={"gpu": 1}) + '{"type": \n\n' + request_line("b", resources={"gpu": -1})
-        + request_line("c", resources={"gpu": 1})
-    )  # fmt: skip
-    result = run("publish", path, "--wait", check=False)
-    unsent, rejected, summary = result.stderr.splitlines()
-    assert unsent.startswith(f"{path}:2: not sent: ")
-    assert rejected.startswith(f"{path}:4: rejected: ")
-    assert summary == "Sent 3 commands: 2 allocation.granted, 1 command.rejected. Skipped 1 bad line."
-    assert result.returncode == 1
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_bad_line_however_late_means_that_nothing_is_sent(cli, settings, pool, tmp_path, piped):
+    good, path = tmp_path / "good.jsonl", tmp_path / "commands.jsonl"
+    good.write_text(request_line("a"))
+    path.write_text(request_line("b", metadata={"padding": "x" * 500}) * 5000 + '{"type": \n')
+    result = cli("publish", good, "-" if piped else path, input=path.read_text(), check=False)
+    fault, summary = result.stderr.splitlines()
+    assert fault.startswith(f"{'standard input' if piped else path}:5001: not valid JSON")
+    assert (result.returncode, summary) == (1, "allotter: nothing was sent, because of 1 bad line")
+    assert run_apart(records_of(settings)) == []
 
 
-def test_rejections_and_duplicates_are_named_but_do_not_fail_a_publication(run):
-    commands = "- {type: allotter.host.drain, id: twice, data: {name: n1}}\n" * 2 + "- {type: allotter.nonsense}\n"
-    lines = run("publish", "-", "--wait", input=commands).stderr.splitlines()
-    assert [line.split(": ")[:2] for line in lines[:2]] == [
-        ["standard input:2", "ignored"],
-        ["standard input:3", "rejected"],
-    ]
+def test_large_files_are_sent_whole_in_order_and_with_their_content_type(cli, settings, pool, tmp_path):
+    names = [str(number) for number in range(5000)]
+    lines = [request_line(name, metadata={"padding": "x" * 500}) for name in names]
+    (tmp_path / "first").write_text("".join(lines[:3000]))
+    cli("publish", tmp_path / "first", "-", input="".join(lines[3000:]))
+    with BlockingClient(settings) as client:
+        client.publish([Request(name="one")])
+        client.publish([Request(name="two"), Request(name="three")])
+    records = run_apart(records_of(settings))
+    assert [json.loads(record.value)["data"]["name"] for record in records] == [*names, "one", "two", "three"]
+    assert {record.headers for record in records} == {(("content-type", b"application/cloudevents+json"),)}
+
+
+def test_a_rejection_is_named_and_fails_a_publication_but_a_duplicate_does_not(run):
+    twice = "- {type: allotter.host.drain, id: twice, data: {name: n1}}\n" * 2
+    assert run("publish", "-", "--wait", input=twice).stderr.startswith("standard input:2: ignored: ")
+    result = run(
+        "publish", "-", "--wait", input=request_line("a", wiat=1) + request_line("b", resources={"gpu": 1}), check=False
+    )
+    rejected, summary = result.stderr.splitlines()
+    assert rejected.startswith("standard input:1: rejected: ")
+    assert (result.returncode, summary) == (1, "Sent 2 commands: 1 command.rejected, 1 allocation.queued.")
+
+
+def test_the_release_of_an_unknown_name_fails(run):
+    result = run("release", "nobody", check=False)
+    assert (result.returncode, result.stdout, result.stderr.endswith("(unknown_name)\n")) == (1, "", True)
 
 
 def test_waiting_for_an_allocator_that_is_not_there_can_time_out(cli, pool):
     result = cli("publish", "-", "--wait", "--timeout", 0.2, input=request_line("a"), check=False)
-    assert (result.returncode, "1 of 1 sent are undecided, from line 1" in result.stderr) == (1, True)
+    assert (result.returncode, "1 of 1 sent are undecided, from standard input:1" in result.stderr) == (1, True)
 
 
-def test_a_line_on_a_pipe_is_sent_and_watched_at_once(served, operator, n1):
+def test_a_decision_is_watched_at_once(served, operator, n1):
     start = operator.position() + 1
-    with piped(served, "publish", "-") as publish, piped(served, "watch", "--from", str(start), "--json") as watch:
-        publish.stdin.write(request_line("piped", resources={"cpu": 1}))
-        publish.stdin.flush()
+    with piped(served, "watch", "--from", str(start), "--json") as watch:
+        operator.submit(Request(name="piped", resources={"cpu": 1}))
         decision = json.loads(watch.stdout.readline())
     assert (decision["id"], decision["type"], decision["subject"]) == (str(start), GRANTED, "piped")
 

@@ -27,7 +27,7 @@ def test_an_amount_is_a_number_a_quantity_a_range_or_a_set():
         (resources_from, ["gpu"], "'gpu' is not an amount"),
         (resources_from, ["=1"], "'=1' is not an amount"),
         (resources_from, ["gpu=1", "gpu=2"], "'gpu' is given twice"),
-        (fields_from, ["groups=[{"], "--set groups: the value is not JSON"),
+        (fields_from, ["groups=[{"], "--set groups: the value is not valid JSON"),
     ],
 )
 def test_a_bad_word_is_named(read, words, cause):

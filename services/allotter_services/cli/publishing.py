@@ -1,55 +1,110 @@
-"""Sending a file of commands, and summing up what became of them."""
+"""Sending files of commands, and summing up what became of them."""
 
 import asyncio
-import queue
-import threading
+import pickle
+import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
-from typing import TextIO
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing
+from typing import IO, NamedTuple
 
 from allotter import Client, TimedOut, limits
 from allotter.client.outgoing import fresh_id, prepare
-from allotter.client.sender import Sender
+from allotter.client.sender import Record, Sender
 from allotter.commands import Tick
 from allotter.decisions import REJECTED, Decision
+from allotter.envelope import STRUCTURED_HEADERS
 from allotter.errors import AllotterError
-from allotter.files import Entry, display_name, entries_in, open_text
+from allotter.files import display_name, read_entries
 from allotter.settings import Settings
 from allotter_services.cli.terminal import note
 
-_ENTRIES_AHEAD = 4000
+_BATCH_BYTES = 2**20
 _DUPLICATES_NAMED = 10
 _QUIET_SECONDS = 10
 
 
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Spool:
+    """Every record of the files, kept on disk until all are known to be readable. A pipe cannot be read twice."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._batches = 0
+        self.faults = 0
+
+    def fill(self, paths: list[str], source: str) -> None:
+        batch, size = [], 0
+        for place, record in self._records(paths, source):
+            batch.append((place, record))
+            size += len(record[0] or b"") + sum(len(text or b"") for _, text in record[1]) + 1
+            if size >= _BATCH_BYTES:
+                self._keep(batch)
+                batch, size = [], 0
+        self._keep(batch)
+
+    def batches(self) -> Iterator[list[tuple[Place, Record]]]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self._batches))
+
+    def _records(self, paths: list[str], source: str) -> Iterator[tuple[Place, Record]]:
+        for path in paths:
+            name = display_name(path)
+            for entry in read_entries(path):
+                place, fault = Place(name, entry.line), entry.fault
+                if not fault:
+                    value, headers = entry.to_record(source=source, id=fresh_id())
+                    if (size := len(value or b"")) <= limits.RECORD_BYTES:
+                        # An exported record keeps its own headers, so that it is decided as it was.
+                        yield place, (value, headers if entry.record else STRUCTURED_HEADERS)
+                        continue
+                    fault = f"the command is {size} bytes, and the limit is {limits.RECORD_BYTES}"
+                self.faults += 1
+                note(f"{place}: {fault}")
+
+    def _keep(self, batch: list[tuple[Place, Record]]) -> None:
+        if not batch or self.faults:
+            return
+        try:
+            pickle.dump(batch, self._file)
+            self._file.flush()
+        except OSError as error:
+            raise AllotterError(
+                f"nothing was sent: cannot write in {tempfile.gettempdir()}: {error.strerror}"
+            ) from None
+        self._batches += 1
+
+
 class Publication:
-    """What is known of each line of one file."""
+    """What is known of the commands that were sent."""
 
-    def __init__(self, path: str) -> None:
-        self.name = display_name(path)
-        self.sent = self.unsent = self.duplicates = 0
-        self.undecided: dict[int, int] = {}  # the line of each offset
+    def __init__(self) -> None:
+        self.sent = self.rejected = self.duplicates = 0
+        self.undecided: dict[int, Place] = {}  # by offset
         self.outcomes: Counter[str] = Counter()
-
-    def skip(self, line: int, fault: str) -> None:
-        self.unsent += 1
-        note(f"{self.name}:{line}: not sent: {fault}")
 
     def record(self, decision: Decision) -> None:
         offset = int(decision["causeoffset"])
         if offset not in self.undecided:
             return
-        line = self.undecided.pop(offset) if decision["causelast"] else self.undecided[offset]
+        place = self.undecided.pop(offset) if decision["causelast"] else self.undecided[offset]
         if not decision["reply"]:
             return
         self.outcomes[decision["type"].removeprefix("allotter.")] += 1
         reason = decision["data"].get("reason", {})
         self.duplicates += "first_reply" in reason
         if decision["type"] == REJECTED:
-            note(f"{self.name}:{line}: rejected: {reason['message']}")
+            self.rejected += 1
+            note(f"{place}: rejected: {reason['message']}")
         elif "first_reply" in reason and self.duplicates <= _DUPLICATES_NAMED:
-            note(f"{self.name}:{line}: ignored: {reason['message']}")
+            note(f"{place}: ignored: {reason['message']}")
 
     def summary(self) -> str:
         text = f"Sent {_count(self.sent, 'command')}"
@@ -57,43 +112,39 @@ class Publication:
             text += ": " + ", ".join(f"{count} {kind}" for kind, count in self.outcomes.most_common())
         if self.duplicates > _DUPLICATES_NAMED:
             text += f". {self.duplicates} were duplicates"
-        return text + (f". Skipped {_count(self.unsent, 'bad line')}." if self.unsent else ".")
+        return f"{text}."
 
 
-async def publish_file(settings: Settings, path: str, source: str, *, wait: bool, timeout: float | None) -> bool:
-    """Whether every command could be sent."""
+def publish_files(settings: Settings, paths: list[str], source: str, *, wait: bool, timeout: float | None) -> bool:
+    """Whether no command is known to be rejected. If a line of any file cannot be read, nothing is sent."""
     prepare(Tick(), source)  # refuses a bad source before it spoils every line
-    publication, stream = Publication(path), open_text(path)
+    with tempfile.TemporaryFile() as file:
+        spool = Spool(file)
+        spool.fill(paths, source)
+        if spool.faults:
+            raise AllotterError(f"nothing was sent, because of {_count(spool.faults, 'bad line')}")
+        publication = asyncio.run(_publish(settings, spool, wait, timeout))
+    note(publication.summary())
+    return not publication.rejected
+
+
+async def _publish(settings: Settings, spool: Spool, wait: bool, timeout: float | None) -> Publication:
+    publication = Publication()
     async with Client(settings) as client, aclosing(Sender(settings)) as sender:
         await sender.open()
         start = await client.position() + 1 if wait else 0
-        async for entries in _as_they_come(stream):
-            await _send(sender, publication, entries, source, remember=wait)
+        for batch in spool.batches():
+            places, records = zip(*batch, strict=True)
+            try:
+                offsets = await sender.send_all(records)
+            except AllotterError as error:
+                raise type(error)(f"{error}; the commands from {places[0]} on may not be sent") from error
+            publication.sent += len(offsets)
+            if wait:
+                publication.undecided.update(zip(offsets, places, strict=True))
         if publication.undecided:
             await _await_decisions(client.follow(start), publication, timeout)
-    note(publication.summary())
-    return not publication.unsent
-
-
-async def _send(sender: Sender, publication: Publication, entries: list[Entry], source: str, *, remember: bool) -> None:
-    records, lines = [], []
-    for entry in entries:
-        if entry.fault:
-            publication.skip(entry.line, entry.fault)
-            continue
-        record = entry.to_record(source=source, id=fresh_id())
-        if (size := len(record.value or b"")) > limits.RECORD_BYTES:
-            publication.skip(entry.line, f"the command is {size} bytes, and the limit is {limits.RECORD_BYTES}")
-            continue
-        records.append(record)
-        lines.append(entry.line)
-    try:
-        offsets = await sender.send_all(records)
-    except AllotterError as error:
-        raise type(error)(f"{error}; {publication.name} may not be sent from line {entries[0].line} on") from error
-    publication.sent += len(offsets)
-    if remember:
-        publication.undecided.update(zip(offsets, lines, strict=True))
+    return publication
 
 
 async def _await_decisions(decisions: AsyncIterator[Decision], publication: Publication, timeout: float | None) -> None:
@@ -112,42 +163,11 @@ async def _await_decisions(decisions: AsyncIterator[Decision], publication: Publ
                     note(f"Waiting for {_count(len(publication.undecided), 'command')} to be decided{hint}")
         reading.result()
     except TimeoutError:
-        left, first = len(publication.undecided), min(publication.undecided.values(), default=0)
-        raise TimedOut(
-            f"after {timeout:g} s, {left} of {publication.sent} sent are undecided, from line {first}"
-        ) from None
+        left, first = len(publication.undecided), next(iter(publication.undecided.values()), None)
+        raise TimedOut(f"after {timeout:g} s, {left} of {publication.sent} sent are undecided, from {first}") from None
     finally:
         reading.cancel()
         await asyncio.wait([reading])
-
-
-async def _as_they_come(stream: TextIO) -> AsyncIterator[list[Entry]]:
-    """Large batches from a file, and each line at once from a slow pipe, whose reads must not block the sender."""
-    ready: queue.Queue[Entry | Exception | None] = queue.Queue(_ENTRIES_AHEAD)
-
-    def read() -> None:
-        try:
-            with stream:
-                for entry in entries_in(stream):
-                    ready.put(entry)
-            ready.put(None)
-        except Exception as error:
-            ready.put(error)
-
-    def take() -> list[Entry | Exception | None]:
-        with suppress(queue.Empty):
-            return [ready.get(timeout=0.2), *(ready.get() for _ in range(ready.qsize()))]
-        return []
-
-    threading.Thread(target=read, daemon=True).start()
-    while True:
-        items = await asyncio.to_thread(take)
-        if entries := [item for item in items if isinstance(item, Entry)]:
-            yield entries
-        if items and isinstance(items[-1], Exception):
-            raise items[-1]
-        if items and items[-1] is None:
-            return
 
 
 def _count(number: int, noun: str) -> str:

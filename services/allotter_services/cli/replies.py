@@ -7,7 +7,7 @@ import typer
 
 from allotter import Refusal
 from allotter.commands import Command, Request, parse_command
-from allotter.decisions import EXPLAINED, PREVIEWED, REJECTED, Decision
+from allotter.decisions import EXPLAINED, IGNORED, PREVIEWED, REJECTED, Decision
 from allotter.settings import Settings
 from allotter_services.cli.decision_lines import member_text, times_to_come
 from allotter_services.cli.terminal import plain, print_json
@@ -30,7 +30,7 @@ def ask(
     id: str | None = None,
     until_granted: bool = False,
 ) -> None:
-    """Print the reply. A denial or a rejection makes the exit status 1."""
+    """Print the reply. A denial, a rejection or an unknown name makes the exit status 1."""
     from allotter import BlockingClient
 
     try:
@@ -38,9 +38,12 @@ def ask(
             if until_granted and type(command) is Request:
                 _show(client.request(command, id=id, timeout=timeout).decision, as_json)
             else:
-                _show(client.submit(command, id=id, timeout=REPLY_SECONDS if timeout is None else timeout), as_json)
+                reply = client.submit(command, id=id, timeout=REPLY_SECONDS if timeout is None else timeout)
+                if reply["type"] == IGNORED and reply["data"]["reason"]["code"] == "unknown_name":
+                    raise Refusal(reply)
+                _show(reply, as_json)
     except Refusal as refusal:
-        if refusal.decision["type"] == REJECTED and not as_json:
+        if refusal.decision["type"] in (REJECTED, IGNORED) and not as_json:
             raise
         _show(refusal.decision, as_json)
         raise typer.Exit(1) from None

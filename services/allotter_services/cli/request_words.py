@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic_core import from_json
-
+from allotter.envelope import parse_json
 from allotter.errors import AllotterError
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d+)?", re.A)
@@ -27,15 +26,15 @@ def fields_from(words: list[str]) -> dict[str, Any]:
     fields = {}
     for name, text in _pairs(words, "a field such as isolate=true"):
         try:
-            fields[name] = from_json(text, allow_inf_nan=False)
+            fields[name] = parse_json(text.encode(errors="surrogateescape"), "the value")
         except ValueError as error:
-            raise AllotterError(f"--set {name}: the value is not JSON: {error}") from None
+            raise AllotterError(f"--set {name}: {error}; text needs double quotes, as in '\"text\"'") from None
     return fields
 
 
 def _amount(text: str) -> object:
     if _NUMBER.fullmatch(text):
-        return from_json(text)
+        return parse_json(text.encode())
     if text.startswith("[") and text.endswith("]") and not _RANGES.fullmatch(text):
         return [item.strip() for item in text[1:-1].split(",")]
     return text

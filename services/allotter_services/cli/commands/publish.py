@@ -1,6 +1,5 @@
 """`allotter publish`."""
 
-import asyncio
 from typing import Annotated
 
 import typer
@@ -13,8 +12,12 @@ app = typer.Typer()
 
 @app.command()
 def publish(
-    file: Annotated[str, typer.Argument(help="JSON Lines or a YAML list of commands; - is standard input.")],
-    wait: Annotated[bool, typer.Option("--wait", help="Return when all are decided, and sum up how.")] = False,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="JSON Lines or a YAML list of commands; - is standard input.")
+    ],
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Return when all are decided; exit 1 if any was rejected.")
+    ] = False,
     timeout: Annotated[
         float | None, typer.Option(min=0, metavar="SECONDS", help="With --wait, fail after this long.")
     ] = None,
@@ -22,8 +25,8 @@ def publish(
     pool: Pool = None,
     kafka: Kafka = None,
 ) -> None:
-    """Send a file of commands. A bad line is reported and skipped, and makes the exit status 1."""
-    from allotter_services.cli.publishing import publish_file
+    """Send files of commands. They are read through first, and a bad line means that nothing is sent."""
+    from allotter_services.cli.publishing import publish_files
 
-    if not asyncio.run(publish_file(settings_from(kafka=kafka, pool=pool), file, source, wait=wait, timeout=timeout)):
+    if not publish_files(settings_from(kafka=kafka, pool=pool), files, source, wait=wait, timeout=timeout):
         raise typer.Exit(1)
