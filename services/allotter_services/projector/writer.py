@@ -5,11 +5,10 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from pydantic_core import to_json
+from msgspec.json import encode
 from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
 
-from allotter.envelope import encode
 from allotter.times import format_time
 from allotter_services.ledger import describe
 from allotter_services.projector import scripts
@@ -66,8 +65,7 @@ class Writer:
             put = [name for name in names.get(table, ()) if name in present]
             drop = [name for name in names.get(table, ()) if name not in present]
             tables.append({"table": table.value, "put": put, "drop": drop})
-            # Copied, because each result of `encode` holds on to 4 KiB.
-            rows += [bytes(memoryview(encode(row_of(present[name])))) for name in put]
+            rows += [encode(row_of(present[name])) for name in put]
             if not self._published or (table is Table.HOSTS and drop):
                 self._changes_since = ledger.sequence
         step = {
@@ -77,7 +75,7 @@ class Writer:
             "changes_since": str(self._changes_since),
             "age_ms": max(time.time() - current_at, 0) * 1000,
         }
-        summaries = [to_json(describe.pool_row(ledger)), to_json(describe.queue_rows(ledger))]
+        summaries = [encode(describe.pool_row(ledger)), encode(describe.queue_rows(ledger))]
         sizes = [len(entries(ledger, table)) for table in Table]
         return Step(ledger.sequence, current_at, [encode(step), *summaries, *rows], sizes)
 

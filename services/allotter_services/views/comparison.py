@@ -1,8 +1,9 @@
 """Checking a view against the ledger that it should show."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from pydantic_core import to_jsonable_python
+from msgspec import json
 
 from allotter_services.ledger import describe
 from allotter_services.ledger.ledger import Ledger
@@ -16,9 +17,9 @@ def differences(contents: Contents, ledger: Ledger) -> list[str]:
     if contents.position.sequence != ledger.sequence:
         return [f"the view is at decision {contents.position.sequence}, and the log at {ledger.sequence}"]
     found = []
-    if contents.capacity != to_jsonable_python(describe.pool_row(ledger)):
+    if contents.capacity != _as_stored(describe.pool_row(ledger)):
         found.append("capacity differs from the log")
-    if contents.queues != to_jsonable_python(describe.queue_rows(ledger)):
+    if contents.queues != _as_stored(describe.queue_rows(ledger)):
         found.append("queues differ from the log")
     return found + [sentence for table in contents.encoded for sentence in _of_table(contents, ledger, table)]
 
@@ -28,8 +29,12 @@ def _of_table(contents: Contents, ledger: Ledger, table: Table) -> Iterator[str]
     for row in contents.rows(table):
         if row["name"] not in unseen:
             yield f"{table}: {row['name']!r} is in the view, but not in the log"
-        elif row != (expected := to_jsonable_python(row_of(unseen.pop(row["name"])))):
+        elif row != (expected := _as_stored(row_of(unseen.pop(row["name"])))):
             fields = sorted(field for field in row | expected if row.get(field) != expected.get(field))
             yield f"{table}: {row['name']!r} differs from the log in {', '.join(fields)}"
     for name in unseen:
         yield f"{table}: {name!r} is in the log, but not in the view"
+
+
+def _as_stored(row: object) -> Any:
+    return json.decode(json.encode(row))

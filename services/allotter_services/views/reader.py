@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
-from pydantic_core import from_json
+from msgspec.json import decode
 from redis.asyncio import Redis
 from redis.asyncio.client import Pipeline
 
@@ -17,7 +17,8 @@ from allotter_services.views.results import Contents, HostChanges, NoView, Page,
 
 LARGEST_PAGE = 10_000
 _WHOLE_TABLE_SECONDS = 120
-_POLL_SECONDS = 0.05
+_FIRST_POLL_SECONDS = 0.01
+_LONGEST_POLL_SECONDS = 0.25
 
 # The rows, in the hash KEYS[2], of the names that ZRANGE finds in KEYS[1].
 _ROWS_IN_RANGE = """#!lua flags=no-writes
@@ -67,28 +68,30 @@ class View:
 
     async def reach(self, sequence: int, seconds: float) -> Position:
         """Wait until there is a view that holds the decision with this id."""
+        pause = _FIRST_POLL_SECONDS
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while True:
                     with suppress(NoView):
                         if (position := await self.position()).sequence >= sequence:
                             return position
-                    await asyncio.sleep(_POLL_SECONDS)
+                    await asyncio.sleep(pause)
+                    pause = min(2 * pause, _LONGEST_POLL_SECONDS)
         if (position := await self.position()).sequence < sequence:
             raise AllotterError(f"the view of pool {self.pool!r} is at decision {position.sequence}, not {sequence}")
         return position
 
     async def capacity(self) -> tuple[Position, Row]:
         position, [row] = await self._read(lambda read: read.get(self._keys.capacity))
-        return position, from_json(row)
+        return position, decode(row)
 
     async def queues(self) -> tuple[Position, list[Row]]:
         position, [rows] = await self._read(lambda read: read.get(self._keys.queues))
-        return position, from_json(rows)
+        return position, decode(rows)
 
     async def find(self, table: Table, name: str) -> tuple[Position, Row | None]:
         position, [row] = await self._read(lambda read: read.hget(self._keys.rows(table), name))
-        return position, row and from_json(row)
+        return position, row and decode(row)
 
     async def page(self, table: Table, *, after: str | None = None, limit: int = 100) -> Page:
         """Rows in the order of their names. A row that lives throughout is on exactly one page."""
@@ -99,7 +102,7 @@ class View:
         position, [found, total] = await self._read(
             lambda read: (read.eval(_ROWS_IN_RANGE, 2, names, rows, *span), read.hlen(rows))
         )
-        page = [from_json(row) for row in found[:limit]]
+        page = [decode(row) for row in found[:limit]]
         return Page(position, page, total, page[-1]["name"] if len(found) > limit else None)
 
     async def changed_hosts(self, since: int | None) -> HostChanges:
@@ -111,7 +114,7 @@ class View:
                 lambda read: (read.eval(_ROWS_IN_RANGE, 2, *arguments), read.hget(keys.position, "changes_since"))
             )
             if int(known_since) <= since <= position.sequence:
-                return HostChanges(position, map(from_json, rows), whole=False)
+                return HostChanges(position, map(decode, rows), whole=False)
         contents = await self.contents(Table.HOSTS)
         return HostChanges(contents.position, contents.rows(Table.HOSTS), whole=True)
 
@@ -127,7 +130,7 @@ class View:
         await self.position()  # so that a frozen Redis is reported in seconds
         position, [(capacity, queues), *found] = await self._read(ask, self._patient_client)
         encoded = {table: [rows[name] for name in sorted(rows)] for table, rows in zip(tables, found, strict=True)}
-        return Contents(position, from_json(capacity), from_json(queues), encoded)
+        return Contents(position, decode(capacity), decode(queues), encoded)
 
     async def _read(self, ask: Callable[[Pipeline], object], client: Redis | None = None) -> tuple[Position, list[Any]]:
         """The answers to the commands that `ask` queues, in one transaction with the position."""

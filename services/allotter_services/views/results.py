@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json
+from msgspec.json import decode
 
 from allotter.errors import AllotterError
 from allotter_services.views.keys import Table
@@ -56,4 +56,4 @@ class Contents:
     encoded: dict[Table, list[bytes]]  # in the order of their names
 
     def rows(self, table: Table) -> Iterator[Row]:
-        return map(from_json, self.encoded[table])
+        return map(decode, self.encoded[table])
