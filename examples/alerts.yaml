@@ -9,6 +9,35 @@ groups:
         annotations:
           summary: No allocator reports any pool.
 
+      # An allocator that Kafka does not answer keeps its role and reports no lag, so only this rule tells.
+      - alert: AllotterNoAllocatorReady
+        expr: max(allotter_ready{service="allocator"}) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No allocator is ready, as when Kafka is frozen or away. Their /readyz says why.
+
+      - alert: AllotterNoProjector
+        expr: absent(allotter_ready{service="projector"})
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: No projector reports, so every view is going stale.
+
+      - alert: AllotterNoGateway
+        expr: absent(allotter_gateway_streams)
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: No gateway reports, so tenants can neither submit nor renew their leases.
+
+      - alert: AllotterProcessDown
+        expr: up == 0 and on (job, instance) (last_over_time(allotter_ready[1d]) or last_over_time(allotter_gateway_streams[1d]))
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} of {{ $labels.job }} does not answer."
+
       - alert: AllotterPoolHasNoOwner
         expr: sum by (pool) (allotter_pool_role{role="owner"}) == 0
         for: 1m

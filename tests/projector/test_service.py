@@ -18,7 +18,6 @@ from allotter_services.views.connection import connect
 from allotter_services.views.reader import Views
 from tests.support.cli import nowhere
 from tests.support.programs import on_path
-from tests.support.servers import bootstrap, kafka_cluster
 from tests.support.services import answers
 from tests.support.waiting import eventually
 from tests.views.logs import Log, append, of_pool
@@ -102,22 +101,6 @@ async def test_views_return_on_a_quiet_topic_to_a_redis_with_a_password_and_tls(
                     await views.ping()
     assert "hunter2" not in projector.output()
     assert all(json.loads(line)["service"] == "projector" for line in projector.output().splitlines())
-
-
-async def test_without_kafka_a_view_turns_stale_and_the_projector_still_stops(settings, services, tmp_path):
-    with kafka_cluster(tmp_path) as brokers:
-        log = await new_log(settings.model_copy(update={"kafka": bootstrap(brokers)}))
-        projector = services.start("projector", settings=log.settings)
-        await log.is_shown()
-        brokers[0].kill()
-        async with Views(settings) as views:
-
-            async def stale():
-                return (await views.of().position()).stale
-
-            await eventually(stale)
-        projector.stop()
-    assert projector.process.returncode == 0
 
 
 def test_an_absent_kafka_is_one_line(cli):

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from allotter.errors import AllotterError
+from allotter_services.operations.metrics import render
 
 # Says what is wrong, or None if nothing is.
 Probe = Callable[[], str | None]
@@ -37,7 +38,7 @@ def _handler(probes: dict[str, Probe]) -> type[BaseHTTPRequestHandler]:
         def do_GET(self) -> None:
             path = self.path.partition("?")[0]
             if path == "/metrics":
-                self._answer(HTTPStatus.OK, generate_latest(), CONTENT_TYPE_LATEST)
+                self._answer(HTTPStatus.OK, render(), CONTENT_TYPE_LATEST)
             elif path not in probes:
                 self._answer(HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n")
             elif fault := probes[path]():

@@ -13,6 +13,7 @@ from allotter.errors import AllotterError
 from allotter.settings import Settings
 from allotter_services.operations.endpoint import Probe, serving
 from allotter_services.operations.logs import configure_logs
+from allotter_services.operations.metrics import READY
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,7 @@ def run_service(
     service = Service()
     with ExitStack() as stack:
         if metrics_port is not None:
+            READY.labels(name).set_function(lambda: service.readiness() is None)
             endpoint = serving(metrics_host, metrics_port, health=service.health, readiness=lambda: service.readiness())
             log.info("serving metrics", extra={"host": metrics_host, "port": stack.enter_context(endpoint)})
         try:

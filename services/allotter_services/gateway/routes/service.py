@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
 from allotter_services.gateway.access import TheCaller, ThePools
 from allotter_services.gateway.tokens import Caller
+from allotter_services.operations.metrics import render
 
 router = APIRouter(tags=["service"])
 probes = APIRouter(tags=["service"])  # these need no token
@@ -39,7 +40,7 @@ async def list_pools(caller: TheCaller, pools: ThePools) -> PoolNames:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def get_metrics() -> Response:
     """The gateway's own metrics, for Prometheus."""
-    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+    return Response(render(), media_type=CONTENT_TYPE_LATEST)
 
 
 @probes.get("/healthz", response_class=PlainTextResponse)
