@@ -139,13 +139,43 @@ def test_a_portal_may_name_its_users(gateway, name):
 
 def test_a_submitter_releases_and_renews_only_what_it_submitted(gateway, name):
     alice, bob = gateway.as_("alice"), gateway.as_("bob")
-    alice.decide("allocation.request", name=name, queue="research.vision", resources=CPU, lease="1h")
-    assert bob.decide("allocation.release", name=name)["type"] == "allotter.command.ignored"
-    assert bob.decide("allocation.release", name=name, if_owner=None)["type"] == "allotter.command.ignored"
-    assert bob.submit("allocation.renew", name=name).json()["type"] == "allotter.command.rejected"
-    assert refusal(bob.submit("allocation.release", name=name, if_owner="/gateway/alice")) == (403, "forbidden")
+    grant = alice.decide("allocation.request", name=name, queue="research.vision", resources=CPU, lease="1h")
+    for kind in ("allocation.release", "allocation.renew"):
+        for guard in (
+            {},
+            {"if_owner": None},
+            {"if_owner": "/gateway/alice"},
+            {"if_id": grant["data"]["allocation_id"]},
+        ):
+            assert refusal(bob.submit(kind, name=name, **guard)) == (403, "forbidden")
     assert alice.decide("allocation.renew", name=name)["type"] == "allotter.allocation.renewed"
     assert alice.decide("allocation.release", name=name)["type"] == "allotter.allocation.released"
+
+
+def test_only_the_owner_withdraws_a_request_that_waits(gateway, name):
+    alice, bob = gateway.as_("alice"), gateway.as_("bob")
+    bob.decide("allocation.request", name=name, resources={"cpu": 5000}, lease="1h")
+    assert refusal(alice.submit("allocation.release", name=name)) == (403, "forbidden")
+    assert bob.submit("allocation.renew", name=name).status_code == 409
+    assert bob.decide("allocation.release", name=name)["type"] == "allotter.allocation.released"
+
+
+def test_work_that_is_gone_is_not_called_someone_elses(gateway, name):
+    alice, bob = gateway.as_("alice"), gateway.as_("bob")
+    ignored = bob.decide("allocation.release", name, name=name)
+    assert ignored["type"] == "allotter.command.ignored"
+    alice.decide("allocation.request", name=name, queue="research.vision", resources=CPU)
+    assert bob.decide("allocation.release", name, name=name) == ignored
+    assert bob.decide("allocation.release", name=name, if_id=ignored["id"])["type"] == "allotter.command.ignored"
+
+
+def test_every_route_refuses_a_query_parameter_that_it_would_ignore(gateway, routes):
+    for method, path in [*routes, *(("get", path) for path in PROBES)]:
+        response = gateway.as_("ops").request(method, path, params={"qeue": "prod"})
+        assert (path, *refusal(response)) == (path, 422, "invalid")
+        assert response.json()["message"].startswith("'qeue': unknown query parameter")
+    twice = gateway.as_("ops").get("/v1/pools/main/hosts?limit=1&limit=2")
+    assert (twice.status_code, twice.json()["message"]) == (422, "limit: is given twice")
 
 
 def test_an_administrator_releases_anything_and_the_log_says_who_did(gateway, name):

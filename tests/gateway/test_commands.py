@@ -93,7 +93,7 @@ def test_every_pool_is_reached_and_no_other(gateway):
         (b"", 400, "not valid JSON"),
         (b'{"type": "\xff"}', 400, "not valid JSON"),
         (b'{"type": "\\ud800"}', 400, "not valid JSON"),
-        (b"[" * 100_000, 400, "recursion limit"),
+        (b"[" * 100_000, 400, "nests deeper than the limit"),
         (b"[]", 422, "one JSON object"),
         (b"{}", 422, "type: is required"),
         (b'{"type": "allotter.clock.tock"}', 422, "did you mean 'allotter.clock.tick'"),

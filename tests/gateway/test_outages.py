@@ -5,7 +5,6 @@ import pytest
 
 from allotter_services.gateway.app import create_app
 from allotter_services.gateway.pools import Pools
-from allotter_services.gateway.streams import Streams
 from allotter_services.local.servers import Redis
 from allotter_services.views.reader import Views
 from tests.gateway.stack import Gateway, refusal
@@ -18,7 +17,7 @@ TICK = {"type": "allotter.clock.tick"}
 async def in_process(settings):
     """A gateway that skips the check of its servers at the start, as one does that has since lost them."""
     async with Views(settings) as views, aclosing(Pools(settings, views)) as pools:
-        transport = httpx.ASGITransport(create_app(pools, Streams(), tokens=None))
+        transport = httpx.ASGITransport(create_app(pools, tokens=None))
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             yield client
 

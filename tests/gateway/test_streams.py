@@ -1,14 +1,15 @@
 import json
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 
 import pytest
 
-from allotter import BlockingClient, Client
+from allotter import BlockingClient
 from allotter.commands import Tick
 from allotter_services.gateway.problems import Refused
-from allotter_services.gateway.streams import Streams
+from allotter_services.gateway.streaming.streams import Streams
 from tests.gateway.stack import refusal
 from tests.support.waiting import wait_until
+from tests.views.logs import append
 
 
 @contextmanager
@@ -80,17 +81,54 @@ def test_a_reader_that_leaves_a_busy_stream_is_no_error(gateway, stack_settings)
     assert "Exception in ASGI application" not in gateway.child.output()
 
 
-async def test_a_quiet_stream_has_heartbeats(gateway, stack_settings, monkeypatch):
-    monkeypatch.setattr("allotter_services.gateway.streams._HEARTBEAT_SECONDS", 0.01)
-    streams = Streams()
-    with streams.open(Client(stack_settings), 1, "nobody") as events:
-        assert [await anext(events), await anext(events)] == [b"id: 0\nretry: 1000\n\n", b": heartbeat\n\n"]
-    await streams.close()
+async def opened(streams, pool):
+    feed = streams.feed(pool)
+    await feed.catch_up()
+    return feed
 
 
-async def test_streams_are_bounded(stack_settings):
-    streams, client = Streams(most=1), Client(stack_settings)
-    with streams.open(client, 1, None), pytest.raises(Refused) as caught, streams.open(client, 1, None):
-        pass
-    await streams.close()
+async def test_a_quiet_stream_has_heartbeats_that_say_how_far_it_has_come(gateway, stack_settings, monkeypatch):
+    monkeypatch.setattr("allotter_services.gateway.streaming.streams._HEARTBEAT_SECONDS", 0.01)
+    async with aclosing(Streams(stack_settings)) as streams:
+        feed = await opened(streams, "main")
+        with streams.open(feed, feed.latest + 1, "nobody") as events:
+            assert await anext(events) == b"id: %d\nretry: 1000\n\n" % feed.latest
+            tick = gateway.as_("ops").decide("clock.tick")
+            await feed.catch_up()
+            assert await anext(events) == b"id: %b\n\n" % tick["id"].encode()
+            assert await anext(events) == b": heartbeat\nid: %b\n\n" % tick["id"].encode()
+
+
+async def test_streams_are_bounded(gateway, stack_settings):
+    async with aclosing(Streams(stack_settings, most=1)) as streams:
+        feed = await opened(streams, "main")
+        with streams.open(feed, 1, None), pytest.raises(Refused) as caught, streams.open(feed, 1, None):
+            pass
     assert caught.value.status == 429
+
+
+async def test_a_stream_that_falls_out_of_memory_misses_nothing(gateway, stack_settings, monkeypatch):
+    monkeypatch.setattr("allotter_services.gateway.streaming.feed._RECENT_BYTES", 2000)
+    monkeypatch.setattr("allotter_services.gateway.streaming.history._CACHE_BYTES", 2000)
+    monkeypatch.setattr("allotter_services.gateway.streaming.history._RECORDS_PER_READ", 40)
+    async with aclosing(Streams(stack_settings)) as streams:
+        feed = await opened(streams, "other")
+        first, seen = feed.latest + 1, []
+        with streams.open(feed, first, None) as events, BlockingClient(stack_settings, pool="other") as client:
+            client.publish([Tick()] * 150)
+            last = int(client.submit(Tick())["id"])
+            await feed.catch_up()
+            while last not in seen:
+                lines = (await anext(events)).splitlines()
+                assert b"event: problem" not in lines
+                seen += [int(json.loads(line[6:])["id"]) for line in lines if line.startswith(b"data: ")]
+    assert seen == list(range(first, last + 1))
+
+
+async def test_a_log_that_cannot_be_read_ends_its_streams_with_the_cause(settings, pool):
+    async with aclosing(Streams(settings)) as streams:
+        with streams.open(await opened(streams, pool), 1, None) as events:
+            await append(settings, [b"not a decision"])
+            *_, last = [event async for event in events]
+    assert last.startswith(b"event: problem\n")
+    assert b"is not a decision" in last

@@ -14,9 +14,10 @@ from allotter_services.gateway.access import identify
 from allotter_services.gateway.guards import BrowserGuard
 from allotter_services.gateway.metrics import Measured
 from allotter_services.gateway.openapi import DescribedApp
+from allotter_services.gateway.pacing import PacedReads
+from allotter_services.gateway.parameters import check_query
 from allotter_services.gateway.pools import Pools
 from allotter_services.gateway.routes import commands, decisions, service, views
-from allotter_services.gateway.streams import Streams
 from allotter_services.gateway.tokens import Tokens
 
 _DASHBOARD = Path(__file__).with_name("dashboard")
@@ -28,7 +29,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(pools: Pools, streams: Streams, tokens: Tokens | None) -> FastAPI:
+def create_app(pools: Pools, tokens: Tokens | None) -> FastAPI:
     app = DescribedApp(
         title="allotter gateway",
         version=version("allotter"),
@@ -39,14 +40,15 @@ def create_app(pools: Pools, streams: Streams, tokens: Tokens | None) -> FastAPI
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(problems.EXPECTED, problems.answer_problem),
     )
-    app.state.pools, app.state.streams, app.state.tokens = pools, streams, tokens
+    app.state.pools, app.state.tokens = pools, tokens
     for router in (commands.router, views.router, decisions.router, service.router):
-        app.include_router(router, dependencies=[Depends(identify)])
-    app.include_router(service.probes)
+        app.include_router(router, dependencies=[Depends(identify), Depends(check_query)])
+    app.include_router(service.probes, dependencies=[Depends(check_query)])
     app.include_router(_page)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD), name="dashboard")
     app.add_middleware(GZipMiddleware, minimum_size=2**16, compresslevel=1)
     app.add_middleware(BrowserGuard, loopback_only=tokens is None)
+    app.add_middleware(PacedReads)
     app.add_middleware(Measured)
     return app
 

@@ -8,6 +8,9 @@ from typing import Any
 from allotter import Client, Decision, NoSuchPool, Refusal, Settings, TimedOut, Unreachable, kafka
 from allotter.commands import Command
 from allotter_services.gateway.problems import Refused
+from allotter_services.gateway.shared_call import SharedCall
+from allotter_services.gateway.streaming.feed import Feed
+from allotter_services.gateway.streaming.streams import MOST_STREAMS, Streams
 from allotter_services.views.reader import View, Views
 from allotter_services.views.results import NoView
 
@@ -15,13 +18,15 @@ KAFKA_SECONDS = 4
 
 
 class Pools:
-    def __init__(self, settings: Settings, views: Views) -> None:
+    def __init__(self, settings: Settings, views: Views, most_streams: int = MOST_STREAMS) -> None:
         self.settings = settings
+        self.streams = Streams(settings, most_streams)
+        self.names = SharedCall(self._list_names)
         self._views = views
         self._clients: dict[str, Client] = {}
 
     async def aclose(self) -> None:
-        await asyncio.gather(*(client.close() for client in self._clients.values()))
+        await asyncio.gather(self.streams.aclose(), *(client.close() for client in self._clients.values()))
 
     async def check_servers(self) -> None:
         """Raises one `Unreachable` that names each server that is away."""
@@ -29,7 +34,7 @@ class Pools:
         if faults := [str(outcome) for outcome in outcomes if isinstance(outcome, Exception)]:
             raise Unreachable("; ".join(faults))
 
-    async def names(self) -> list[str]:
+    async def _list_names(self) -> list[str]:
         async with kafka.answered(self.settings, KAFKA_SECONDS):
             return await kafka.list_pools(self.settings)
 
@@ -60,10 +65,12 @@ class Pools:
             raise Refused(422, "unknown_name", f"the view of pool {pool!r} has no profile {name!r}")
         return dict(row["profiles"][name])
 
-    async def position(self, pool: str) -> int:
-        client = await self.client(pool)
-        async with kafka.answered(self.settings, KAFKA_SECONDS):
-            return await client.position()
+    async def feed(self, pool: str) -> Feed:
+        """The pool's feed, once it has read all that is committed now."""
+        await self.client(pool)
+        feed = self.streams.feed(pool)
+        await feed.catch_up()
+        return feed
 
     async def submit(self, pool: str, command: Command, *, source: str, id: str, seconds: float) -> Decision:
         """The command's first reply, whatever it says."""

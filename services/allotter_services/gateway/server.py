@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import resource
 import socket
-from contextlib import AbstractContextManager, aclosing, nullcontext
+from contextlib import AbstractContextManager, aclosing, nullcontext, suppress
 
 import uvicorn
 
@@ -11,13 +12,15 @@ from allotter import AllotterError, Settings
 from allotter_services.gateway.app import create_app
 from allotter_services.gateway.guards import is_loopback
 from allotter_services.gateway.pools import Pools
-from allotter_services.gateway.streams import Streams
+from allotter_services.gateway.streaming.streams import MOST_STREAMS
 from allotter_services.gateway.tokens import Tokens
 from allotter_services.views.reader import Views
 
 log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 5
+_BACKLOG = 4096
+_OPEN_FILES = 65_536
 
 
 class _Server(uvicorn.Server):
@@ -29,13 +32,19 @@ class _Server(uvicorn.Server):
 async def serve(settings: Settings, host: str, port: int, tokens: Tokens | None) -> None:
     if tokens is None and not is_loopback(host):
         raise AllotterError(f"with no tokens anyone could administer every pool, so --host {host} needs --tokens FILE")
-    streams = Streams()
-    async with Views(settings) as views, aclosing(Pools(settings, views)) as pools:
+    most_streams = min(MOST_STREAMS, _allow_more_connections() * 3 // 4)  # the rest are for commands and reads
+    async with Views(settings) as views, aclosing(Pools(settings, views, most_streams)) as pools:
         await pools.check_servers()
-        app = create_app(pools, streams, tokens)
+        app = create_app(pools, tokens)
         # No access log: its lines hold whole URLs, where a caller may have put a token by mistake.
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, ws="none", lifespan="off", timeout_graceful_shutdown=_DRAIN_SECONDS
+            app,
+            log_config=None,
+            access_log=False,
+            ws="none",
+            lifespan="off",
+            backlog=_BACKLOG,
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         server = _Server(config)
         listener = _listen(host, port)
@@ -45,8 +54,18 @@ async def serve(settings: Settings, host: str, port: int, tokens: Tokens | None)
             await asyncio.shield(serving)
         finally:
             server.should_exit = True
-            await streams.close()
+            await pools.streams.aclose()
             await serving
+
+
+def _allow_more_connections() -> int:
+    """Each takes a file descriptor, and a process usually starts with room for 1,024. Returns the limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    with suppress(ValueError, OSError):  # some systems allow less than their hard limit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+        return wanted
+    return soft
 
 
 def _listen(host: str, port: int) -> socket.socket:

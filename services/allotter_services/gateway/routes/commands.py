@@ -9,11 +9,12 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from allotter import Decision, decisions
 from allotter.client.outgoing import fresh_id
-from allotter.commands import Command, DryRun, Explain, parse_command
+from allotter.commands import Command, DryRun, Explain, Release, Renew, parse_command
 from allotter.envelope import encode
 from allotter_services.gateway.access import PoolName, TheCaller, ThePools
 from allotter_services.gateway.bodies import read_command, read_object
 from allotter_services.gateway.openapi import ANY_COMMAND, json_body
+from allotter_services.gateway.ownership import refuse_if_anothers
 from allotter_services.gateway.permissions import permitted
 
 log = logging.getLogger(__name__)
@@ -35,11 +36,16 @@ class Submission:
     async def send(self, command: Command, id: str | None = None) -> Response:
         command = await permitted(self.caller, command, partial(self.pools.profile, self.pool))
         id = id or fresh_id()
-        reply = await self.pools.submit(self.pool, command, source=self.caller.source, id=id, seconds=self.timeout)
+        reply = await self._submit(command, id)
+        if self.caller.may != "admin" and isinstance(command, Release | Renew):
+            await refuse_if_anothers(self.caller, command, reply, lambda question: self._submit(question, fresh_id()))
         log.debug("answered", extra={"caller": self.caller.name, "pool": self.pool, "id": id, "reply": reply["id"]})
         return Response(
             encode(reply), 409 if reply["type"] == decisions.REJECTED else 200, media_type="application/json"
         )
+
+    async def _submit(self, command: Command, id: str) -> Decision:
+        return await self.pools.submit(self.pool, command, source=self.caller.source, id=id, seconds=self.timeout)
 
 
 TheSubmission = Annotated[Submission, Depends()]

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
 
 from allotter_services.gateway.access import PoolName, ThePools
@@ -17,7 +17,6 @@ class EventStream(StreamingResponse):
 
 
 async def _opened(
-    request: Request,
     pool: PoolName,
     pools: ThePools,
     first: Annotated[int | None, Query(alias="from", ge=1, description="The first id. Default: the next.")] = None,
@@ -25,11 +24,12 @@ async def _opened(
     subject: Annotated[str | None, Query(description="Only the decisions about this name.")] = None,
 ) -> AsyncIterator[AsyncIterator[bytes]]:
     """Whatever can be refused is refused here, while there is still a status to send."""
-    latest = await pools.position(pool)
+    feed = await pools.feed(pool)
+    latest = feed.latest
     start = (first or latest + 1) if last_event_id is None else last_event_id + 1
     if start > latest + 1:
         raise Refused(416, "beyond_the_log", f"the latest decision of pool {pool!r} is {latest}")
-    with request.app.state.streams.open(await pools.client(pool), start, subject) as events:
+    with pools.streams.open(feed, start, subject) as events:
         yield events
 
 

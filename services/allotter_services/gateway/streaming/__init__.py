@@ -1,0 +1,1 @@
+"""Streams of decisions: one reader for each pool, fanned out to all who follow it."""
