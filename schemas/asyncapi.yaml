@@ -29,11 +29,19 @@ channels:
     messages:
       pool.configure:
         name: allotter.pool.configure
-        summary: '`queues` is replaced whole. Elsewhere each entry given replaces that entry, and null deletes it.'
+        summary: Each entry given replaces that entry, and null deletes it. `queues` is the whole tree.
         correlationId:
           location: $message.payload#/id
         payload:
           $ref: ./pool.configure.schema.json
+      queue.configure:
+        name: allotter.queue.configure
+        summary: Make one queue, or change only these fields, and in a quota only these types. Null deletes a field
+          or a type.
+        correlationId:
+          location: $message.payload#/id
+        payload:
+          $ref: ./queue.configure.schema.json
       clock.tick:
         name: allotter.clock.tick
         summary: Only moves time.
@@ -43,7 +51,10 @@ channels:
           $ref: ./clock.tick.schema.json
       inventory.update:
         name: allotter.inventory.update
-        summary: The whole present state of one host, or of one provider that hosts share.
+        summary: 'The whole present state of one host, or of one provider that hosts share.
+
+
+          If it would revoke work, and the last report had another `source`, it needs `replace`.'
         correlationId:
           location: $message.payload#/id
         payload:
@@ -114,7 +125,8 @@ channels:
           $ref: ./allocation.renew.schema.json
       allocation.release:
         name: allotter.allocation.release
-        summary: End an allocation, or withdraw a waiting request.
+        summary: End an allocation, or withdraw a waiting request. With `names`, all go before anything else is
+          granted.
         correlationId:
           location: $message.payload#/id
         payload:
@@ -224,7 +236,8 @@ channels:
           $ref: ./pool.configured.schema.json
       inventory.updated:
         name: allotter.inventory.updated
-        summary: A report was accepted. One that changes nothing is not repeated in `report`.
+        summary: A report was accepted. One that changes nothing is not repeated in `report`, nor a `source` as
+          before.
         correlationId:
           location: $message.payload#/causeid
         payload:

@@ -9,6 +9,7 @@
       batch: {guarantee: {gpu: 1w}}
     profiles: {notebook: {resources: {cpu: 2, gpu: 0.25}, lease: 1h}}
     policy: {grace: 30s, hold_after: 5m}
+- {type: allotter.queue.configure, data: {name: batch, user_limit: {gpu: 4}}}
 - type: allotter.inventory.update
   data: {name: n1, generation: 1, resources: {cpu: 32, memory: 128Gi, gpu: 2, gpu_memory: 16Gi}, labels: {rack: r1}}
 - {type: allotter.inventory.update, data: {name: n2, ttl: 1m, resources: {cpu: 16, memory: 64Gi}}}

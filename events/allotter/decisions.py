@@ -79,6 +79,9 @@ class AboutAllocation(TypedDict):
     allocation_id: str
     queue: str
     owner: str
+    user: NotRequired[str]
+    granted_at: NotRequired[str]
+    charge: NotRequired[dict[str, float]]
     profile: NotRequired[str]
     metadata: NotRequired[dict[str, Any]]
     request: NotRequired[dict[str, Any]]
@@ -124,6 +127,7 @@ class Revoking(AboutAllocation):
     deadline: str
     reason: Reason
     notices: list[Notice]
+    grace: NotRequired[float]
 
 
 class Reprieved(AboutAllocation):
@@ -197,10 +201,11 @@ class Report(TypedDict):
 
 
 class InventoryUpdated(Named):
-    """A report was accepted. One that changes nothing is not repeated in `report`."""
+    """A report was accepted. One that changes nothing is not repeated in `report`, nor a `source` as before."""
 
     generation: NotRequired[int]
     ttl: NotRequired[float]
+    source: NotRequired[str]
     report: NotRequired[Report]
 
 

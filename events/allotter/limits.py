@@ -1,6 +1,7 @@
 """The bound on everything a command may hold. Input past one is rejected before any work is done on it."""
 
 RECORD_BYTES = 8 * 2**20
+LEAST_RECORD_BYTES = 2**19  # the lowest that `policy.record_bytes` may be
 REQUEST_BYTES = 2**17
 NAME_LENGTH = 256
 METADATA_BYTES = 4096
@@ -18,6 +19,7 @@ GROUPS = 64
 PROVIDERS_PER_MEMBER = 4096
 ALTERNATIVES = 32
 GANG_SIZE = 16_384
+NAMES_PER_RELEASE = 10_000
 BACKLOG = 1_000_000
 DUPLICATE_WINDOW = 500_000
 SEARCH_STEPS_PER_HOST = 20_000

@@ -27,6 +27,8 @@ REASON_CODES = {
     "unknown_name": "It names a host, provider, queue, profile, reservation or allocation that does not exist.",
     "name_in_use": "The name belongs to a live allocation, a waiting request or a reservation.",
     "in_use": "It would change or remove a type, queue or reservation that is in use.",
+    "left_out": "The tree of queues leaves out `queue`, which is configured; to delete it, give it as null.",
+    "other_source": "The report would revoke work, comes from another source than the last, and lacks `replace`.",
     "queue_stopped": "`queue` takes no new work.",
     "priority_too_high": "The priority is above the `max_priority` of `queue`.",
     "does_not_fit": "The work to adopt, or the reservation, does not fit where it is asked for.",

@@ -34,14 +34,23 @@ def next_members(pool, request, placed):
     """Every (host, picks) that one more member could have."""
     label, homes = request.get("colocate"), [host for host, _ in placed]
     for host in pool.open_hosts():
-        if not selects(request.get("where", {}), host) or homes.count(host) >= request.get("max_per_host", 99):
+        if homes.count(host) >= request.get("max_per_host", 99):
             continue
         if label and (label not in host.labels or any(it.labels[label] != host.labels[label] for it in homes)):
             continue
         for choice in product(*_choices(pool, request, pool.providers_for(host))):
             picks = [pick for picks in choice for pick in picks]
-            if _go_together(request, picks) and _have_room(pool, request, picks) and pool.is_within_limit(picks):
+            fits = _go_together(request, picks) and _have_room(pool, request, picks) and pool.is_within_limit(picks)
+            if fits and _is_selected(request.get("where", {}), host, picks):
                 yield host, picks
+
+
+def _is_selected(where, host, picks):
+    devices = [it.provider for it in picks if any(above.is_device for above in (it.provider, *it.provider.above))]
+    return selects(where | {"labels": {}}, host) and all(
+        host.labels.get(label) in values or (devices and all(it.labels.get(label) in values for it in devices))
+        for label, values in where.get("labels", {}).items()
+    )
 
 
 def _choices(pool, request, providers):

@@ -25,6 +25,7 @@ def held(name, amount):
 def selects(where, provider):
     return (
         set(where.get("traits", ())) <= provider.traits
+        and provider.path.partition("/")[0] in where.get("hosts", [provider.path.partition("/")[0]])
         and not set(where.get("without", ())) & provider.traits
         and all(provider.labels.get(label) in values for label, values in where.get("labels", {}).items())
     )

@@ -12,14 +12,16 @@ JUNK = [None, -1, 0, 1.5, 2**63, 1e30, "", "x", "500m", "a/b", "[9-1]", True, []
 class Story(Samples):
     """Each story has its own mix: some keep to a few plain shapes, so that queues and preemption are at work."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, hosts=HOSTS, plainness=None, releases=None):
         super().__init__(seed)
-        self._plainness, self._timedness = self.one(0, 0.5, 1, 1), self.one(0, 0.3, 0.9)
+        self._hosts = hosts
+        self._plainness, self._timedness = plainness or self.one(0, 0.5, 1, 1), self.one(0, 0.3, 0.9)
         self._favourites = [self.needs() for _ in range(4)]
         self._reports, self._names = {}, 0
         churn = self.one(0.1, 1)
         self._weights = {
-            self._request: 40, self._release: self.one(4, 14), self._renew: 3, self._tick: 6, self._adopt: 2,
+            self._request: 40, self._release: releases or self.one(4, 14), self._renew: 3, self._tick: 6,
+            self._adopt: 2,
             self._question: 2, self._report: 5 * churn, self._remove: churn, self._label: churn, self._drain: 2 * churn,
             self._resume: 3 * churn, self._reserve: 2 * churn, self._unreserve: churn, self._configure: 2 * churn,
         }  # fmt: skip
@@ -27,7 +29,7 @@ class Story(Samples):
     def opening(self):
         configuration = {"queues": self._queues(), "profiles": {"p": self._profile()}, "policy": self._policy()}
         yield "pool.configure", configuration | {"resource_types": TYPES, "functions": FUNCTIONS}
-        for name in HOSTS + self.one([], ["shared"]):
+        for name in self._hosts + self.one([], ["shared"]):
             yield "inventory.update", self._new_report(name)
 
     def next_command(self, ledger):
@@ -70,6 +72,8 @@ class Story(Samples):
         return self.one(explain, ("request.dry_run", self._request(ledger)[1]))
 
     def _release(self, ledger):
+        if self.chance(0.1):
+            return "allocation.release", {"names": [self._known_name(ledger) for _ in range(3)]}
         return "allocation.release", {"name": self._known_name(ledger)} | self.some(0.05, if_id="7")
 
     def _renew(self, ledger):
@@ -105,29 +109,29 @@ class Story(Samples):
         return self.one(2, {"total": 2, "ratio": 2}, {"total": 3, "reserved": 0.5, "step": 0.25})
 
     def _report(self, _):
-        name = self.choice([*HOSTS, "n4", "shared"])
+        name = self.choice([*self._hosts, "n4", "shared"])
         report = self._reports[name] if name in self._reports and self.chance(0.6) else self._new_report(name)
         return "inventory.update", report | self.some(0.3, generation=self.randint(0, 3)) | self.some(
             0.05, healthy=False
         )
 
     def _remove(self, _):
-        return "inventory.remove", {"name": self.choice([*HOSTS, "n4", "shared"])}
+        return "inventory.remove", {"name": self.choice([*self._hosts, "n4", "shared"])}
 
     def _label(self, _):
         tags = self.some(0.6, labels={"rack": self.one("r1", "r2")}, traits=self.one([], ["fast"]))
-        return "host.configure", {"name": self.choice(HOSTS), **tags}
+        return "host.configure", {"name": self.choice(self._hosts), **tags}
 
     def _drain(self, ledger):
         return "host.drain", {"name": self._provider(ledger)["name"]} | self.some(0.6, deadline=self.one(0, 20, 200))
 
     def _resume(self, ledger):
         drained = [path for host in ledger.hosts.values() for path in host_row(ledger, host)["draining"]]
-        return "host.resume", {"name": self.choice(drained or HOSTS)}
+        return "host.resume", {"name": self.choice(drained or self._hosts)}
 
     def _reserve(self, _):
         resources = self.one({"cpu": 1}, {"cpu": 2}, {"gpu": 1}, {"gpu": 0.5}, {"ports": 2}, {"fpga_region": 1})
-        host, resources = self.one(*[(name, resources) for name in HOSTS], ("shared", {"licence": 1}))
+        host, resources = self.one(*[(name, resources) for name in self._hosts], ("shared", {"licence": 1}))
         roles = self.one({"role": "ads"}, {"role": "ops"}, {"role": "ads/web", "from_role": "ads"})
         return "reservation.create", {"name": f"res{self.randint(1, 4)}", "host": host, "resources": resources, **roles}
 
@@ -138,6 +142,9 @@ class Story(Samples):
         types = self.one({"npu": {"device": "npu"}}, {"npu": None}, {"licence": {"unit": "k"}}, {"serial": None})
         functions = {"gzip": self.one(None, {}, FUNCTIONS["gzip"])}
         parts = self.some(0.3, queues=self._queues(), policy=self._policy(), profiles={"p": self._profile()})
+        if self.chance(0.2):
+            return "queue.configure", {"name": self.choice(LEAVES), **self._queue()}
+        parts |= self.some(0.1, queues={"prod": {}})
         return "pool.configure", parts | self.some(0.2, resource_types=types, functions=functions)
 
     def _profile(self):

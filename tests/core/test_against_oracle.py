@@ -71,6 +71,8 @@ def compare(seed):
         if oracle.members and samples.chance(0.25):
             del oracle.members[pool.release(samples.choice(list(oracle.members))).name]
         request = samples.needs() | samples.some(0.3, role=samples.choice(ROLES))
+        where = samples.one({"labels": {"model": ["T4"]}}, {"labels": {"numa": ["0"]}}, {"hosts": ["n1", "n3"]})
+        request |= samples.some(0.15, where=where)
         request |= samples.gang() if samples.chance(0.25) else {}
         answer = pool.request(f"job{number}", wait=False, **request)
         outcomes[answer.outcome] += 1

@@ -87,3 +87,9 @@ def test_a_packing_puzzle_gets_search_limit_and_another_host_is_still_tried():
     groups = [{"resources": {"disk": size}} for size in sizes]
     assert pool.queue("puzzle", groups=groups).code == "search_limit"
     assert pool.report("n2", {"disk": 10**6}).about("puzzle").hosts == ["n2"]
+
+
+def test_a_grant_too_large_for_the_pools_own_records_is_rejected():
+    pool = Pool(policy={"record_bytes": 2**20}).with_host({"cpu": 20_000})
+    assert pool.request("a", {"cpu": 1}, count=limits.GANG_SIZE).outcome == "rejected too_large"
+    assert len(encode(pool.run("b", {"cpu": 1}, count=8000).event)) < 2**20

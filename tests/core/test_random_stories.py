@@ -101,7 +101,8 @@ def play(seed):
         pool.send(*command)
     for _ in range(COMMANDS):
         repeated = f"c{story.randrange(pool.offset)}" if story.chance(0.01) else None
-        pool.after(story.pause()).send(*story.next_command(pool.ledger), id=repeated)
+        source = "/other" if story.chance(0.1) else "/test"
+        pool.after(story.pause()).send(*story.next_command(pool.ledger), id=repeated, source=source)
         if story.chance(0.08):
             check_that_waiters_are_kept_back(pool)
     assert list(map(through_json, snapshot.dump(pool.ledger))) == list(

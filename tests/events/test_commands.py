@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
 from allotter import limits
 from allotter.commands import COMMANDS, InvalidCommand, Request, Tick, UpdateInventory, parse_command
@@ -86,3 +87,18 @@ def test_any_value_in_any_field_is_accepted_or_refused_by_that_fields_name(data)
         assert str(error).startswith(field)
     else:
         assert parse_command(kind, json.loads(encode(command.model_dump(mode="json", exclude_unset=True)))) == command
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"traits": [0] * 500, "children": [{"name": "c", "traits": [0] * 500}] * 400},
+        {"labels": {str(at): [] for at in range(200_000)}},
+        {"children": [{"name": "c", "resources": {str(at): None for at in range(250)}}] * 800},
+        {str(at): 0 for at in range(200_000)},
+    ],
+)
+def test_many_wrong_values_are_refused_without_describing_each(fields):
+    with pytest.raises(ValidationError) as error:
+        UpdateInventory.model_validate({"name": "n1", **fields})
+    assert error.value.error_count() < 20

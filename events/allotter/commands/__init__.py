@@ -26,11 +26,12 @@ from allotter.commands.inventory import (
     UpdateInventory,
 )
 from allotter.commands.parsing import COMMANDS, InvalidCommand, parse_command
-from allotter.commands.pool import ConfigurePool, Function, Policy, Profile, Queue, ResourceType, Tick
+from allotter.commands.pool import ConfigurePool, ConfigureQueue, Function, Policy, Profile, Queue, ResourceType, Tick
 
 __all__ = [
     "COMMANDS", "Adopt", "AdoptedClaim", "AdoptedMember", "Alternative", "Command", "ConfigureHost", "ConfigurePool",
-    "CreateReservation", "DeleteReservation", "Drain", "DryRun", "Explain", "Function", "Group", "InvalidCommand",
-    "Policy", "Profile", "Provider", "Queue", "Release", "RemoveInventory", "Renew", "Request", "ResourceType",
-    "Resume", "StaticReservation", "Stock", "Tick", "UpdateInventory", "Where", "parse_command",
+    "ConfigureQueue", "CreateReservation", "DeleteReservation", "Drain", "DryRun", "Explain", "Function", "Group",
+    "InvalidCommand", "Policy", "Profile", "Provider", "Queue", "Release", "RemoveInventory", "Renew", "Request",
+    "ResourceType", "Resume", "StaticReservation", "Stock", "Tick", "UpdateInventory", "Where",
+    "parse_command",
 ]  # fmt: skip

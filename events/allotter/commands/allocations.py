@@ -1,8 +1,8 @@
 """Commands that ask for resources, keep them and give them back."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from allotter import limits
 from allotter.commands.fields import (
@@ -21,6 +21,7 @@ from allotter.commands.fields import (
     Resources,
     Role,
     Where,
+    at_most,
 )
 
 
@@ -38,7 +39,7 @@ class Needs(Model):
 
     resources: Resources | None = None
     where: Where | None = None
-    groups: Annotated[list[Group], Field(max_length=limits.GROUPS)] | None = None
+    groups: Annotated[list[Group], at_most(limits.GROUPS)] | None = None
     isolate: bool | None = None
     align: Names | None = None
 
@@ -65,7 +66,7 @@ class Terms(Model):
 class Template(Terms, Needs):
     """Every field of a request that a profile can supply."""
 
-    alternatives: Annotated[list[Alternative], Field(max_length=limits.ALTERNATIVES)] | None = None
+    alternatives: Annotated[list[Alternative], at_most(limits.ALTERNATIVES)] | None = None
     count: Annotated[int, Field(ge=1, le=limits.GANG_SIZE)] | None = None
     colocate: Name | None = None
     max_per_host: Count | None = None
@@ -102,7 +103,7 @@ class AdoptedClaim(Model):
 
 class AdoptedMember(Model):
     host: ProviderName
-    claims: list[AdoptedClaim] = Field(min_length=1, max_length=limits.PROVIDERS_PER_MEMBER)
+    claims: list[AdoptedClaim] = at_most(limits.PROVIDERS_PER_MEMBER, min_length=1)
 
 
 class Adopt(Command, Terms):
@@ -110,13 +111,12 @@ class Adopt(Command, Terms):
 
     TYPE = "allotter.allocation.adopt"
     name: Name
-    members: list[AdoptedMember] = Field(min_length=1, max_length=limits.GANG_SIZE)
+    members: list[AdoptedMember] = at_most(limits.GANG_SIZE, min_length=1)
 
 
 class Guarded(Command):
     """Acts on the allocation of this name only if it has this id, and was asked for by this `source`."""
 
-    name: Name
     if_id: DecisionId | None = None
     if_owner: str | None = None
 
@@ -125,9 +125,20 @@ class Renew(Guarded):
     """Run a lease again from now."""
 
     TYPE = "allotter.allocation.renew"
+    name: Name
 
 
 class Release(Guarded):
-    """End an allocation, or withdraw a waiting request."""
+    """End an allocation, or withdraw a waiting request. With `names`, all go before anything else is granted."""
 
     TYPE = "allotter.allocation.release"
+    name: Name | None = None
+    names: Annotated[list[Name], at_most(limits.NAMES_PER_RELEASE, min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if self.name is None and self.names is None:
+            raise ValueError("name: is required, unless names is given")
+        if self.names is not None and (self.name or self.if_id):
+            raise ValueError("names: cannot be given together with name or if_id")
+        return self

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
-from pydantic_core import to_json
+import msgspec
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from allotter import limits
 from allotter.times import parse_duration
+
+_MOST_FIELDS = 32  # more than any model has
 
 
 class Model(BaseModel):
@@ -14,11 +16,25 @@ class Model(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_many_fields(cls, given: object) -> object:
+        """pydantic would describe each unknown field, which takes seconds for a million."""
+        if isinstance(given, dict) and len(given) > _MOST_FIELDS:
+            unknown = next(name for name in given if name not in cls.model_fields)
+            raise ValueError(f"has {len(given)} fields, and most are unknown, such as {unknown!r:.60}")
+        return given
+
 
 class Command(Model):
     """The `data` of a command event, whose `type` is `TYPE`."""
 
     TYPE: ClassVar[str]
+
+
+def at_most(entries: int, **options: Any) -> Any:
+    """A list or a map. Validation stops at its first wrong entry, so that a million cost no more than one."""
+    return Field(max_length=entries, fail_fast=True, **options)
 
 
 def _without(separator: str) -> AfterValidator:
@@ -49,7 +65,7 @@ def _check_positive(duration: float | str) -> float | str:
 
 
 def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
-    text = to_json(metadata)
+    text = msgspec.json.encode(metadata)
     if len(text) > limits.METADATA_BYTES:
         raise ValueError(f"is {len(text)} bytes of JSON, and the limit is {limits.METADATA_BYTES}")
     level: list[Any] = [metadata]
@@ -85,22 +101,26 @@ PositiveDuration = Annotated[int | float | str, AfterValidator(_check_positive)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
 
 Quantity = int | float | str
-Amount = int | float | str | Annotated[list[Name], Field(max_length=limits.RANGES_PER_AMOUNT)]
-Resources = Annotated[dict[Name, Amount], Field(max_length=limits.RESOURCE_TYPES)]
+Amount = int | float | str | Annotated[list[Name], at_most(limits.RANGES_PER_AMOUNT)]
+Resources = Annotated[dict[Name, Amount], at_most(limits.RESOURCE_TYPES)]
 
 LabelValue = Annotated[str, Field(max_length=limits.NAME_LENGTH), BeforeValidator(_as_text)]
 LabelValues = Annotated[
     list[LabelValue],
-    Field(min_length=1, max_length=limits.RANGES_PER_AMOUNT),
+    at_most(limits.RANGES_PER_AMOUNT, min_length=1),
     BeforeValidator(_as_list, json_schema_input_type=list[str] | str),
 ]
-Labels = Annotated[dict[Name, LabelValue], Field(max_length=limits.TAGS_PER_PROVIDER)]
-Names = Annotated[list[Name], Field(max_length=limits.TAGS_PER_PROVIDER)]
+Labels = Annotated[dict[Name, LabelValue], at_most(limits.TAGS_PER_PROVIDER)]
+Names = Annotated[list[Name], at_most(limits.TAGS_PER_PROVIDER)]
 
 
 class Where(Model):
-    """Selects the providers that have every trait, none of `without`, and one of the values of each label."""
+    """Selects the providers that have every trait, none of `without`, and one of the values of each label.
+
+    With `hosts`, only those on one of these hosts.
+    """
 
     traits: Names = Field(default_factory=list)
     without: Names = Field(default_factory=list)
-    labels: dict[Name, LabelValues] = Field(default_factory=dict, max_length=limits.TAGS_PER_PROVIDER)
+    labels: dict[Name, LabelValues] = at_most(limits.TAGS_PER_PROVIDER, default_factory=dict)
+    hosts: Annotated[list[ProviderName], at_most(limits.RANGES_PER_AMOUNT, min_length=1)] | None = None

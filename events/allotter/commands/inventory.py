@@ -18,6 +18,7 @@ from allotter.commands.fields import (
     Resources,
     Role,
     Where,
+    at_most,
 )
 
 
@@ -41,13 +42,13 @@ class Supply(Model):
     """What hosts and the providers beneath them have in common."""
 
     name: ProviderName
-    resources: dict[Name, Amount | Stock] = Field(default_factory=dict, max_length=limits.RESOURCE_TYPES)
+    resources: dict[Name, Amount | Stock] = at_most(limits.RESOURCE_TYPES, default_factory=dict)
     traits: Names = Field(default_factory=list)
     labels: Labels = Field(default_factory=dict)
     healthy: bool = True
     function: Name | None = None
-    reservations: list[StaticReservation] = Field(default_factory=list, max_length=limits.RESERVATIONS_PER_HOST)
-    children: list["Provider"] = Field(default_factory=list, max_length=limits.PROVIDERS_PER_HOST)
+    reservations: list[StaticReservation] = at_most(limits.RESERVATIONS_PER_HOST, default_factory=list)
+    children: list["Provider"] = at_most(limits.PROVIDERS_PER_HOST, default_factory=list)
 
 
 class Provider(Supply):
@@ -55,12 +56,16 @@ class Provider(Supply):
 
 
 class UpdateInventory(Command, Supply):
-    """The whole present state of one host, or of one provider that hosts share."""
+    """The whole present state of one host, or of one provider that hosts share.
+
+    If it would revoke work, and the last report had another `source`, it needs `replace`.
+    """
 
     TYPE = "allotter.inventory.update"
     generation: int | None = Field(default=None, ge=0, lt=2**63)
     ttl: PositiveDuration | None = None
     shared_with: Where | None = None
+    replace: bool = False
 
 
 class RemoveInventory(Command):

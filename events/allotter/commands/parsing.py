@@ -12,6 +12,7 @@ from allotter.errors import AllotterError
 
 _MODELS: list[type[Command]] = [
     pool.ConfigurePool,
+    pool.ConfigureQueue,
     pool.Tick,
     inventory.UpdateInventory,
     inventory.RemoveInventory,
@@ -68,7 +69,11 @@ def _describe(error: ValidationError) -> str:
     for fault in error.errors(include_url=False)[:100]:
         faults.setdefault(tuple(_field_path(fault["loc"])), fault)
     deepest = [path for path in faults if not any(other != path and other[: len(path)] == path for other in faults)]
-    return "; ".join(f"{'.'.join(path):.300}: {_cause(faults[path])}" for path in deepest[:_FAULTS_SHOWN])
+    return "; ".join(_sentence(path, faults[path]) for path in deepest[:_FAULTS_SHOWN])
+
+
+def _sentence(path: tuple[str, ...], fault: ErrorDetails) -> str:
+    return f"{'.'.join(path):.300}: {_cause(fault)}" if path else _cause(fault)
 
 
 def _field_path(location: tuple[int | str, ...]) -> Iterable[str]:

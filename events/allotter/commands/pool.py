@@ -6,11 +6,25 @@ from pydantic import Field
 
 from allotter import limits
 from allotter.commands.allocations import Template
-from allotter.commands.fields import Command, Count, Duration, Model, Name, Names, Priority, Quantity, QueueName, Where
+from allotter.commands.fields import (
+    Command,
+    Count,
+    Duration,
+    Model,
+    Name,
+    Names,
+    Path,
+    Priority,
+    Quantity,
+    QueueName,
+    Where,
+    at_most,
+)
 
 Unit = Literal["k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
 Placement = Literal["least-stranded", "best-fit", "spread"]
-Quota = Annotated[dict[Name, Quantity], Field(max_length=limits.RESOURCE_TYPES)]
+Quota = Annotated[dict[Name, Quantity], at_most(limits.RESOURCE_TYPES)]
+QuotaChange = Annotated[dict[Name, Quantity | None], at_most(limits.RESOURCE_TYPES)]
 
 
 class ResourceType(Model):
@@ -31,7 +45,7 @@ class Queue(Model):
     max_priority: Priority | None = None
     stopped: bool = False
     where: Where | None = None
-    queues: dict[QueueName, "Queue"] = Field(default_factory=dict, max_length=limits.QUEUES)
+    queues: dict[QueueName, "Queue | None"] = at_most(limits.QUEUES, default_factory=dict)
 
 
 class Profile(Template):
@@ -52,17 +66,32 @@ class Policy(Model):
     placement: Placement | None = None
     grace: Duration | None = None
     hold_after: Duration | None = None
+    preempt: bool | None = None
+    record_bytes: Annotated[int, Field(ge=limits.LEAST_RECORD_BYTES, le=limits.RECORD_BYTES)] | None = None
 
 
 class ConfigurePool(Command):
-    """`queues` is replaced whole. Elsewhere each entry given replaces that entry, and null deletes it."""
+    """Each entry given replaces that entry, and null deletes it. `queues` is the whole tree."""
 
     TYPE = "allotter.pool.configure"
-    resource_types: dict[Name, ResourceType | None] = Field(default_factory=dict, max_length=limits.RESOURCE_TYPES)
-    queues: Annotated[dict[QueueName, Queue], Field(min_length=1, max_length=limits.QUEUES)] | None = None
-    profiles: dict[Name, Profile | None] = Field(default_factory=dict, max_length=limits.PROFILES)
-    functions: dict[Name, Function | None] = Field(default_factory=dict, max_length=limits.FUNCTIONS)
+    resource_types: dict[Name, ResourceType | None] = at_most(limits.RESOURCE_TYPES, default_factory=dict)
+    queues: Annotated[dict[QueueName, Queue | None], at_most(limits.QUEUES, min_length=1)] | None = None
+    profiles: dict[Name, Profile | None] = at_most(limits.PROFILES, default_factory=dict)
+    functions: dict[Name, Function | None] = at_most(limits.FUNCTIONS, default_factory=dict)
     policy: Policy | None = None
+
+
+class ConfigureQueue(Command):
+    """Make one queue, or change only these fields, and in a quota only these types. Null deletes a field or a type."""
+
+    TYPE = "allotter.queue.configure"
+    name: Path
+    guarantee: QuotaChange | None = None
+    limit: QuotaChange | None = None
+    user_limit: QuotaChange | None = None
+    max_priority: Priority | None = None
+    stopped: bool | None = None
+    where: Where | None = None
 
 
 class Tick(Command):

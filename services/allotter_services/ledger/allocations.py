@@ -63,6 +63,8 @@ class Allocation:
             "queue": self.queue,
             "owner": self.owner,
         }
+        if self.request.user:
+            data["user"] = self.request.user
         if self.profile:
             data["profile"] = self.profile
         if self.metadata is not None:

@@ -22,6 +22,7 @@ def updated(state: State, data: Data) -> None:
     host = state.hosts[data["name"]]
     host.revision += host.silent or "report" in data
     state.touched[host.name] = None
+    host.source = data.get("source", host.source)
     host.generation = data.get("generation", host.generation)
     host.ttl = from_number(data["ttl"], 1000) if "ttl" in data else None
     host.reported_at, host.silent = state.time, False

@@ -3,10 +3,19 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from allotter import limits
 from allotter.amounts import from_number
 from allotter.standard_types import standard_types
 
-DEFAULT_POLICY: dict[str, Any] = {"placement": "least-stranded", "grace": 30, "hold_after": 300}
+DEFAULT_POLICY: dict[str, Any] = {
+    "placement": "least-stranded",
+    "grace": 30,
+    "hold_after": 300,
+    "preempt": True,
+    "record_bytes": limits.RECORD_BYTES,
+}
+IMPLICIT_QUEUES: dict[str, Any] = {"default": {}}
+DURATIONS = ("grace", "hold_after")
 
 
 def _standard_declarations() -> dict[str, dict[str, Any]]:
@@ -16,7 +25,7 @@ def _standard_declarations() -> dict[str, dict[str, Any]]:
 @dataclass(frozen=True, slots=True)
 class Configuration:
     resource_types: dict[str, dict[str, Any]] = field(default_factory=_standard_declarations)
-    queues: dict[str, Any] = field(default_factory=lambda: {"default": {}})
+    queues: dict[str, Any] = field(default_factory=lambda: IMPLICIT_QUEUES)
     profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
     functions: dict[str, dict[str, Any]] = field(default_factory=dict)
     policy: dict[str, Any] = field(default_factory=dict)
@@ -36,8 +45,12 @@ class Policy:
     placement: str
     grace: int
     hold_after: int
+    preempt: bool
+    record_bytes: int
 
 
 def read_policy(written: dict[str, Any]) -> Policy:
     policy = DEFAULT_POLICY | written
-    return Policy(policy["placement"], from_number(policy["grace"], 1000), from_number(policy["hold_after"], 1000))
+    for duration in DURATIONS:
+        policy[duration] = from_number(policy[duration], 1000)
+    return Policy(**policy)

@@ -1,5 +1,6 @@
 """The ledger as rows of JSON, for views and reports. Amounts are plain numbers in their type's unit."""
 
+from dataclasses import fields
 from typing import Any
 
 from allotter.times import format_time, to_seconds
@@ -38,6 +39,7 @@ def pool_row(ledger: State) -> Row:
         "hosts": len(ledger.hosts),
         "allocations": len(ledger.allocations),
         "waiting": len(ledger.waiting),
+        "configuration": {it.name: getattr(ledger.configuration, it.name) for it in fields(ledger.configuration)},
         "policy": DEFAULT_POLICY | ledger.configuration.policy,
     }
 

@@ -20,6 +20,7 @@ class Host:
     lots: Lots
     usage: Usage
     revision: int = 0  # rises with every change but those of usage, rooms and the time of the last report
+    source: str | None = None  # of its last report, if the log says
     generation: int | None = None
     ttl: int | None = None
     reported_at: int = 0
@@ -74,9 +75,11 @@ class Host:
             usage.functions[provider] = claim.function
 
 
-def selects(selector: Selector, traits: frozenset[str], labels: dict[str, str]) -> bool:
+def selects(selector: Selector, host: Host) -> bool:
+    traits, labels = host.tags()[0]
     return (
-        traits.issuperset(selector.get("traits", ()))
+        host.name in selector.get("hosts", (host.name,))
+        and traits.issuperset(selector.get("traits", ()))
         and traits.isdisjoint(selector.get("without", ()))
         and all(labels.get(key) in values for key, values in selector.get("labels", {}).items())
     )

@@ -51,6 +51,7 @@ def load(rows: Iterable[Row], remember_commands: bool = True) -> Ledger:
 
 def _host_row(host: Host) -> Row:
     row = {"name": host.name, "report": orjson.loads(host.report), "generation": host.generation}
+    row |= {"source": host.source} if host.source else {}
     row |= {"ttl": to_seconds(host.ttl)} if host.ttl else {}
     operator = {"labels": host.labels, "traits": host.traits, "drains": host.drains}
     return row | operator | {"reported_at": host.reported_at, "silent": host.silent}

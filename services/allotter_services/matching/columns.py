@@ -15,7 +15,7 @@ from allotter_services.ledger.providers import Provider
 from allotter_services.ledger.resources import ResourceTypes
 from allotter_services.matching.arena import Arena
 from allotter_services.matching.kernels.layout import HOST, LOT, NONE, PROVIDER, STOCK, Array, Tables, Verdict
-from allotter_services.matching.words import name_words, selector_words, tag_words, word_of
+from allotter_services.matching.words import host_tag, name_words, selector_words, tag_words, word_of
 
 _NO_HOST: Final = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0)
 
@@ -60,13 +60,13 @@ class Columns:
 
     def put(self, host: Host) -> Entry:
         row = self._release(host.name)
-        tags_at = self._words.extend(tag_words(*(tags := host.tags()[0])))
+        tags = tag_words(*host.tags()[0]) + host_tag(host.name)
         name = name_words(host.name)
         entry = Entry(
             host,
             host.revision,
             row,
-            self._put_providers(host, (tags_at, sum(map(len, tags)))),
+            self._put_providers(host, (self._words.extend(tags), len(tags) // 2)),
             self.cell_count,
             host.tree.frame.has_parts,
             host.rooms,

@@ -24,6 +24,11 @@ def trait_key(trait: str) -> int:
     return word_of(f"trait {trait}")
 
 
+def host_tag(name: str) -> list[int]:
+    """A host's name is a tag of its root, so that a selector can test it."""
+    return [word_of("host"), word_of(name)]
+
+
 def name_words(name: str) -> list[int]:
     """Words that compare as the name does."""
     text = name.encode()
@@ -48,4 +53,5 @@ def selector_words(*selectors: Selector) -> list[int]:
         clauses += [(trait_key(trait), [_PRESENT]) for trait in selector.get("traits", ())]
         clauses += [(trait_key(trait), [_ABSENT]) for trait in selector.get("without", ())]
         clauses += [(label_key(key), list(map(word_of, values))) for key, values in selector.get("labels", {}).items()]
+        clauses += [(word_of("host"), list(map(word_of, selector["hosts"])))] if "hosts" in selector else []
     return [len(clauses), *(word for key, values in clauses for word in (key, *list_words(values)))]

@@ -77,5 +77,5 @@ def _check_size(pool: Pool, admitted: Admitted) -> None:
         )
     for demand in request.demands if request.count > 1 else ():
         claims = sum(slot.count for slot in slots_of(demand, pool.ledger.types) if slot.device or slot.group != NONE)
-        if request.count * claims * _SMALLEST_CLAIM > lifecycle.LARGEST_MEMBERS:
-            raise Rejected(**lifecycle.TOO_LARGE)
+        if request.count * claims * _SMALLEST_CLAIM > pool.largest_members:
+            raise Rejected(**lifecycle.too_large(pool))

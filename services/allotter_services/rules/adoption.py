@@ -46,7 +46,7 @@ def _claims(
     types = ledger.types
     asks = types.read(without_zeros(resolve_asks(given.resources, types, f"{field}.resources"), types))
     host, path = hosts.find_provider(ledger, given.provider)
-    if host is not home and (host.shared_with is None or not selects(host.shared_with, *home.tags()[0])):
+    if host is not home and (host.shared_with is None or not selects(host.shared_with, home)):
         raise Rejected("does_not_fit", f"{field}: {given.provider} is neither part of {home.name} nor shared with it")
     at, usage = host.tree.index[path], usages.get(host.name) or usages.setdefault(host.name, host.usage.copy())
     stocks = host.tree.frame.stocks[at]

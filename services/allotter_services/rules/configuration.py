@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from allotter import decisions, limits
-from allotter.commands import ConfigurePool, Policy, Profile
+from allotter.commands import ConfigurePool, ConfigureQueue, Policy, Profile
 from allotter.envelope import encode
 from allotter.times import parse_duration, to_seconds
 from allotter_services.ledger.claims import claims_of
-from allotter_services.ledger.configuration import Configuration
+from allotter_services.ledger.configuration import DURATIONS, Configuration
 from allotter_services.ledger.queues import read_queues
 from allotter_services.ledger.resources import ResourceTypes
 from allotter_services.ledger.state import State
 from allotter_services.rules import lifecycle
-from allotter_services.rules.pool import LARGEST_DATA, Pool
+from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Rejected, invalid
 from allotter_services.rules.resolving.amounts import resolve_where
-from allotter_services.rules.resolving.queues import resolve_queues
+from allotter_services.rules.resolving.queues import change_queue, resolve_queues
 from allotter_services.rules.resolving.requests import resolve_template, types_named
 
 _MOST = {"resource_types": limits.RESOURCE_TYPES, "profiles": limits.PROFILES, "functions": limits.FUNCTIONS}
@@ -28,12 +28,23 @@ def configure_pool(pool: Pool, command: ConfigurePool) -> None:
     types = _check_types(ledger.configuration.changed({"resource_types": declared}).resource_types)
     change = {
         "resource_types": declared,
-        "queues": command.queues and resolve_queues(command.queues, types),
+        "queues": command.queues and resolve_queues(command.queues, ledger.configuration.queues, types),
         "profiles": {name: it and _resolve_profile(it, types, name) for name, it in command.profiles.items()},
         "functions": {name: it and {"where": resolve_where(it.where)} for name, it in command.functions.items()},
         "policy": command.policy and _resolve_policy(command.policy),
     }
-    change = {part: content for part, content in change.items() if content}
+    _configure(pool, {part: content for part, content in change.items() if content}, types)
+
+
+def configure_queue(pool: Pool, command: ConfigureQueue) -> None:
+    ledger = pool.ledger
+    _configure(pool, {"queues": change_queue(command, ledger.configuration.queues, ledger.types)}, ledger.types)
+
+
+def _configure(pool: Pool, change: dict[str, Any], types: ResourceTypes) -> None:
+    ledger = pool.ledger
+    if (size := len(encode(change))) > pool.largest_data:
+        raise Rejected("too_large", f"the change is {size} bytes once resolved, and the limit is {pool.largest_data}")
     _check_change(ledger, change, types)
     # Room was chosen under the old rules. Victims stay under notice, and a new plan takes them first.
     for room in list(ledger.rooms.values()) if change.keys() - {"resource_types", "policy"} else ():
@@ -53,7 +64,7 @@ def _resolve_profile(profile: Profile, types: ResourceTypes, name: str) -> dict[
 def _resolve_policy(policy: Policy) -> dict[str, Any]:
     given = policy.model_dump(exclude_unset=True)
     return {
-        field: value if value is None or field == "placement" else to_seconds(parse_duration(value))
+        field: value if value is None or field not in DURATIONS else to_seconds(parse_duration(value))
         for field, value in given.items()
     }
 
@@ -79,8 +90,6 @@ def _check_change(ledger: State, change: dict[str, Any], types: ResourceTypes) -
     for part, most in _MOST.items():
         if len(getattr(after, part)) > most:
             raise Rejected("too_large", f"{part}: a pool may have {most} at most")
-    if (size := len(encode(change))) > LARGEST_DATA:
-        raise Rejected("too_large", f"the change is {size} bytes once resolved, and the limit is {LARGEST_DATA}")
     if altered := {name for name, kind in ledger.types.items() if types.get(name) != kind}:
         for user, used in _uses_of_types(ledger, after, change):
             if clash := sorted(altered & used):

@@ -36,6 +36,7 @@ _REQUEST: Final = commands.Request.TYPE
 _RELEASE: Final = commands.Release.TYPE
 _RULES: dict[str, Callable[[Pool, Any], None]] = {
     commands.ConfigurePool.TYPE: configuration.configure_pool,
+    commands.ConfigureQueue.TYPE: configuration.configure_queue,
     commands.Tick.TYPE: _tick,
     commands.UpdateInventory.TYPE: inventory.update_inventory,
     commands.RemoveInventory.TYPE: inventory.remove_inventory,

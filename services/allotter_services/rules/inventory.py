@@ -12,7 +12,7 @@ from allotter_services.ledger.claims import claims_of, full_path
 from allotter_services.ledger.hosts import Host
 from allotter_services.rules import lifecycle
 from allotter_services.rules.hosts import change_host
-from allotter_services.rules.pool import LARGEST_DATA, Pool
+from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Ignored, Rejected
 from allotter_services.rules.reservations import place_static
 from allotter_services.rules.resolving.amounts import resolve_where
@@ -22,20 +22,24 @@ from allotter_services.rules.resolving.reports import flatten_report
 def update_inventory(pool: Pool, command: UpdateInventory) -> None:
     name, host = command.name, pool.ledger.hosts.get(command.name)
     report = _resolve(pool, command, host)
-    if len(text := orjson.dumps(report)) > LARGEST_DATA:
-        raise Rejected("too_large", f"the report is {len(text)} bytes once spelt out, and the limit is {LARGEST_DATA}")
+    if len(text := orjson.dumps(report)) > (most := pool.largest_data):
+        raise Rejected("too_large", f"the report is {len(text)} bytes once spelt out, and the limit is {most}")
     if host and not host.silent and command.generation is not None and command.generation < (host.generation or 0):
         raise Ignored("stale_report", f"generation {command.generation} of {name} is older than {host.generation}")
     data: dict[str, Any] = {"name": name}
     data |= {} if command.generation is None else {"generation": command.generation}
     data |= {} if command.ttl is None else {"ttl": to_seconds(parse_duration(command.ttl))}
+    data |= {} if host and host.source == pool.envelope.source else {"source": pool.envelope.source}
     if (
         host is None
         or text != host.report
         or (command.generation not in (None, host.generation) and _was_programmed(host))
     ):
         if host:
-            _revoke_holders(pool, host, {provider["path"]: provider for provider in report["providers"]})
+            reported = {provider["path"]: provider for provider in report["providers"]}
+            if not command.replace and host.source not in (None, pool.envelope.source):
+                _refuse_to_revoke(host, reported)
+            _revoke_holders(pool, host, reported)
         change_host(pool, name, decisions.INVENTORY_UPDATED, data | {"report": report})
         pool.opened().quotas = True
     elif host.silent:
@@ -71,6 +75,13 @@ def _resolve(pool: Pool, command: UpdateInventory, host: Host | None) -> dict[st
     if command.shared_with is not None:
         report["shared_with"] = resolve_where(command.shared_with)
     return report
+
+
+def _refuse_to_revoke(host: Host, reported: dict[str, dict[str, Any]]) -> None:
+    if lost := [it.name for it in host.allocations.values() if _loss(it, host, reported)]:
+        work = lost[0] + (f" and {len(lost) - 1} more" if len(lost) > 1 else "")
+        cause = f"it would revoke {work}, and the last report of {host.name} came from {host.source}"
+        raise Rejected("other_source", f"{cause}; if that is meant, send it with replace: true")
 
 
 def _revoke_holders(pool: Pool, host: Host, reported: dict[str, dict[str, Any]]) -> None:

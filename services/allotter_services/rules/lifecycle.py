@@ -5,9 +5,9 @@ from typing import Any, Final
 
 import orjson
 
-from allotter import decisions, limits
+from allotter import decisions
 from allotter.decisions import Reason
-from allotter.times import format_time
+from allotter.times import format_time, to_seconds
 from allotter_services.ledger.allocations import Allocation, Notice, Room, write_notices
 from allotter_services.ledger.claims import Members, hosts_of, write_members
 from allotter_services.ledger.quotas import is_over_guarantee
@@ -15,13 +15,12 @@ from allotter_services.rules.placing import Placement
 from allotter_services.rules.pool import Pool
 from allotter_services.rules.refusals import Rejected
 
-# Later decisions about an allocation repeat its members, and add reasons and notices.
-LARGEST_MEMBERS: Final = limits.RECORD_BYTES - 2**18
-_FEW_CLAIMS: Final = 16  # so many plain ones fit in that, with the longest names and every type
-TOO_LARGE: Final = {
-    "code": "too_large",
-    "message": f"its grant would be larger than a record, {limits.RECORD_BYTES} bytes",
-}
+_FEW_CLAIMS: Final = 3  # so many plain ones fit in any record, with the longest names and every type
+
+
+def too_large(pool: Pool) -> dict[str, str]:
+    most = pool.ledger.policy.record_bytes
+    return {"code": "too_large", "message": f"its grant would be larger than a record, {most} bytes"}
 
 
 def is_arriving(pool: Pool, allocation: Allocation) -> bool:
@@ -31,10 +30,10 @@ def is_arriving(pool: Pool, allocation: Allocation) -> bool:
 
 def grant(pool: Pool, allocation: Allocation, placement: Placement) -> None:
     ledger, request, members = pool.ledger, allocation.request, write_members(placement.members)
-    if not (_is_small(placement.members) or is_writable(members)):
+    if not (_is_small(placement.members) or is_writable(pool, members)):
         if is_arriving(pool, allocation) and allocation.id == ledger.sequence + 1:  # nothing was done for it yet
-            raise Rejected(**TOO_LARGE)
-        deny(pool, allocation, TOO_LARGE)
+            raise Rejected(**too_large(pool))
+        deny(pool, allocation, too_large(pool))
         return
     data = _leave_backlog(pool, allocation)
     data["members"] = members
@@ -60,8 +59,8 @@ def name_alternative(allocation: Allocation, placement: Placement) -> dict[str, 
     return {"alternative": placement.alternative} | ({"alternative_name": name} if name else {})
 
 
-def is_writable(written: list[dict[str, Any]]) -> bool:
-    return len(orjson.dumps(written)) <= LARGEST_MEMBERS
+def is_writable(pool: Pool, written: list[dict[str, Any]]) -> bool:
+    return len(orjson.dumps(written)) <= pool.largest_members
 
 
 def enqueue(pool: Pool, waiter: Allocation, reason: dict[str, Any]) -> None:
@@ -77,17 +76,17 @@ def deny(pool: Pool, allocation: Allocation, reason: dict[str, Any]) -> None:
     pool.emit(decisions.DENIED, allocation.name, data, reply="request" in data)
 
 
-def withdraw(pool: Pool, waiter: Allocation) -> None:
-    pool.emit(decisions.RELEASED, waiter.name, _leave_backlog(pool, waiter), reply=True)
+def withdraw(pool: Pool, waiter: Allocation, reply: bool) -> None:
+    pool.emit(decisions.RELEASED, waiter.name, _leave_backlog(pool, waiter), reply)
 
 
-def end(pool: Pool, allocation: Allocation, reason: Reason | None = None) -> None:
+def end(pool: Pool, allocation: Allocation, reason: Reason | None = None, reply: bool = False) -> None:
     """Revoke it for a reason, or release it as the present command asks."""
     data = allocation.write()
     data["members"] = write_members(allocation.members)
     if reason:
         data["reason"] = reason
-    pool.emit(decisions.REVOKED if reason else decisions.RELEASED, allocation.name, data, reply=not reason)
+    pool.emit(decisions.REVOKED if reason else decisions.RELEASED, allocation.name, data, reply)
     if allocation.notices:
         pool.doomed.discard(allocation)
     if pool.ledger.waiting:
@@ -122,14 +121,18 @@ def withdraw_notices(pool: Pool, allocation: Allocation, is_withdrawn: Callable[
 def announce_notices(pool: Pool, allocation: Allocation, notices: tuple[Notice, ...]) -> None:
     data = allocation.write() | {"members": write_members(allocation.members)}
     if notices:
-        pool.emit(decisions.REVOKING, allocation.name, data | write_notices(notices))
+        pool.emit(
+            decisions.REVOKING,
+            allocation.name,
+            data | write_notices(notices) | {"grace": to_seconds(pool.ledger.policy.grace)},
+        )
     else:
         pool.emit(decisions.REPRIEVED, allocation.name, data)
 
 
-def can_keep_room(members: Members, victims: list[Allocation]) -> bool:
+def can_keep_room(pool: Pool, members: Members, victims: list[Allocation]) -> bool:
     """Whether the decision would fit in a record."""
-    return is_writable([*write_members(members), {"victims": [victim.name for victim in victims]}])
+    return is_writable(pool, [*write_members(members), {"victims": [victim.name for victim in victims]}])
 
 
 def keep_room(pool: Pool, waiter: Allocation, placement: Placement, victims: list[Allocation]) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Final
 
-from allotter import limits
 from allotter.decisions import GRANTED, QUEUED, Decision
 from allotter.envelope import Envelope
 from allotter.times import format_time
@@ -21,8 +20,7 @@ from allotter_services.rules.sharing.backlog import Backlog
 from allotter_services.rules.sharing.doomed import Doomed
 from allotter_services.rules.sharing.openings import Openings
 
-VERSION: Final = "1"
-LARGEST_DATA: Final = limits.RECORD_BYTES - 2**16  # the rest is for the envelope
+VERSION: Final = "2"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +59,15 @@ class Pool:
         self._alternatives: Cache[object, tuple[Shape, ...]] = Cache(2**12)
         self.doomed = Doomed(self.ledger)
         self.backlog = Backlog(self.ledger, self.shapes)
+
+    @property
+    def largest_data(self) -> int:
+        return self.ledger.policy.record_bytes - 2**16  # the rest is for the envelope
+
+    @property
+    def largest_members(self) -> int:
+        """Later decisions about an allocation repeat its members, and add reasons and notices."""
+        return self.ledger.policy.record_bytes - 2**18
 
     def begin(self, envelope: Envelope) -> None:
         ledger = self.ledger

@@ -75,7 +75,7 @@ def _preview(pool: Pool, asking: Allocation, answer: Placement | Plan | Unmet) -
             return _preview(pool, asking, answer.placement) | victims
         return {"outcome": "queued", "reason": waiting_for(answer.victims)} | victims
     members = write_members(answer.members)
-    if not lifecycle.is_writable(members):
-        return {"outcome": "rejected", "reason": lifecycle.TOO_LARGE}
+    if not lifecycle.is_writable(pool, members):
+        return {"outcome": "rejected", "reason": lifecycle.too_large(pool)}
     alternative = lifecycle.name_alternative(asking, answer) if "alternatives" in asking.request.written else {}
     return {"outcome": "granted", "members": members} | alternative

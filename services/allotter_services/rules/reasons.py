@@ -133,7 +133,8 @@ def _mismatch(host: Host, shape: Shape) -> str:
     """The first trait or label by which the request, or else its queue, rules the host out."""
     traits, labels = host.tags()[0]
     for at, where in enumerate((shape.demand.where, *shape.constraints.confined_to)):
-        faults = [f"lacks the trait {trait}" for trait in where.get("traits", ()) if trait not in traits]
+        faults = ["is not among the hosts named"] if host.name not in where.get("hosts", (host.name,)) else []
+        faults += [f"lacks the trait {trait}" for trait in where.get("traits", ()) if trait not in traits]
         faults += [f"has the trait {trait}" for trait in where.get("without", ()) if trait in traits]
         faults += [
             f"has the label {key}={labels[key]}" if key in labels else f"has no label {key}"

@@ -6,7 +6,7 @@ from allotter_services.matching.kernels.layout import NONE, Levels, Program, Rec
 from allotter_services.matching.kernels.policies import Policy, provider_score
 from allotter_services.matching.kernels.shelf import amount_taken, are_rivals, find_stock, note_miss
 from allotter_services.matching.kernels.summary import used_of
-from allotter_services.matching.kernels.tags import is_listed, selects, tag_value
+from allotter_services.matching.kernels.tags import is_listed, is_of_device, selects, selects_device, tag_value
 
 UNRESERVED_COST = 1  # for a role that leaves its reservations unused
 PROGRAMMING_COST = 2
@@ -22,6 +22,7 @@ def list_choices(
         entry = scratch.shelf[provider]
         fits = (
             _has_types(tables, program, slot, entry)
+            and _is_selected(tables, program, scratch, entry)
             and _is_wanted(tables, levels, program, slot, entry, found)
             and _has_room(tables, levels, program, scratch, size, slot, entry, scratch.eligible[at, provider])
         )
@@ -60,6 +61,17 @@ def _has_types(tables: Tables, program: Program, slot: Record, entry: Record) ->
         ):
             return False
     return True
+
+
+@inlined
+def _is_selected(tables: Tables, program: Program, scratch: Scratch, entry: Record) -> bool:
+    """A label that the host does not meet has to be met by every device claimed."""
+    where_at, root = program.plan[0].where_at, entry.row - entry.index
+    if not program.words[where_at] or entry.host != scratch.shelf[0].host:
+        return True
+    return not is_of_device(tables.providers, root, entry.index) or selects_device(
+        program.words, where_at, tables, root, entry.index
+    )
 
 
 @inlined

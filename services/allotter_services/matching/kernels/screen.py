@@ -4,7 +4,7 @@ from allotter_services.ledger.resources import ONE
 from allotter_services.matching.jit import inlined
 from allotter_services.matching.kernels.layout import NONE, Array, Levels, Program, Record, Tables, Verdict
 from allotter_services.matching.kernels.scores import ALMOST, EXCLUDED, NOT_A_HOST, SHORT, TOO_SMALL, miss
-from allotter_services.matching.kernels.tags import selects
+from allotter_services.matching.kernels.tags import may_select
 
 
 @inlined
@@ -36,9 +36,7 @@ def screen(tables: Tables, levels: Levels, program: Program, host: int, heeds_dr
     row, where_at = tables.hosts[host], program.plan[0].where_at
     if row.status == Verdict.ABSENT:
         return miss(NOT_A_HOST, 0, row.status)
-    if program.words[where_at] and not selects(
-        program.words, where_at, tables.providers, tables.words, row.providers_at, 0
-    ):
+    if program.words[where_at] and not may_select(program.words, where_at, program.needs, tables, row):
         return miss(EXCLUDED + 1, 0, Verdict.WHERE.value)
     if row.status == Verdict.UNHEALTHY:
         return miss(EXCLUDED, 0, row.status)

@@ -8,6 +8,7 @@ from allotter_services.matching.kernels.layout import NONE, Array, Levels, Progr
 from allotter_services.matching.kernels.policies import Policy
 from allotter_services.matching.kernels.pruning import can_all_be_seated, find_twins
 from allotter_services.matching.kernels.shelf import amount_taken, are_rivals, fill_shelf
+from allotter_services.matching.kernels.tags import is_of_device, selects
 
 _DEAREST = 511
 
@@ -48,7 +49,22 @@ def search(
         return NONE
     _order_picks(program, scratch)
     found.verdict = _backtrack(tables, program, scratch, size, picks, budget)
+    if found.verdict == Verdict.FITS and not _meets_selector(tables, program, scratch, picks):
+        found.verdict = Verdict.WHERE.value
     return _write_takes(tables, program, scratch, host, picks) if found.verdict == Verdict.FITS else NONE
+
+
+@inlined
+def _meets_selector(tables: Tables, program: Program, scratch: Scratch, picks: int) -> bool:
+    """With no device claimed, the host itself has to meet the labels."""
+    home, where_at = scratch.shelf[0], program.plan[0].where_at
+    if not program.words[where_at]:
+        return True
+    for pick in scratch.picks[:picks]:
+        entry = scratch.shelf[pick.provider]
+        if entry.host == home.host and is_of_device(tables.providers, home.row, entry.index):
+            return True
+    return selects(program.words, where_at, tables.providers, tables.words, home.row, 0)
 
 
 @inlined

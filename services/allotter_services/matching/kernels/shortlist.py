@@ -8,7 +8,7 @@ from allotter_services.matching.bundles import Bundle, table
 from allotter_services.matching.jit import inlined, kernel
 from allotter_services.matching.kernels.layout import NEED, NONE, UNLIMITED, Array, Levels, Record, Tables, row_of
 from allotter_services.matching.kernels.screen import first_unmet
-from allotter_services.matching.kernels.tags import selects
+from allotter_services.matching.kernels.tags import may_select
 
 # Entries go by `rank` and then `age`, lowest first. `stuck` marks one that is known not to fit anywhere.
 ENTRY = row_of("rank age since shortest members needs stuck")
@@ -104,8 +104,6 @@ def _may_fit(tables: Tables, levels: Levels, entries: Entries, at: int, freed: A
         summary = levels.bare_summary if bare and levels.marks[host].has_room else levels.summary
         if first_unmet(needs, summary, host, tables.shared_types) != NONE or row.closed:
             continue
-        if not entries.words[at, 0] or selects(
-            entries.words[at], 0, tables.providers, tables.words, row.providers_at, 0
-        ):
+        if not entries.words[at, 0] or may_select(entries.words[at], 0, needs, tables, row):
             return True
     return False

@@ -5,7 +5,7 @@ a list of the values that it accepts, in which 0 stands for a provider that lack
 """
 
 from allotter_services.matching.jit import inlined, step
-from allotter_services.matching.kernels.layout import NONE, Array
+from allotter_services.matching.kernels.layout import NONE, Array, Record, Tables
 
 
 @inlined
@@ -36,3 +36,41 @@ def selects(selector: Array, at: int, providers: Array, words: Array, root: int,
             return False
         clause += 2 + selector[clause + 1]
     return True
+
+
+@step
+def selects_device(selector: Array, at: int, tables: Tables, root: int, provider: int) -> bool:
+    """Whether each clause is met by the host or, if it tests a label, by this provider."""
+    clause = at + 1
+    for _ in range(selector[at]):
+        key, is_label = selector[clause], selector[clause + 2] > 1
+        if not is_listed(selector, clause + 1, tag_value(tables.providers, tables.words, root, 0, key)) and not (
+            is_label and is_listed(selector, clause + 1, tag_value(tables.providers, tables.words, root, provider, key))
+        ):
+            return False
+        clause += 2 + selector[clause + 1]
+    return True
+
+
+@inlined
+def is_of_device(providers: Array, root: int, provider: int) -> bool:
+    """Whether it is a device, or a part of one."""
+    while provider != NONE and not providers[root + provider].is_device:
+        provider = providers[root + provider].parent
+    return provider != NONE
+
+
+@step
+def may_select(selector: Array, at: int, needs: Array, tables: Tables, host: Record) -> bool:
+    """Whether the selector is met by the host, or by one of its devices that has a type in `needs`."""
+    root = host.providers_at
+    if selects(selector, at, tables.providers, tables.words, root, 0):
+        return True
+    for index in range(1, host.providers):
+        provider = tables.providers[root + index]
+        for stock in tables.stocks[provider.stocks_at : provider.stocks_at + provider.stocks]:
+            for need in needs:
+                is_wanted = need.type == stock.type and is_of_device(tables.providers, root, index)
+                if is_wanted and selects_device(selector, at, tables, root, index):
+                    return True
+    return False

@@ -71,6 +71,7 @@ def without_zeros(asks: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
 def resolve_where(where: Where) -> Selector:
     labels = {key: sorted(set(values)) for key, values in sorted(where.labels.items())}
     parts = {"traits": sorted(set(where.traits)), "without": sorted(set(where.without)), "labels": labels}
+    parts["hosts"] = sorted(set(where.hosts or ()))
     return {name: part for name, part in parts.items() if part}
 
 

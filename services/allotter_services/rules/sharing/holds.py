@@ -93,7 +93,7 @@ def _place_hold(pool: Pool, board: Board, overdue_since: int) -> bool:
         waiter = line.first
         outcome = place_with(pool, pool.matcher.emptied(), waiter)
         if isinstance(outcome, Placement):
-            if lifecycle.can_keep_room(outcome.members, []):
+            if lifecycle.can_keep_room(pool, outcome.members, []):
                 lifecycle.keep_room(pool, waiter, outcome, [])
                 return True
             outcome = []

@@ -40,7 +40,7 @@ def plan_preemption(
     ledger = pool.ledger
     may_evict_own = outranks_own_queue(pool, asking)
     sponsor = sponsor_of(ledger.queues[asking.queue]) if ledger.has_guarantees else None
-    if not (may_evict_own or sponsor):
+    if not (ledger.policy.preempt and (may_evict_own or sponsor)):
         return None
     if (max_wait := asking.request.max_wait) and asking.since + max_wait < ledger.time + ledger.policy.grace:
         return None  # it would give up before its victims left
@@ -53,7 +53,7 @@ def plan_preemption(
                 continue
             (members, victims), holds = found
             is_entitled = under is None or not under.guarantee.keys().isdisjoint(gang.charge(members))
-            if is_entitled and lifecycle.can_keep_room(members, victims):
+            if is_entitled and lifecycle.can_keep_room(pool, members, victims):
                 return Plan(Placement(members, alternative), victims, holds)
     return None
 
