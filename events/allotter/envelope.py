@@ -90,7 +90,7 @@ def parse_json(value: bytes, what: str = "the record") -> object:
     if len(value) > _TOO_SHORT_TO_NEST:
         if len(value) > limits.RECORD_BYTES:
             raise ValueError(f"{what} is {len(value)} bytes, and the limit is {limits.RECORD_BYTES}")
-        if _nests_too_deep(value):
+        if nests_too_deep(value):
             raise ValueError(f"{what} nests deeper than the limit of {JSON_DEPTH} levels")
     try:
         try:
@@ -148,7 +148,7 @@ def _unpack_data(event: Mapping[str, Any]) -> object:
     return parse_json(content, "what 'data_base64' holds") if content else None
 
 
-def _nests_too_deep(value: bytes) -> bool:
+def nests_too_deep(value: bytes) -> bool:
     if value.count(b"[") + value.count(b"{") <= JSON_DEPTH:
         return False
     unescaped = value.replace(b"\\\\", b"").replace(b'\\"', b"")

@@ -25,7 +25,7 @@ ODD_RECORDS = {
     "its own time and offset": (event("own"), []),
     "a key twice": (event("twice", '{"name": "a", "name": "b"}'), []),
     "an infinite number": (event("huge", '{"name": "a", "lease": 1e999}', "allocation.request"), []),
-    "a long integer": (event("long", f'{{"name": "b", "metadata": {{"n": {10**30}}}}}', "allocation.request"), []),
+    "a long integer": (event("long", f'{{"name": "long", "metadata": {{"n": {10**30}}}}}', "allocation.request"), []),
     "line separators": (event("a\u2028b\x85", '{"name": "a\\r\\nb"}'), []),
     "binary mode": (b'{"name": "binary", "resources": {"cpu": 1}}', binary_mode("b1")),
     "binary mode, no data": (None, binary_mode("b2", "clock.tick")),

@@ -29,6 +29,9 @@ LAYOUTS = {
     "YAML list": yaml.safe_dump(EVENTS, allow_unicode=True),
     "indented YAML list": "".join(f"  {line}\n" for line in yaml.safe_dump(EVENTS).splitlines()),
     "YAML flow list": yaml.safe_dump(EVENTS, default_flow_style=True),
+    "JSON with comments": "// the fleet\n" + json.dumps(EVENTS, indent=1).replace("\n", "\n  # why\n", 3),
+    "JSON Lines from Markdown": "```jsonl\n" + "\n".join(LINES) + "\n```",
+    "YAML from Markdown": f"```yaml\n{yaml.safe_dump(EVENTS)}```\n",
     "YAML documents": yaml.safe_dump_all(EVENTS),
     "YAML lists in documents": yaml.safe_dump_all([[HOST], [REQUEST]], version=(1, 1), explicit_end=True),
     "JSON in YAML documents": "".join(f"---\n{json.dumps(event, ensure_ascii=False)}\n" for event in EVENTS),
@@ -140,6 +143,7 @@ def test_a_json_array_that_was_cut_short_is_reported(read):
         ("data: {memory: 1,5Gi}", "write 1.5Gi"),
         ("data: {memory: 16,384}", "write 16384 or 16.384"),
         ("data: {gpu: 1, cpu:2}", "write 'cpu: 2'"),
+        ("data:\xa0{}", "no-break space"),
         ("data: {<<: 1}", "mappings for merging"),
     ],
     ids=lambda value: ascii(value)[:40],
@@ -260,6 +264,11 @@ def test_ids_are_line_numbers_and_never_pass_for_given_ones(read):
     envelopes = [envelope for _, envelope in read_envelopes(entries)]
     assert [envelope.id for envelope in envelopes] == ["2", "2", "4", "4.2"]
     assert len({(envelope.source, envelope.id) for envelope in envelopes}) == 4
+
+
+def test_data_may_be_in_base64(read):
+    [(_, envelope)] = read_envelopes(read('{"type": "a", "data_base64": "eyJuYW1lIjogIm4xIn0="}'))
+    assert envelope.data == {"name": "n1"}
 
 
 def test_a_missing_time_or_offset_follows_from_the_command_before(read):

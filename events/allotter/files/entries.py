@@ -20,7 +20,19 @@ from allotter.times import parse_time
 from allotter.topics import check_pool_name
 
 _ATTRIBUTES = frozenset(
-    {"specversion", "id", "source", "type", "time", "offset", "data", "subject", "datacontenttype", "dataschema"}
+    {
+        "specversion",
+        "id",
+        "source",
+        "type",
+        "time",
+        "offset",
+        "data",
+        "data_base64",
+        "subject",
+        "datacontenttype",
+        "dataschema",
+    }
 )
 _EXTENSION = re.compile(r"[a-z0-9]+")
 _OFFSET = re.compile(r"[0-9]{1,19}")
@@ -47,7 +59,8 @@ class Entry(Struct):
         if self.fault:
             envelope = read_event(self._filled(source, id), offset, time)
             return replace(envelope, data=None, fault=f"line {self.line}: {self.fault}")
-        event = self.event
+        if "data_base64" in (event := self.event):
+            return read_event(self._filled(source, id), offset, time)
         return Envelope(
             offset, time, event.get("source", source), event.get("id", id), event["type"], event.get("data")
         )

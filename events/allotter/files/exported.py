@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from allotter import limits
 from allotter.envelope import Headers, encode, read_record
-from allotter.files.json_items import parse_json
+from allotter.files.json_items import json_item
 from allotter.times import format_time
 
 
@@ -43,7 +43,7 @@ def unpack_record(record: Any) -> Record:
 
 def _reads_back(line: bytes, data: object) -> bool:
     """It does not if it holds a number such as 1e999, or if the envelope takes it past a limit of size or depth."""
-    item = parse_json(line.decode(), 1)
+    item = json_item(line.decode(), 1)
     return item.size <= limits.RECORD_BYTES and isinstance(item.value, dict) and item.value["data"] == data
 
 

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
 
 import msgspec
 
-from allotter.files.text import LONGEST_ITEM, NOT_UTF8, TOO_LONG, Item
+from allotter.envelope import JSON_DEPTH, nests_too_deep
+from allotter.files.text import COMMENTS, LONGEST_ITEM, NOT_UTF8, TOO_LONG, Item
 
-_DEEPEST = 200
-_TOO_DEEP = f"the command is nested more than {_DEEPEST} deep"
 _POSITION = re.compile(r" \(byte (\d+)\)$")
 # A string (which ends with its line at the latest), a bracket, a comma, or a run of anything else.
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[][{},]|[^][{},"]++')
@@ -27,8 +25,8 @@ def json_lines(pieces: Iterable[str]) -> Iterator[Item]:
             line += 1
             if cut:
                 yield Item(line, fault=TOO_LONG)
-            elif piece.lstrip()[:1] not in ("", "#"):
-                yield parse_json(piece.rstrip(), line)
+            elif (text := piece.lstrip()) and not text.startswith(COMMENTS):
+                yield json_item(piece.rstrip(), line)
         continued = cut
 
 
@@ -42,7 +40,7 @@ def json_values(pieces: Iterable[str]) -> Iterator[Item]:
         if len(piece) == LONGEST_ITEM:
             yield Item(line, fault=f"the line is over {LONGEST_ITEM} characters, so reading stops; use JSON Lines")
             return
-        for token in _TOKEN.findall(piece):
+        for token in _TOKEN.findall("\n" if piece.lstrip().startswith(COMMENTS) else piece):
             if not tokens:
                 if token == ("]" if in_array else "["):
                     in_array = not in_array
@@ -57,46 +55,40 @@ def json_values(pieces: Iterable[str]) -> Iterator[Item]:
                 yield Item(start, fault=f"{TOO_LONG}, so reading stops")
                 return
             if depth <= 0:
-                yield parse_json("".join(tokens), start)
+                yield json_item("".join(tokens), start)
                 tokens, depth = [], 0
         line += 1
     if tokens or in_array:
         yield Item(start if tokens else line - 1, fault="the file ends before a bracket is closed")
 
 
-def parse_json(text: str, line: int) -> Item:
+def json_item(text: str, line: int) -> Item:
     try:
         encoded = text.encode()
+        if len(encoded) > 2 * JSON_DEPTH and nests_too_deep(encoded):
+            return Item(line, fault=f"the command is nested more than {JSON_DEPTH} deep")
         value = _decode(encoded)
-        if len(encoded) > 2 * _DEEPEST and encoded.count(b"{") + encoded.count(b"[") > _DEEPEST:
-            _check_depth(value)
         # The decoder keeps the last of two equal keys, and then the value has fewer colons than its text.
         if _encode(value).count(b":") != encoded.count(b":") or "\\u003" in text:
             _check_keys(text)
         return Item(line, value, len(encoded))
     except UnicodeEncodeError:
         return Item(line, fault=NOT_UTF8)
-    except RecursionError:
-        return Item(line, fault=_TOO_DEEP)
     except msgspec.DecodeError as error:
-        position = _POSITION.search(str(error))
-        at = int(position[1]) if position else len(encoded)
-        before = encoded[:at].decode(errors="ignore").split("\n")
-        cause = _POSITION.sub("", str(error)).removeprefix("JSON is malformed: ")
-        rest = encoded[at : at + 24].decode(errors="ignore").partition("\n")[0]
-        where = f" at column {len(before[-1]) + 1}: {rest!r}" if position else ""
-        return Item(line + (len(before) - 1 if position else 0), fault=f"not valid JSON: {cause:.300}{where}")
+        lines_down, fault = json_fault(error, encoded)
+        return Item(line + lines_down, fault=fault)
     except ValueError as error:
         return Item(line, fault=str(error))
 
 
-def _check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(_DEEPEST):
-        held = (one.values() if type(one) is dict else one for one in level if type(one) in (dict, list))
-        if not (level := [child for children in held for child in children]):
-            return
-    raise ValueError(_TOO_DEEP)
+def json_fault(error: msgspec.DecodeError, encoded: bytes) -> tuple[int, str]:
+    """How many lines down the text the fault is, and what it is. A text that is cut short is at fault at its end."""
+    cause = f"not valid JSON: {_POSITION.sub('', str(error)).removeprefix('JSON is malformed: '):.300}"
+    if not (position := _POSITION.search(str(error))):
+        return encoded.rstrip().count(b"\n"), cause
+    before, rest = encoded[: int(position[1])], encoded[int(position[1]) :][:24].partition(b"\n")[0]
+    column = len(before.rpartition(b"\n")[2].decode(errors="ignore")) + 1
+    return before.count(b"\n"), f"{cause} at column {column}: {rest.decode(errors='ignore')!r}"
 
 
 def _check_keys(text: str) -> None:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TextIO
 
 from allotter.files.json_items import json_lines, json_values
-from allotter.files.text import LONGEST_ITEM, Item
+from allotter.files.text import COMMENTS, LONGEST_ITEM, Item
 from allotter.files.yaml_items import yaml_items
 
 _HEAD_LINES = 20
@@ -22,7 +22,7 @@ def read_items(stream: TextIO) -> Iterator[Item]:
     content: list[str] = []
     for piece in pieces:
         head.append(piece)
-        if piece.lstrip()[:1] not in ("", "#"):
+        if piece.strip() and not piece.lstrip().startswith(COMMENTS):
             content.append(piece)
             # A producer on a pipe may pause after any line of JSON, so that line is not kept waiting.
             if _JSON_LINE.match(piece) or len(content) == _HEAD_LINES or len(piece) == LONGEST_ITEM:

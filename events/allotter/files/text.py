@@ -18,6 +18,7 @@ LONGEST_ITEM = 3 * limits.RECORD_BYTES
 DEEPEST = 100
 TOO_DEEP = f"the command is nested more than {DEEPEST} deep"
 TOO_LONG = f"the command is longer than the limit of {limits.RECORD_BYTES} bytes"
+COMMENTS = ("#", "//", "```")  # the last is left by a copy from Markdown
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import yaml
 
 from allotter import limits
-from allotter.files.text import LONGEST_ITEM, NOT_UTF8, TOO_DEEP, TOO_LONG, Item
+from allotter.files.text import COMMENTS, LONGEST_ITEM, NOT_UTF8, TOO_DEEP, TOO_LONG, Item
 from allotter.files.yaml_values import Loader, expanded_size
 
 # With its aliases written out, a file may be this many bytes, and so many more for each byte of it.
@@ -29,9 +29,9 @@ def yaml_items(pieces: Iterable[str]) -> Iterator[Item]:
         except yaml.MarkedYAMLError as error:
             lines = text.rstrip().split("\n")
             lines_down = min(error.problem_mark.line, len(lines) - 1) if error.problem_mark else 0
-            yield Item(
-                line + lines_down, fault=f"not valid YAML: {error.problem:.200} in {lines[lines_down].strip()[:60]!r}"
-            )
+            hint = "; it has a no-break space, which is no space to YAML" if "\xa0" in text else ""
+            quoted = lines[lines_down].strip()[:60]
+            yield Item(line + lines_down, fault=f"not valid YAML: {error.problem:.200} in {quoted!r}{hint}")
         except yaml.reader.ReaderError as error:
             yield Item(line + text.encode().count(b"\n", 0, error.position), fault=f"not valid YAML: {error.reason}")
         except UnicodeEncodeError as error:
@@ -71,6 +71,8 @@ def _blocks(pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
     size = 0
     list_indent: str | None = None
     for piece in pieces:
+        if piece.startswith(COMMENTS[1:]):
+            piece = f"#{piece}"
         mark, dash = _DOCUMENT_MARK.match(piece), _DASH.match(piece)
         if block and (mark or (dash and dash[1] == list_indent)):
             yield start, "".join(block)
