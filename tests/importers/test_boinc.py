@@ -77,6 +77,36 @@ def test_overrides_alone_make_a_profile_with_its_cap_on_each_host():
     assert "project_max_concurrent" in conversion.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("plan_class", "vendor"),
+    [("fastcuda90", "nvidia"), ("OCLnvidiaPPS", "nvidia"), ("atiGFN", "amd"), ("openclintel_gpu", "intel"),
+     ("native_mt", None), ("amd64", None), ("avx_intel", None)],
+)  # fmt: skip
+def test_a_vendor_is_sought_anywhere_in_a_plan_classs_name(plan_class, vendor):
+    pulse = profile(tags(app_config=tags(app_version=tags(app_name="pulse", plan_class=plan_class))))
+    assert [group["where"]["labels"]["gpu_vendor"] for group in pulse.get("groups", ())] == (
+        [[vendor]] if vendor else []
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        (
+            tags(app_config=tags(app_version=tags(app_name="a", ncpus=1))),
+            "<ncpus> has no effect in <app_version>; did you mean 'avg_ncpus'?",
+        ),
+        (
+            tags(app_config=tags(app=tags(name="a", gpu_usage=1))),
+            "<gpu_usage> has no effect in <app>; it belongs in <gpu_versions>",
+        ),
+        (app_info(version(avg_cpus=2)), "<avg_cpus> has no effect in <app_version>; did you mean 'avg_ncpus'?"),
+    ],
+)
+def test_a_tag_that_boinc_skips_is_named(text, note):
+    assert [said.partition(": ")[2] for said in imported("boinc", text).notes] == [note]
+
+
 def test_an_override_of_an_unknown_app_is_warned_of():
     conversion = imported("boinc", PULSE, tags(app_config=tags(app=tags(name="other", max_concurrent=1))))
     assert list(configured(conversion, "profiles")) == ["pulse"]

@@ -1,30 +1,25 @@
 """The files in captured/ are kubectl's output from a real API server; capture_kubernetes.py makes them."""
 
+import json
 import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
+import yaml
 
 from allotter.amounts import to_held
 from allotter_services.importers.sources import BadSource, Source
 from tests.importers.harness import Pool, data_of, imported
+from tests.importers.kubernetes_objects import node, pod
 
 CAPTURED = Path(__file__).parent / "captured"
+TAINT = "taint:gpu:NoSchedule"
 
 
 @pytest.fixture(scope="module")
 def cluster():
     return imported("kubernetes", Source.read(CAPTURED / "kubernetes.json"))
-
-
-def node(name="n", **allocatable):
-    return {"kind": "Node", "metadata": {"name": name}, "status": {"allocatable": allocatable}}
-
-
-def pod(name, on="n", **requests):
-    spec = {"nodeName": on, "containers": [{"resources": {"requests": requests}}]}
-    return {"kind": "Pod", "metadata": {"name": name}, "spec": spec}
 
 
 def test_yaml_gives_what_json_gives(cluster):
@@ -51,7 +46,7 @@ def test_adopted_pods_hold_what_kubernetes_counts_on_each_node(cluster):
 def test_only_what_is_left_on_schedulable_nodes_is_granted(cluster):
     pool = Pool(cluster)
     assert pool.grants(resources={"nvidia.com/gpu": 1}, where={"labels": {"version": "1.10"}}) == 1
-    assert pool.grants(resources={"cpu": "860m"}, where={"without": ["taint:gpu"]}) == 2
+    assert pool.grants(resources={"cpu": "860m"}, where={"without": [TAINT]}) == 2
     assert pool.claims(resources={"memory": 16e9 / 2**20 - 1088}, where={"labels": {"zone": "b"}})
     assert not pool.claims(resources={"memory": "1k"}, where={"labels": {"zone": "b"}})
 
@@ -63,7 +58,61 @@ def test_pods_that_hold_a_place_are_adopted_under_their_namespace(cluster):
 
 
 def test_a_taint_is_warned_of(cluster):
-    assert cluster.warnings == ["the taint gpu: repels nothing unless requests put taint:gpu in where.without"]
+    assert cluster.warnings == [f"the taint {TAINT[6:]}: repels nothing unless requests put {TAINT} in where.without"]
+
+
+def test_taints_of_one_key_are_kept_apart():
+    taints = {"a": ("red", "NoSchedule"), "b": ("blue", "NoSchedule"), "c": ("red", "PreferNoSchedule")}
+    nodes = [
+        node(name, cpu="1") | {"spec": {"taints": [{"key": "owner", "value": value, "effect": effect}]}}
+        for name, (value, effect) in taints.items()
+    ]
+    conversion = imported("kubernetes", nodes)
+    assert Pool(conversion).grants(resources={"cpu": 1}, where={"without": ["taint:owner=red:NoSchedule"]}) == 2
+    assert len(conversion.warnings) == 2
+
+
+@pytest.mark.parametrize(
+    ("asked", "status", "cores"),
+    [
+        (1, {}, 5),
+        (9, {"conditions": [{"type": "PodResizePending", "status": "True", "reason": "Deferred"}]}, 9),
+        (9, {"conditions": [{"type": "PodResizePending", "status": "True", "reason": "Infeasible"}]}, 5),
+        (9, {"resize": "Infeasible"}, 5),
+    ],
+)
+def test_a_pod_being_resized_holds_the_larger_amount_unless_the_node_refused_it(asked, status, cores):
+    given = [{"name": "main", "allocatedResources": {"cpu": "3"}, "resources": {"requests": {"cpu": "5"}}}]
+    resized = pod("a", cpu=asked) | {"status": {"containerStatuses": given, **status}}
+    assert Pool(imported("kubernetes", [node(cpu="10"), resized])).grants(resources={"cpu": 1}) == 10 - cores
+
+
+def test_a_list_in_pages_is_read_only_with_every_page():
+    first, second, last = (
+        {"kind": "NodeList", "metadata": {"resourceVersion": "7", **metadata}, "items": [node(name, cpu="1")]}
+        for name, metadata in {
+            "a": {"continue": "x", "remainingItemCount": 2},
+            "b": {"continue": "y", "remainingItemCount": 1},
+            "c": {"continue": ""},
+        }.items()
+    )
+    assert len(data_of(imported("kubernetes", last, first, second), "inventory.update")) == 3
+    for pages in ([first], [first, second], [first, last], [second | {"metadata": {"continue": "y"}}]):
+        with pytest.raises(BadSource, match="one page of a list that goes on"):
+            imported("kubernetes", *pages)
+
+
+def test_names_past_the_limit_are_cut_and_stay_apart():
+    conversion = imported("kubernetes", [node(cpu="3"), *(pod("x" * 252 + last, cpu=1) for last in "12")])
+    assert [pod["metadata"]["pod"][-2:] for pod in data_of(conversion, "allocation.adopt")] == ["x1", "x2"]
+    assert Pool(conversion).grants(resources={"cpu": 1}) == 1
+
+
+@pytest.mark.parametrize("write", [json.dumps, lambda value: yaml.safe_dump(value, explicit_start=True)])
+def test_joined_outputs_may_have_their_prompts_and_repeat_an_object(write):
+    objects = node(labels={"odd": "}{\nkubectl get x"}, cpu="2"), pod("a", cpu=1), pod("a", cpu=1)
+    pasted = "".join(f"me@box:~$ kubectl get \\\n  all\n{write(one)}\n" for one in objects)
+    assert imported("kubernetes", pasted).events() == imported("kubernetes", list(objects[:2])).events()
 
 
 def test_a_node_that_shrank_beneath_its_pods_keeps_them_and_takes_no_more():
@@ -93,11 +142,17 @@ def test_lists_from_the_api_itself_may_come_as_separate_documents():
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ([node(cpu="1", memory="4GB")], ", line 10: status.allocatable.memory: '4GB' has an unknown suffix"),
+        ([node(cpu="1", memory="4GB")], ", line 12: status.allocatable.memory: '4GB' has an unknown suffix"),
         ("kind: Node\nmetadata:\n  name: a\nstatus:\n  allocatable: 3\n", ", line 5: status.allocatable: "),
         ('{"kind": "List",\n"items": [', ", line 2: is not valid JSON"),
         ("kind: List\nitems:\n- a: [\n", ", line 4: is not valid YAML"),
-        ("NAME STATUS\nn1 Ready", ", line 1: is not a Kubernetes object"),
+        ("NAME STATUS\nn1 Ready", ", line 1: is a table.*kubectl get -o json"),
+        ((CAPTURED / "kubernetes-describe.txt").read_text(), ", line 1: .*kubectl describe; use kubectl get -o json"),
+        ("a: 1", ", line 1: is not a Kubernetes object"),
+        ("kind: NodeList\nitems: []\nkind: PodList\nitems: []", ", line 3: .*'kind' is given twice"),
+        ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), ": its aliases"),
+        ('{"kind": "List"}\n{"kind":\n oops}', ", line 3: is not valid JSON"),
+        ([node(cpu="1"), node(cpu="2")], r", line \d+: the Node n differs from the one at file1, line 2"),
         ("a: " + "[" * 100_000, ", line 1: is not valid YAML: .*depth"),
         ("[" * 100_000, ": is nested too deep"),
         ([pod("a")], ": holds no Node"),

@@ -2,16 +2,7 @@ import pytest
 
 from allotter_services.importers.sources import BadSource
 from tests.importers.harness import Pool, configured, data_of, imported
-
-
-def hadoop(settings):
-    """A file with each property on a line of its own, from line 2."""
-    properties = (f"<property><name>{name}</name><value>{value}</value></property>" for name, value in settings.items())
-    return "\n".join(["<configuration>", *properties, "</configuration>"])
-
-
-def scheduler(*lines):
-    return hadoop({f"yarn.scheduler.capacity.{line.partition('=')[0]}": line.partition("=")[2] for line in lines})
+from tests.importers.yarn_files import DOMINANT, hadoop, scheduler
 
 
 def types(**units):
@@ -41,7 +32,7 @@ def test_a_gpu_in_a_vector_limits_gpus_though_yarn_would_skip_it():
 def test_percentages_nest_and_bind_every_declared_type():
     lines = "root.queues=a,b", "root.a.capacity=40", "root.b.capacity=60", "root.a.maximum-capacity=50"
     lines += "root.a.queues=x-1", "root.a.x-1.capacity=100", "root.a.x-1.maximum-capacity=50"
-    conversion = imported("yarn", scheduler(*lines), types(licence=""))
+    conversion = imported("yarn", scheduler(*lines, DOMINANT), types(licence=""))
     assert configured(conversion, "queues")["b"]["guarantee"] == dict.fromkeys(
         ["memory", "cpu", "gpu", "licence"], "60%"
     )
@@ -80,14 +71,14 @@ def test_zero_in_a_maximum_means_none_only_for_a_custom_type_in_legacy_mode(mode
     ],
 )
 def test_a_user_is_capped_at_a_multiple_of_the_guarantee(settings, granted):
-    pool = Pool(imported("yarn", scheduler("root.queues=a,b", *settings))).with_host(resources={"cpu": 100})
+    pool = Pool(imported("yarn", scheduler("root.queues=a,b", *settings, DOMINANT))).with_host(resources={"cpu": 100})
     assert pool.grants(queue="a", user="u1", resources={"cpu": 1}) == granted
 
 
 def test_what_the_newer_mode_clamps_is_scaled_down_with_a_warning():
     lines = "root.queues=p", "root.p.capacity=[vcores=9]", "root.p.queues=a,b"
     conversion = imported(
-        "yarn", scheduler(MIXED, *lines, "root.p.a.capacity=[vcores=6]", "root.p.b.capacity=[vcores=12]")
+        "yarn", scheduler(MIXED, DOMINANT, *lines, "root.p.a.capacity=[vcores=6]", "root.p.b.capacity=[vcores=12]")
     )
     children = configured(conversion, "queues")["p"]["queues"]
     assert [child["guarantee"] for child in children.values()] == [{"cpu": 3}, {"cpu": 6}]
@@ -139,7 +130,6 @@ def test_a_node_is_converted_to_each_types_unit():
 @pytest.mark.parametrize(
     ("key", "harmless", "lost"),
     [
-        ("root.a.disable_preemption", "false", "true"),
         ("root.a.ordering-policy", "fifo", "fair"),
         ("root.a.acl_submit_applications", "*", " "),
         ("root.a.minimum-user-limit-percent", "100", "25"),
@@ -164,7 +154,7 @@ def test_a_setting_is_warned_of_only_where_it_has_an_effect(key, harmless, lost)
         (hadoop({"yarn.resource-types": "vcores"}), "line 2: .*vcores is built in"),
         (hadoop({"yarn.resource-types": "10x"}), "line 2: .*not a valid name"),
         (types(net="MB"), "line 3: .*is not one of the units"),
-        ("<allocations/>", "line 1: starts with <allocations>"),
+        ("<project/>", "line 1: starts with <project>"),
         ("<configuration>\n<property>\n</configuration>", "line 3: is not well-formed XML"),
     ],
 )

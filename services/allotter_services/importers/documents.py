@@ -1,16 +1,23 @@
 """Reads JSON and YAML into typed models, and finds the line of whatever is wrong."""
 
-import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+import msgspec
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from allotter.files.json_items import json_fault
+from allotter.files.yaml_values import check_keys, expanded_size
 from allotter_services.importers.sources import BadSource, Source
 
 Path = tuple[int | str, ...]
+
+_ALIAS_GROWTH, _ALIAS_BYTES = 20, 2**20
+# A string, or the end of a value that another follows with no comma, which happens only outside every bracket.
+_JOINT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|([}\]])\s*+(?=[{\[])')
 
 
 class Foreign(BaseModel):
@@ -34,6 +41,12 @@ class _TextLoader(yaml.CSafeLoader):
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Two files that are joined with no `---` repeat their keys, and the first would be lost."""
+        if not any(key.tag.endswith(":merge") for key, _ in node.value):
+            check_keys(node)
+        return super().construct_mapping(node, deep)
 
 
 @dataclass(frozen=True)
@@ -76,9 +89,7 @@ def is_json(source: Source) -> bool:
 
 def read_documents(source: Source) -> list[Part]:
     try:
-        values = list(_json_values(source.text()) if is_json(source) else yaml.load_all(source.text(), _TextLoader))
-    except json.JSONDecodeError as error:
-        raise BadSource(source.at(error.lineno), f"is not valid JSON: {error.msg}") from None
+        values = list(_json_values(source) if is_json(source) else _yaml_values(source))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise BadSource(source.at(line), f"is not valid YAML: {error.problem}") from None
@@ -89,12 +100,25 @@ def read_documents(source: Source) -> list[Part]:
     return [Part(source, (index,), value) for index, value in enumerate(values) if value is not None]
 
 
-def _json_values(text: str) -> Iterator[object]:
+def _json_values(source: Source) -> Iterator[object]:
     """Several may follow each other, as when the output of two commands is joined."""
-    decoder, position = json.JSONDecoder(), 0
-    while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
-        value, position = decoder.raw_decode(text, position)
-        yield value
+    text, start = source.text().encode(), 0
+    joints = _JOINT.finditer(text) if re.search(rb"[}\]]\s*+[{\[]", text) else ()
+    for end in [*(joint.end() for joint in joints if joint[1]), len(text)]:
+        try:
+            yield msgspec.json.decode(text[start:end])
+        except msgspec.DecodeError as error:
+            lines_down, fault = json_fault(error, text[start:end])
+            raise BadSource(source.at(text.count(b"\n", 0, start) + lines_down + 1), f"is {fault}") from None
+        start = end
+
+
+def _yaml_values(source: Source) -> Iterator[object]:
+    loader, left = _TextLoader(source.text()), _ALIAS_BYTES + _ALIAS_GROWTH * len(source.content)
+    while loader.check_node() and (node := loader.get_node()):
+        if (left := left - expanded_size(node, left)) < 0:
+            raise BadSource(source.name, f"its aliases make it over {_ALIAS_GROWTH} times as long")
+        yield loader.construct_document(node)
 
 
 def _line_of(source: Source, path: Path) -> int | None:

@@ -7,6 +7,7 @@ from allotter_services.importers.boinc.elements import Element, read_root
 from allotter_services.importers.boinc.overrides import apply_overrides
 from allotter_services.importers.boinc.plan_classes import read_plan_classes
 from allotter_services.importers.boinc.profiles import App, profile
+from allotter_services.importers.boinc.tags import note_skipped_tags
 from allotter_services.importers.conversion import Conversion
 from allotter_services.importers.sources import Source
 
@@ -15,6 +16,7 @@ def convert(sources: list[Source], conversion: Conversion) -> None:
     roots: dict[str, list[Element]] = defaultdict(list)
     for source in sources:
         root = read_root(source)
+        note_skipped_tags(root, conversion)
         roots[root.tag].append(root)
     plan_classes = read_plan_classes(roots["plan_classes"], conversion)
     apps = read_apps(roots["app_info"], plan_classes, conversion)

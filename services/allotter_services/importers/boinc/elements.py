@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from lxml import etree
 
+from allotter_services.importers.markup import place_of
 from allotter_services.importers.sources import BadSource, Source
 
 _ROOTS = ("app_info", "app_config", "plan_classes")
@@ -25,11 +26,14 @@ class Element:
 
     @property
     def place(self) -> str:
-        return self.source.at(self.node.sourceline)  # type: ignore[arg-type]
+        return place_of(self.source, self.node)
 
     @property
     def value(self) -> str:
         return (self.node.text or "").strip()
+
+    def children(self) -> list["Element"]:
+        return [Element(self.source, node) for node in self.node.iterchildren("*")]
 
     def descendants(self) -> list["Element"]:
         return [Element(self.source, node) for node in self.node.iterdescendants("*")]

@@ -1,6 +1,7 @@
 """An app with its versions, and the profile that it becomes."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -43,9 +44,19 @@ def vendor_of(gpu_type: str) -> str:
 
 
 def vendor_named_in(plan_class: str) -> str | None:
-    """By BOINC's convention a plan class says whose GPU it needs: cuda92, opencl_ati_101."""
-    words = "".join(letter if letter.isalpha() else " " for letter in plan_class.lower()).split()
-    return next((_VENDORS[word] for word in words if word in _VENDORS), None)
+    """BOINC seeks these anywhere in a plan class's name: cuda92, cudaSieve, opencl_ati_101."""
+    name = plan_class.lower()
+    any_gpu = re.search(r"opencl|gpu|metal", name)
+    # Its server would also take native_mt and amd64 for AMD's GPUs, which their hosts do not.
+    sought = [
+        "cuda",
+        "nvidia",
+        r"ati(?!ve|on|ng|le|c(?![a-z]))",
+        r"amd(?!64)",
+        *(("intel", "apple") if any_gpu else ()),
+    ]
+    found = next((match[0] for pattern in sought if (match := re.search(pattern, name))), None)
+    return _VENDORS[found] if found else ANY_VENDOR if any_gpu and "nogpu" not in name.replace("_", "") else None
 
 
 def profile(app: App) -> Data:

@@ -2,86 +2,99 @@
 
 from collections import Counter
 from fractions import Fraction
+from hashlib import sha256
+from math import floor
 
-from allotter.amounts import THOUSANDTHS, UNITS, round_held
+from allotter import limits
+from allotter.amounts import THOUSANDTHS, to_number
 from allotter.commands import Adopt, Drain, UpdateInventory
-from allotter_services.importers.conversion import Conversion, Data, is_device, number
+from allotter_services.importers.conversion import Conversion, Data, number
 from allotter_services.importers.documents import Part
+from allotter_services.importers.kubernetes.amounts import Amounts, converted, written
+from allotter_services.importers.kubernetes.devices import Device, Devices, is_accelerator
 from allotter_services.importers.kubernetes.objects import Node, Pod
 
 # These only mirror `unschedulable` and the Ready condition, which become a drain.
 _STATE_TAINTS = ("node.kubernetes.io/unschedulable", "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
-Amounts = dict[str, Fraction]  # by allotter's type, in its unit
+
+class Host:
+    def __init__(self, part: Part, node: Node, listed: list[Device], conversion: Conversion) -> None:
+        self._part, self._node, self._conversion = part, node, conversion
+        self.devices = Devices(part, node, listed, conversion)
+        self._capacity = self._plain(part, node.offered(), round_up=False)
+        self._used: Amounts = {}
+
+    def convert(self, pods: list[tuple[Part, Pod, str | None, list[Device]]]) -> None:
+        """Each pod comes with its queue, and the devices that its claims name."""
+        name, add = self._node.name, self._conversion.add
+        labels = dict(sorted(self._node.metadata.labels.items()))
+        host = {"name": name, "labels": labels, "traits": self._taints(), "children": self.devices.children()}
+        adoptions = [(part, pod, queue, self._claims(part, pod, devices)) for part, pod, queue, devices in pods]
+
+        # Adopted work must fit, but a host may shrink beneath it afterwards.
+        short = {kind: amount for kind, amount in self._used.items() if amount > self._capacity.get(kind, 0)}
+        add(self._part, UpdateInventory, **host, resources=written(self._capacity | short) | self.devices.resources())
+        for part, pod, queue, claims in adoptions:
+            if claims:
+                members, priority = [{"host": name, "claims": claims}], pod.spec.priority or None
+                whole_name = {"pod": pod.name} if len(pod.name) > limits.NAME_LENGTH else None
+                add(
+                    part,
+                    Adopt,
+                    name=_fitted(pod.name),
+                    queue=queue,
+                    priority=priority,
+                    metadata=whole_name,
+                    members=members,
+                )
+            else:
+                self._conversion.note(pod.name, "holds nothing, and is left out")
+        if short:
+            self._conversion.note(name, f"its pods request more {' and '.join(short)} than is allocatable")
+            add(self._part, UpdateInventory, **host, resources=written(self._capacity) | self.devices.resources())
+        for device in self.devices.listed:
+            if device.tainted:
+                add(self._part, Drain, name=f"{name}/{device.name}")
+        if not self._node.takes_new_work():
+            add(self._part, Drain, name=name)
+
+    def _taints(self) -> list[str]:
+        traits = []
+        for taint in self._node.spec.taints:
+            if taint.key not in _STATE_TAINTS or self._node.takes_new_work():
+                text = f"{taint.key}={taint.value}:{taint.effect}" if taint.value else f"{taint.key}:{taint.effect}"
+                traits.append(trait := _fitted(f"taint:{text}"))
+                report = self._conversion.note if taint.effect == "PreferNoSchedule" else self._conversion.warn
+                report(f"the taint {text}", f"repels nothing unless requests put {trait} in where.without")
+        return list(dict.fromkeys(traits))
+
+    def _claims(self, part: Part, pod: Pod, named: list[Device]) -> list[Data]:
+        host = self._node.name
+        requests = pod.requests() + Counter(pods=THOUSANDTHS if "pods" in self._capacity else 0)
+        on_host = self._plain(part, requests, round_up=True)
+        self._used |= {kind: self._used.get(kind, 0) + amount for kind, amount in on_host.items()}
+        claims = [{"provider": host, "resources": written(on_host)}] if on_host else []
+        shares = [(device, Fraction(1)) for device in named]
+        for resource in filter(is_accelerator, sorted(requests)):
+            count = Fraction(requests[resource], THOUSANDTHS)
+            shares += (taken := list(self.devices.take(resource, count)))
+            if (got := sum(share for _, share in taken) * self.devices.replicas.get(resource, 1)) < count:
+                self._conversion.warn(
+                    pod.name, f"requests {number(count)} {resource}, and gets the {got} left on {host}"
+                )
+        for device, share in shares:
+            rounded = to_number(floor(share * THOUSANDTHS), THOUSANDTHS)  # down, so that three thirds fit one card
+            claims.append({"provider": f"{host}/{device.name}", "resources": {device.type: rounded}})
+        return claims
+
+    def _plain(self, part: Part, thousandths: dict[str, int], *, round_up: bool) -> Amounts:
+        plain = {name: held for name, held in thousandths.items() if held and not is_accelerator(name)}
+        return converted(part, plain, self._conversion, round_up=round_up)
 
 
-def convert_node(part: Part, node: Node, pods: list[tuple[Part, Pod]], conversion: Conversion) -> None:
-    name = node.metadata.name
-    capacity = _amounts(part, node.status.allocatable or node.status.capacity, conversion, round_up=False)
-    host = {"name": name, "labels": dict(sorted(node.metadata.labels.items())), "traits": _taints(node, conversion)}
-    used: Amounts = {}
-    adoptions = [(place, _adoption(place, pod, capacity, used, conversion)) for place, pod in pods]
-
-    # Adopted work must fit, but a host may shrink beneath it afterwards.
-    short = {type_name: amount for type_name, amount in used.items() if amount > capacity.get(type_name, 0)}
-    conversion.add(part, UpdateInventory, **host, resources=_written(capacity | short))
-    for place, adoption in adoptions:
-        if adoption:
-            conversion.add(place, Adopt, **adoption)
-    if short:
-        conversion.note(name, f"its pods request more {' and '.join(short)} than is allocatable")
-        conversion.add(part, UpdateInventory, **host, resources=_written(capacity))
-    if not node.takes_new_work():
-        conversion.add(part, Drain, name=name)
-
-
-def _taints(node: Node, conversion: Conversion) -> list[str]:
-    traits = []
-    for taint in node.spec.taints:
-        if taint.key not in _STATE_TAINTS or node.takes_new_work():
-            traits.append(trait := f"taint:{taint.key}")
-            conversion.warn(f"the taint {taint.key}", f"repels nothing unless requests put {trait} in where.without")
-    return list(dict.fromkeys(traits))
-
-
-def _adoption(place: Part, pod: Pod, capacity: Amounts, used: Amounts, conversion: Conversion) -> Data | None:
-    """Adds the pod's claims to `used`. A pod does not say which devices it has, so it gets the next ones."""
-    host = pod.spec.node_name
-    if pod.spec.resource_claims:
-        conversion.warn(pod.name, "resourceClaims have no equivalent, and are left out")
-    slot = Counter(pods=THOUSANDTHS if "pods" in capacity else 0)
-    amounts = _amounts(place, pod.requests() + slot, conversion, round_up=True)
-    claims = []
-    for type_name, amount in amounts.items():
-        before = used.get(type_name, Fraction(0))
-        if is_device(type_name):
-            devices = range(int(before), int(min(before + amount, capacity.get(type_name, Fraction(0)))))
-            if len(devices) < amount:
-                conversion.warn(pod.name, f"requests {amount} {type_name}, and gets the {len(devices)} left on {host}")
-            claims += [{"provider": f"{host}/{type_name}{index}", "resources": {type_name: 1}} for index in devices]
-            used[type_name] = before + len(devices)
-        else:
-            used[type_name] = before + amount
-    if on_host := {type_name: amount for type_name, amount in amounts.items() if not is_device(type_name)}:
-        claims.insert(0, {"provider": host, "resources": _written(on_host)})
-    if not claims:
-        conversion.note(pod.name, "holds nothing, and is left out")
-        return None
-    return {"name": pod.name, "priority": pod.spec.priority or None, "members": [{"host": host, "claims": claims}]}
-
-
-def _amounts(place: Part, thousandths: dict[str, int], conversion: Conversion, *, round_up: bool) -> Amounts:
-    amounts = {}
-    for resource, held in sorted(thousandths.items()):
-        if not held:
-            continue
-        unit = {"unit": "Mi"} if resource.startswith("hugepages-") else {}
-        name = conversion.declare(place, "disk" if resource == "ephemeral-storage" else resource, **unit)
-        amounts[name] = Fraction(held, THOUSANDTHS)
-        if own_unit := conversion.type_of(name).unit:
-            amounts[name] = Fraction(round_held(amounts[name], UNITS[own_unit], round_up=round_up), UNITS[own_unit])
-    return amounts
-
-
-def _written(amounts: Amounts) -> Data:
-    return {name: number(amount) for name, amount in amounts.items()}
+def _fitted(name: str) -> str:
+    """A name past the limit is cut, and ends in a hash of the whole."""
+    if len(name) <= limits.NAME_LENGTH:
+        return name
+    return f"{name[: limits.NAME_LENGTH - 13]}~{sha256(name.encode()).hexdigest()[:12]}"

@@ -17,65 +17,102 @@ def _thousandths(quantity: object, *, round_up: bool) -> int:
     return to_held(str(quantity), round_up=round_up)
 
 
-Capacities = dict[str, Annotated[int, BeforeValidator(partial(_thousandths, round_up=False))]]
+Capacity = Annotated[int, BeforeValidator(partial(_thousandths, round_up=False))]
+Capacities = dict[str, Capacity]
 Requests = dict[str, Annotated[int, BeforeValidator(partial(_thousandths, round_up=True))]]
 
 
-class _Object(Foreign):
+class Fields(Foreign):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class _Metadata(_Object):
+class _Metadata(Fields):
     name: str
     namespace: str = "default"
+    uid: str = ""
     labels: dict[str, str] = Field(default_factory=dict)
 
 
-class _Taint(_Object):
+class Object(Fields):
+    metadata: _Metadata
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+
+class Namespaced(Object):
+    @property
+    def name(self) -> str:
+        return f"{self.metadata.namespace}/{self.metadata.name}"
+
+
+class _ListMetadata(Fields):
+    resource_version: str = ""
+    token: str = Field("", alias="continue")
+    remaining_item_count: int | None = None
+
+
+class Listing(Fields):
+    metadata: _ListMetadata = _ListMetadata()
+    items: list[object] = Field(default_factory=list)
+
+
+class Taint(Fields):
     key: str
+    value: str = ""
     effect: str
 
 
-class _NodeSpec(_Object):
+class _NodeSpec(Fields):
     unschedulable: bool = False
-    taints: list[_Taint] = Field(default_factory=list)
+    taints: list[Taint] = Field(default_factory=list)
 
 
-class _Condition(_Object):
+class _Condition(Fields):
     type: str
-    status: str
+    status: str = ""
+    reason: str = ""
 
 
-class _NodeStatus(_Object):
+class _NodeStatus(Fields):
     capacity: Capacities = Field(default_factory=dict)
     allocatable: Capacities = Field(default_factory=dict)
     conditions: list[_Condition] = Field(default_factory=list)
 
 
-class Node(_Object):
-    metadata: _Metadata
+class Node(Object):
     spec: _NodeSpec = _NodeSpec()
     status: _NodeStatus = _NodeStatus()
+
+    def offered(self) -> dict[str, int]:
+        return self.status.allocatable or self.status.capacity
 
     def takes_new_work(self) -> bool:
         ready = all(condition.status == "True" for condition in self.status.conditions if condition.type == "Ready")
         return ready and not self.spec.unschedulable
 
 
-class _Requirements(_Object):
+class _Requirements(Fields):
     requests: Requests = Field(default_factory=dict)
     limits: Requests = Field(default_factory=dict)
 
 
-class _Container(_Object):
+class _Container(Fields):
+    name: str = ""
     resources: _Requirements = _Requirements()
     restart_policy: str = ""
 
-    def requests(self) -> Counter[str]:
-        return Counter({**self.resources.limits, **self.resources.requests})
+
+class _Held(Fields):
+    """What the kubelet has given a container or a pod, which during a resize is not what its spec asks."""
+
+    name: str = ""
+    resources: _Requirements = _Requirements()
+    allocated_resources: Requests = Field(default_factory=dict)
 
 
-class _PodSpec(_Object):
+class _PodSpec(Fields):
     node_name: str = ""
     priority: int = 0
     containers: list[_Container]
@@ -85,27 +122,45 @@ class _PodSpec(_Object):
     resource_claims: list[object] = Field(default_factory=list)
 
 
-class _PodStatus(_Object):
+class _PodStatus(_Held):
     phase: str = ""
+    resize: str = ""  # before 1.33, in place of the condition
+    conditions: list[_Condition] = Field(default_factory=list)
+    container_statuses: list[_Held] = Field(default_factory=list)
+    init_container_statuses: list[_Held] = Field(default_factory=list)
+
+    def refuses_resize(self) -> bool:
+        reasons = [condition.reason for condition in self.conditions if condition.type == "PodResizePending"]
+        return "Infeasible" in (self.resize, *reasons)
 
 
-class Pod(_Object):
-    metadata: _Metadata
+class Pod(Namespaced):
     spec: _PodSpec
     status: _PodStatus = _PodStatus()
 
-    @property
-    def name(self) -> str:
-        return f"{self.metadata.namespace}/{self.metadata.name}"
-
     def requests(self) -> Counter[str]:
         """As the scheduler counts: the most that the pod needs at once, and its overhead."""
+        statuses = {held.name: held for held in (*self.status.container_statuses, *self.status.init_container_statuses)}
+
+        def of(container: _Container) -> Counter[str]:
+            return self._resized(
+                container.resources.limits | container.resources.requests, statuses.get(container.name)
+            )
+
         running: Counter[str] = Counter()
         peak: Counter[str] = Counter()
         for container in self.spec.init_containers:
-            peak |= running + container.requests()
+            peak |= running + of(container)
             if container.restart_policy == "Always":  # a sidecar, which keeps running
-                running += container.requests()
+                running += of(container)
         for container in self.spec.containers:
-            running += container.requests()
-        return Counter({**(peak | running), **self.spec.resources.requests}) + Counter(self.spec.overhead)
+            running += of(container)
+        asked = self.spec.resources.requests
+        resized = self._resized(asked, self.status)
+        of_the_pod = {name: resized[name] for name in asked if name.startswith(("cpu", "memory", "hugepages-"))}
+        return Counter({**(peak | running), **of_the_pod}) + Counter(self.spec.overhead)
+
+    def _resized(self, asked: dict[str, int], held: _Held | None) -> Counter[str]:
+        """Until a resize is done the larger amount counts, but never one that the node has refused."""
+        given = Counter(held.resources.requests) | Counter(held.allocated_resources) if held else Counter[str]()
+        return Counter({**asked, **given}) if self.status.refuses_resize() else Counter(asked) | given

@@ -4,13 +4,12 @@ import re
 from typing import NamedTuple
 
 from allotter_services.importers.conversion import Conversion
-from allotter_services.importers.yarn.properties import Properties
-from allotter_services.importers.yarn.tree import Queue
+from allotter_services.importers.yarn.tree import PREFIX, Queue
 
 
 class _Loss(NamedTuple):
     key: str  # a pattern for the part of the key after the queue's path
-    harmless: str | None  # a pattern for the values at which nothing is lost
+    harmless: str  # a pattern for the values at which nothing is lost
     instead: str
 
 
@@ -28,36 +27,24 @@ _LOSSES = [
     _Loss("default-application-priority", "0", "has no equivalent on a queue: give requests a priority"),
     _Loss("priority", "0", "has no equivalent: the queue furthest below its guarantee is served first"),
     _Loss("ordering-policy", "fifo|utilization", "has no equivalent: requests go by priority, then age"),
-    _Loss(r"(intra-queue-preemption\.)?disable_preemption", "false",
-          "has no equivalent on a queue: send its requests with preemptible: false"),
     _Loss("acl_submit_applications|acl_application_max_priority", r"\*",
           "has no equivalent on a queue: the gateway's tokens say who may submit"),
     _Loss("accessible-node-labels", r"\*", "carries over only to hosts that have their node label as a trait"),
-    _Loss(r"accessible-node-labels\.[^.]+\.(maximum-)?capacity", None,
+    _Loss(r"accessible-node-labels\.[^.]+\.(maximum-)?capacity", r"(100|0)(\.0*)?|-1",
           "has no equivalent: guarantees and limits are of the whole pool, not of a label"),
     _Loss("default-node-label-expression", "", "carries over only as a profile named after each leaf queue"),
-    _Loss("resource-calculator", r".*DominantResourceCalculator",
-          "has no equivalent: every type counts, not only memory"),
     _Loss(r"queue-mappings|workflow-priority-mappings|mapping-rule-json(-file)?", "",
           "has no equivalent: a request names its queue and priority"),
     _Loss(r"auto-create-child-queue\.enabled|auto-queue-creation-v2\.enabled|reservable", "false",
           "has no equivalent: every queue is configured"),
 ]  # fmt: skip
-_PREEMPTION_TUNING = re.compile(r"yarn\.resourcemanager\.monitor\.capacity\.preemption\..+")
-PREEMPTION_NOTICE = "yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill"
 
 
 def warn_of_queue_losses(root: Queue, conversion: Conversion) -> None:
     for queue in root.walk():
         for key, setting in queue.settings.items():
             loss = next((loss for loss in _LOSSES if re.fullmatch(loss.key, key)), None)
-            if loss and (loss.harmless is None or not re.fullmatch(loss.harmless, setting.value, re.I)):
+            if key == "user-limit-factor" and queue.children and setting.name != f"{PREFIX}{key}":
+                conversion.note(setting, "has no effect: YARN reads it only on a leaf, and no leaf inherits it")
+            elif loss and not re.fullmatch(loss.harmless, setting.value, re.I):
                 conversion.warn(setting, loss.instead)
-
-
-def warn_of_preemption_losses(properties: Properties, conversion: Conversion) -> None:
-    for key, setting in properties.items():
-        if key == "yarn.resourcemanager.scheduler.monitor.enable" and setting.value.lower() != "true":
-            conversion.warn(setting, "has no equivalent: a queue below its guarantee always reclaims it")
-        elif _PREEMPTION_TUNING.fullmatch(key) and key != PREEMPTION_NOTICE:
-            conversion.warn(setting, "has no equivalent: preemption takes at once just what a request needs")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from lxml import etree
 
 from allotter_services.importers.conversion import Conversion
+from allotter_services.importers.markup import place_of, read_xml
 from allotter_services.importers.sources import BadSource, Source
 
 _VARIABLE = re.compile(r"\$\{([^}$\s]+)\}")
@@ -30,6 +31,10 @@ class Property:
 Properties = dict[str, Property]
 
 
+def is_true(setting: Property | None) -> bool:
+    return setting is not None and setting.value.lower() == "true"
+
+
 def read_properties(sources: list[Source], conversion: Conversion) -> Properties:
     """The properties that are set. Of two with one name the last wins, and an empty value unsets."""
     properties: Properties = {}
@@ -46,24 +51,20 @@ def read_properties(sources: list[Source], conversion: Conversion) -> Properties
 
 
 def _read_file(source: Source, conversion: Conversion) -> Iterator[tuple[str, str, str]]:
-    parser = etree.XMLParser(resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True)  # type: ignore[arg-type]
-    try:
-        root = etree.fromstring(source.content, parser)
-    except etree.XMLSyntaxError as error:
-        raise BadSource(source.at(error.lineno), f"is not well-formed XML: {error.msg}") from None
-    if (tag := etree.QName(root).localname) != "configuration":
-        raise BadSource(_place(source, root), f"starts with <{tag}>, and Hadoop's files start with <configuration>")
+    root = read_xml(source)
+    if (tag := etree.QName(root).localname) == "allocations":
+        raise BadSource(
+            place_of(source, root), "is the Fair Scheduler's file, and only the Capacity Scheduler's is read"
+        )
+    if tag != "configuration":
+        raise BadSource(place_of(source, root), f"starts with <{tag}>, and Hadoop's files start with <configuration>")
     for include in root.iter(_INCLUDE):
-        conversion.warn(_place(source, include), f"the include of {include.get('href')} is not followed; give it too")
+        conversion.warn(place_of(source, include), f"the include of {include.get('href')} is not followed; give it too")
     for element in root.iter("{*}property"):
         name = element.findtext("{*}name") or element.get("name")
         if not name:
-            raise BadSource(_place(source, element), "the property has no <name>")
-        yield name.strip(), element.findtext("{*}value") or element.get("value") or "", _place(source, element)
-
-
-def _place(source: Source, element: etree._Element) -> str:
-    return source.at(element.sourceline)  # type: ignore[arg-type]
+            raise BadSource(place_of(source, element), "the property has no <name>")
+        yield name.strip(), element.findtext("{*}value") or element.get("value") or "", place_of(source, element)
 
 
 def _expanded(setting: Property, properties: Properties) -> Property:

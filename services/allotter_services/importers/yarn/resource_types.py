@@ -30,6 +30,7 @@ class ResourceTypes:
         self._conversion = conversion
         self._units = dict(_BUILT_IN)  # by YARN's name
         self._listed = properties.get(_LIST)
+        self._calculator = properties.get("yarn.scheduler.capacity.resource-calculator")
         self.names = ["memory", "cpu"]
         if self._listed:
             conversion.configure(self._listed, resource_types={})
@@ -42,6 +43,12 @@ class ResourceTypes:
         for setting in properties.values():
             if _REQUEST_BOUND.fullmatch(setting.name):
                 conversion.warn(setting, "has no equivalent: requests are neither bounded nor rounded pool-wide")
+
+    @property
+    def counted(self) -> list[str]:
+        """The types that the scheduler compares."""
+        counts_all = self._calculator and not self._calculator.value.endswith("DefaultResourceCalculator")
+        return self.names if counts_all else ["memory"]
 
     def resolve(self, setting: Property, name: str) -> str:
         """allotter's name for a type in use. One that YARN would skip as undeclared is kept."""

@@ -71,9 +71,13 @@ def read_tree(properties: Properties, types: ResourceTypes, conversion: Conversi
         for shares, key in ((queue.capacity, "capacity"), (queue.maximum, "maximum-capacity"))
         if key in queue.settings and not _NO_MAXIMUM.fullmatch(queue.settings[key].value)
     ]
-    # Vectors go first: they may bring in types, and a plain percentage is of every type.
+    # Vectors go first: they may bring in types, and a plain percentage is of every type that counts.
     for shares, setting in sorted(stated, key=lambda pair: not pair[1].value.startswith("[")):
         shares.update(_shares(setting, types))
+        if uncounted := [name for name, share in shares.items() if share.value and name not in types.counted]:
+            conversion.warn(setting, f"YARN's default calculator ignores {' and '.join(uncounted)}; here it binds")
+    if types.counted != types.names:
+        conversion.note(root.place, "percentages and weights are of memory alone, as under YARN's default calculator")
     return root
 
 
@@ -105,7 +109,7 @@ def _attach(setting: Property, queues: dict[str, Queue], conversion: Conversion)
 
 def _shares(setting: Property, types: ResourceTypes) -> dict[str, Share]:
     if not (setting.value.startswith("[") and setting.value.endswith("]")):
-        return dict.fromkeys(types.names, _relative(setting, setting.value))
+        return dict.fromkeys(types.counted, _relative(setting, setting.value))
     shares = {}
     for entry in filter(str.strip, setting.value[1:-1].split(",")):
         name, equals, text = (part.strip() for part in entry.partition("="))

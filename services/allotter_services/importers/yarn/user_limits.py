@@ -4,6 +4,7 @@ import re
 from fractions import Fraction
 
 from allotter_services.importers.sources import BadSource
+from allotter_services.importers.yarn.labels import has_label_capacity
 from allotter_services.importers.yarn.properties import Property
 from allotter_services.importers.yarn.resource_types import NUMBER
 from allotter_services.importers.yarn.tree import ALL, Queue, Share
@@ -11,16 +12,19 @@ from allotter_services.importers.yarn.tree import ALL, Queue, Share
 UserLimits = dict[str, dict[str, Share]]  # by the leaf's path, then by type
 
 
-def user_limits(root: Queue, type_names: list[str]) -> UserLimits:
+def user_limits(root: Queue, type_names: list[str], default: Property | None) -> UserLimits:
+    """`default` is the scheduler's own factor. A leaf does not inherit that of a queue above it."""
     caps: UserLimits = {}
-    default_factor = _factor(root.settings.get("user-limit-factor"), Fraction(1))
+    default_factor = _factor(default, Fraction(1))
 
     def descend(queue: Queue, name: str, guarantee: Share | None, limit: Share) -> None:
         """`guarantee` and `limit` are amounts, or percentages of the pool."""
         for child, own in zip(queue.children, _guarantees(queue, name, guarantee), strict=True):
             descend(child, name, own, _within(limit, child.maximum.get(name, ALL)))
+        if queue.children or has_label_capacity(queue):  # on a label's hosts, a user's cap is another
+            return
         factor = _factor(queue.settings.get("user-limit-factor"), default_factor)
-        if not queue.children and guarantee and factor and (cap := _cap(guarantee, factor, limit)):
+        if guarantee and factor and (cap := _cap(guarantee, factor, limit)):
             caps.setdefault(queue.path, {})[name] = cap
 
     for name in type_names:
