@@ -32,6 +32,12 @@ def test_without_json_each_decision_is_a_line_to_read(allotter, commands_file):
     assert lines[1].split()[:5] == ["2", "2026-01-01T00:00:10Z", "allocation.granted", "a", "n1/gpu0"]
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path, decisions):
+    path = write(tmp_path / "log", [decisions[0] | {"subject": "né"}])
+    ascii_only = environment() | {"PYTHONIOENCODING": "ascii"}
+    assert b"n\\xe9" in subprocess.check_output([*ALLOTTER, "history", "né", path], env=ascii_only)
+
+
 @pytest.mark.parametrize(
     "flags, in_file, pool",
     [([], {}, "shell"), ([], {"exportedfrom": "old"}, "old"), (["--pool", "new"], {"exportedfrom": "old"}, "new")],

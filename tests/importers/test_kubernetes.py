@@ -148,6 +148,7 @@ def test_lists_from_the_api_itself_may_come_as_separate_documents():
         ("kind: List\nitems:\n- a: [\n", ", line 4: is not valid YAML"),
         ("NAME STATUS\nn1 Ready", ", line 1: is a table.*kubectl get -o json"),
         ((CAPTURED / "kubernetes-describe.txt").read_text(), ", line 1: .*kubectl describe; use kubectl get -o json"),
+        ([node(**{"x" * 300 + "/gpu": "1"})], ", line 2: resource_types"),
         ("a: 1", ", line 1: is not a Kubernetes object"),
         ("kind: NodeList\nitems: []\nkind: PodList\nitems: []", ", line 3: .*'kind' is given twice"),
         ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), ": its aliases"),

@@ -18,13 +18,10 @@ from allotter.amounts import comma_fault
 from allotter.files.text import DEEPEST
 
 _TAG = "tag:yaml.org,2002:"
-_WORDS = {
-    "null": r"|~|null|Null|NULL",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"0|-?[1-9][0-9]{0,99}",
-    "float": r"-?(0|[1-9][0-9]{0,99})?\.[0-9]+([eE][-+][0-9]{1,2})?",
-    "merge": r"<<",
-}
+_WORD = re.compile(  # each group is named after its tag
+    r"(?P<null>|~|null|Null|NULL)|(?P<bool>true|True|TRUE|false|False|FALSE)|(?P<merge><<)|(?P<int>0|-?[1-9][0-9]{0,99})"
+    r"|(?P<float>-?(?:0|[1-9][0-9]{0,99})?\.[0-9]+(?:[eE][-+][0-9]{1,2})?)"
+)
 _NAME_FIELDS = frozenset({
     "id", "source", "name", "user", "queue", "role", "from_role", "principal", "profile", "function", "host",
     "provider", "colocate", "device", "booking",
@@ -61,6 +58,10 @@ class Loader(Composer, CParser, SafeConstructor, BaseResolver):
             self.anchors[anchor] = node
         return node
 
+    def resolve(self, kind: type, value: Any, implicit: Any) -> str:
+        word = kind is yaml.ScalarNode and implicit[0] and _WORD.fullmatch(value)
+        return f"{_TAG}{word.lastgroup if word else 'str'}"
+
     def value_of(self, node: yaml.Node, path: tuple[str, ...] = ()) -> Any:
         """`path` is the keys above the node, with "-" for an item of a list."""
         if isinstance(node, yaml.SequenceNode):
@@ -68,13 +69,9 @@ class Loader(Composer, CParser, SafeConstructor, BaseResolver):
         if isinstance(node, yaml.MappingNode):
             self.flatten_mapping(node)
             return {key.value: self.value_of(value, (*path, key.value)) for key, value in node.value}
-        is_number = node.tag.endswith((":int", ":float"))
-        return node.value if is_number and _holds_text(path) else self.construct_object(node)
-
-
-for _name, _pattern in _WORDS.items():
-    Loader.add_implicit_resolver(_TAG + _name, re.compile(rf"({_pattern})\Z"), None)
-Loader.add_constructor(f"{_TAG}merge", Loader.construct_yaml_str)  # type: ignore[type-var]
+        if node.tag.endswith((":str", ":merge")) or (node.tag.endswith((":int", ":float")) and _holds_text(path)):
+            return node.value
+        return self.construct_object(node)
 
 
 def expanded_size(node: yaml.Node, most: int) -> int:

@@ -43,6 +43,7 @@ for panel, modules in _PANELS.items():
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="allotter")
     except AllotterError as error:

@@ -70,12 +70,12 @@ class Conversion:
 
     def declare(self, place: object, type_name: str, **fields: str) -> str:
         """Make sure that the pool will have a type, and return its canonical name."""
-        name, wanted = canonical(type_name), ResourceType.model_validate(fields)
+        name, wanted = canonical(type_name), fields.get("kind", "scalar")
         if name not in standard_types() and name not in self._types:
-            self._types[name] = wanted
             self.configure(place, resource_types={name: fields})
-        if (kind := self.type_of(name).kind) != wanted.kind:
-            raise BadSource(place, f"{type_name} is a {wanted.kind} here, but is already a {kind}")
+            self._types[name] = ResourceType.model_validate(fields)
+        if (kind := self.type_of(name).kind) != wanted:
+            raise BadSource(place, f"{type_name} is a {wanted} here, but is already a {kind}")
         return name
 
     def type_of(self, name: str) -> ResourceType:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -39,7 +40,7 @@ def read_table(source: Source, is_header: _Test, expected: str) -> list[Row]:
         separator = max(_SEPARATORS, key=line.count)
         columns = _column_names(line.split(separator))
         if is_header(columns):
-            if repeated := [name for name in columns if name and columns.count(name) > 1]:
+            if repeated := [name for name, count in Counter(columns).items() if name and count > 1]:
                 raise BadSource(source.at(start + 1), f"the column {repeated[0]} appears twice")
             return list(_rows(source, lines, start + 1, separator, columns, is_header))
     raise BadSource(source.at(1), f"found no header; expected {expected}")

@@ -37,7 +37,7 @@ class _Device(Fields):
             fields = fields | fields["basic"]
         if isinstance(fields, dict) and isinstance(capacity := fields.get("capacity"), dict):
             values = {name: one.get("value") if isinstance(one, dict) else one for name, one in capacity.items()}
-            return fields | {"capacity": {name.rpartition("/")[2]: value for name, value in values.items()}}
+            return fields | {"capacity": {str(name).rpartition("/")[2]: value for name, value in values.items()}}
         return fields
 
 

@@ -95,7 +95,7 @@ def _is_header(columns: list[str]) -> bool:
 
 def _field(column: str, text: str) -> tuple[str, str]:
     """A column's field, and its value with any unit that the column gives in brackets."""
-    match = _COLUMN.fullmatch(column)
+    match = _COLUMN.fullmatch(column[:200])
     name, unit = match.groups() if match else (column, None)
     return _OTHER_SPELLINGS.get(name, name), f"{text} {unit.replace('_', '')}" if unit and text[-1:].isdigit() else text
 

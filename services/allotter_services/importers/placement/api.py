@@ -7,6 +7,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 import httpx
+import msgspec
 from pydantic import Field, ValidationError
 
 from allotter.errors import AllotterError
@@ -135,6 +136,8 @@ def _get(client: httpx.Client, reply: type[Reply], *path: str) -> Reply:
         hint = "; the token must be an administrator's" if response.status_code in (401, 403) else ""
         raise BadSource(place, f"answers {response.status_code} {response.reason_phrase}{hint}")
     try:
-        return reply.model_validate_json(response.content)
+        return reply.model_validate(msgspec.json.decode(response.content))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise BadSource(place, "does not answer as Placement does: the reply is not JSON") from None
     except ValidationError as error:
         raise BadSource(place, f"does not answer as Placement does: {first_fault(error)[1]}") from None
