@@ -17,8 +17,8 @@ class Settings(BaseSettings):
     redis: str = Field(default="redis://127.0.0.1:6379", repr=False)  # the URL may hold a password
     pool: Annotated[str, AfterValidator(check_pool_name)] = "default"
     topic_prefix: str = Field(default="allotter", pattern=r"^[A-Za-z0-9._-]{1,128}$")
-    replication_factor: int = Field(default=1, ge=1)
-    min_insync_replicas: int = Field(default=1, ge=1)
+    replication_factor: int | None = Field(default=None, ge=1)
+    min_insync_replicas: int | None = Field(default=None, ge=1)
 
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"

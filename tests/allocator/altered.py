@@ -1,19 +1,21 @@
 """The `allotter` command, with faults that a test cannot cause from outside.
 
 While the file that HOLD names exists, no transaction commits. A command whose name starts with "poison" makes the core
-raise, once it has changed the ledger. One whose name starts with "slow" takes longer than a session.
+raise, once it has changed the ledger. One whose name starts with "slow" holds the interpreter's lock for as long
+as the file that SLOW names exists. KNOWS names one more type of decision, of no effect, as a later version might.
 """
 
 import asyncio
+import ctypes
 import os
-import time
 
 from aiokafka import AIOKafkaProducer
 
-from allotter.decisions import GRANTED
-from allotter.envelope import encode
+from allotter.decisions import GRANTED, IGNORED
+from allotter.envelope import decode_decision, encode
 from allotter_services.allocator import deciding
 from allotter_services.cli.main import main
+from allotter_services.recovery import commands
 
 commit = AIOKafkaProducer.commit_transaction
 
@@ -29,13 +31,19 @@ def faulty_encode(decision):
     name = decision["subject"] if decision["type"] == GRANTED else ""
     if name.startswith("poison"):
         raise ZeroDivisionError("a fault in the core")
-    deadline = time.monotonic() + (4 if name.startswith("slow") else 0)
-    while time.monotonic() < deadline:
-        pass
+    if name.startswith("slow"):
+        # One call into C, which PyDLL makes without releasing the lock, as compiled rules and kernels do.
+        ctypes.PyDLL(None).system(b'touch "$SLOW.began"; while [ -e "$SLOW" ]; do sleep 0.05; done')
     return encode(decision)
+
+
+def knowing_decode(value):
+    decision = decode_decision(value)
+    return decision | {"type": IGNORED} if decision["type"] == os.environ.get("KNOWS") else decision
 
 
 if __name__ == "__main__":
     AIOKafkaProducer.commit_transaction = held_commit
     deciding.encode = faulty_encode
+    commands.decode_decision = knowing_decode
     main()

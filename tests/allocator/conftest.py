@@ -34,9 +34,16 @@ def module_settings(kafka_address, redis_url):
 
 
 @pytest.fixture(scope="module")
-def allocator(module_settings, tmp_path_factory):
+def slow(tmp_path_factory):
+    """While this file exists, a slow command does not end."""
+    return tmp_path_factory.mktemp("slow") / "slow"
+
+
+@pytest.fixture(scope="module")
+def allocator(module_settings, slow, tmp_path_factory):
     """One allocator for a module's tests, each of which takes a `served` pool."""
-    with Allocator(module_settings, tmp_path_factory.mktemp("allocator"), program="tests.allocator.altered") as running:
+    altered = {"program": "tests.allocator.altered", "env": {"SLOW": str(slow)}}
+    with Allocator(module_settings, tmp_path_factory.mktemp("allocator"), **altered) as running:
         yield running
 
 

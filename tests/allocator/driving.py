@@ -10,7 +10,8 @@ from aiokafka.admin import RecordsToDelete
 from prometheus_client.parser import text_string_to_metric_families
 
 from allotter import kafka
-from allotter.kafka.connections import new_admin
+from allotter.kafka import configs
+from allotter.kafka.connections import client_of, new_admin
 from allotter_services.history.audit import audit_pool
 from allotter_services.history.pool_log import PoolLog
 from allotter_services.history.verify import verify
@@ -19,6 +20,8 @@ from allotter_services.local.ports import LOOPBACK, claim_port
 from tests.support.cli import environment
 from tests.support.pools import run_apart
 from tests.support.waiting import wait_until
+
+SESSION_SECONDS = 2
 
 
 def command(kind, **data):
@@ -48,7 +51,7 @@ class Allocator(Child):
     def __init__(self, settings, folder, *arguments, program="allotter_services", env=None):
         port = claim_port()
         self.url = f"http://{LOOPBACK}:{port}"
-        flags = ["--session-timeout", "2", "--metrics-port", str(port), *map(str, arguments)]
+        flags = ["--session-timeout", str(SESSION_SECONDS), "--metrics-port", str(port), *map(str, arguments)]
         log = folder / f"allocator-{port}.log"
         super().__init__(
             "allocator", [sys.executable, "-m", program, "allocator", *flags], log, environment(settings, **(env or {}))
@@ -92,13 +95,13 @@ class Pool:
         run_apart(kafka.create_pool(self.settings))
         return self
 
-    def send(self, *values, topic=None, key=b"", headers=None, **producer_options):
+    def send(self, *values, topic=None, key=b"", headers=None, stamp=None, **producer_options):
         """The offsets of these records."""
 
         async def send():
             async with kafka.started(kafka.new_producer(self.settings, **producer_options), self.settings) as producer:
                 to = topic or self.topics.commands
-                sends = [await producer.send(to, value, key, headers=headers) for value in values]
+                sends = [await producer.send(to, value, key, timestamp_ms=stamp, headers=headers) for value in values]
                 return [(await sent).offset for sent in sends]
 
         return run_apart(send())
@@ -133,6 +136,14 @@ class Pool:
                 return await reader.end()
 
         return run_apart(end("read_uncommitted")) > run_apart(end("read_committed"))
+
+    def described(self, topic):
+        return wait_until(lambda: self.administer(lambda admin: configs.describe(client_of(admin), [topic])).get(topic))
+
+    def configure(self, topic, changes):
+        for key, value in changes.items():
+            assert not self.administer(lambda admin, k=key, v=value: configs.alter(client_of(admin), topic, k, v))
+        wait_until(lambda: self.described(topic).configs.items() >= changes.items())
 
     def delete_records(self, topic, before):
         """What retention does."""

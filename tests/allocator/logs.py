@@ -2,6 +2,7 @@
 
 from allotter.envelope import encode, read_record
 from allotter_services.recovery import store
+from allotter_services.recovery.follower import following
 from allotter_services.recovery.packing import Anchor, pack
 from allotter_services.rules.engine import Engine
 from tests.support.pools import run_apart
@@ -28,6 +29,16 @@ class Scribe:
         self.write(self.decide(*commands))
         return self
 
-    def snapshot(self):
-        run_apart(store.write(self.pool.settings, pack(self.engine.ledger), self.anchor))
+    def snapshot(self, **changes):
+        run_apart(store.write(self.pool.settings, pack(self.engine.ledger), self.anchor.model_copy(update=changes)))
         return self
+
+
+def restored(pool):
+    """The ledger of the newest good snapshot."""
+
+    async def restore():
+        async with following(pool.settings) as follower:
+            return follower.ledger
+
+    return run_apart(restore())

@@ -3,7 +3,7 @@
 import pytest
 from aiokafka.admin import NewPartitions
 
-from tests.allocator.driving import Allocator, Pool, host, kind_of, release, request
+from tests.allocator.driving import Allocator, Pool, command, host, kind_of, release, request
 from tests.allocator.logs import Scribe
 from tests.support.waiting import wait_until
 
@@ -35,6 +35,68 @@ def commands_topic_replaced(pool):
     pool.create()
 
 
+def replace_commands(pool, *values):
+    """As when a broker loses the end of its log, and then gives the same offsets out again."""
+    pool.delete_topics(pool.topics.commands)
+    pool.create().send(*values)
+
+
+def offsets_reused(pool):
+    Scribe(pool).record(first := host(), request("a"))
+    replace_commands(pool, first, command("host.drain", name="n1"), request("b"))
+
+
+def offsets_reused_by_the_last_command_sent_again(pool):
+    Scribe(pool).record(first := host(), request("a"), last := request("b"))
+    replace_commands(pool, first, command("host.drain", name="n1"), last)
+
+
+def offsets_reused_by_an_unreadable_record(pool):
+    Scribe(pool).record(b"one", b"two")
+    replace_commands(pool, host(), b"two")
+
+
+def offsets_reused_after_the_clock_went_back(pool):
+    scribe = Scribe(pool)
+    decisions = scribe.decide(first := host(), request("a"), last := request("b"))
+    scribe.write([decision | {"time": "2200-01-01T00:00:00Z"} for decision in decisions])
+    replace_commands(pool, first, command("host.drain", name="n1"), last)
+
+
+def offsets_reused_behind_a_snapshot(pool):
+    Scribe(pool).record(first := host(), request("a")).snapshot()
+    replace_commands(pool, first, request("b"))
+
+
+def offsets_reused_behind_a_snapshot_and_no_decision(pool):
+    offsets_reused_behind_a_snapshot(pool)
+    pool.delete_records(pool.topics.decisions, before=-1)
+
+
+def offsets_reused_behind_a_released_snapshot_and_no_decision(pool):
+    Scribe(pool).record(first := host(), request("a")).snapshot(cause=None)
+    pool.delete_records(pool.topics.decisions, before=-1)
+    replace_commands(pool, first, request("b"))
+
+
+def ends_with_an_unreadable_record(pool):
+    Scribe(pool).record(host(), b"not JSON")
+
+
+def ends_with_a_repeat(pool):
+    Scribe(pool).record(first := host(), first)
+
+
+def ends_after_the_clock_went_back(pool):
+    scribe = Scribe(pool)
+    scribe.write([decision | {"time": "2200-01-01T00:00:00Z"} for decision in scribe.decide(host(), request("a"))])
+
+
+def ends_with_a_released_snapshot_and_no_decision(pool):
+    Scribe(pool).record(host(), request("a")).snapshot(cause=None)
+    pool.delete_records(pool.topics.decisions, before=-1)
+
+
 def decision_missing(pool):
     scribe = Scribe(pool)
     scribe.write(scribe.decide(host(), request("a"), request("b"))[::2])
@@ -54,7 +116,21 @@ def history_removed_behind_a_snapshot(pool):
     pool.delete_records(pool.topics.commands, before=3)
 
 
+REUSED = "is not the command that was decided there"
+HARMLESS = [
+    ends_with_an_unreadable_record,
+    ends_with_a_repeat,
+    ends_after_the_clock_went_back,
+    ends_with_a_released_snapshot_and_no_decision,
+]
 FATAL = {
+    offsets_reused: REUSED,
+    offsets_reused_by_the_last_command_sent_again: REUSED,
+    offsets_reused_by_an_unreadable_record: REUSED,
+    offsets_reused_after_the_clock_went_back: REUSED,
+    offsets_reused_behind_a_snapshot: REUSED,
+    offsets_reused_behind_a_snapshot_and_no_decision: REUSED,
+    offsets_reused_behind_a_released_snapshot_and_no_decision: REUSED,
     cut_within_a_command_that_was_decided_otherwise: "deciding that again does not give the decisions recorded from 5",
     first_decisions_removed: "retention has removed the first decisions",
     undecided_command_removed: "retention has removed offsets 1 to 1",
@@ -67,7 +143,7 @@ FATAL = {
 
 @pytest.fixture(scope="module")
 def pools(module_settings):
-    damages = [*FATAL, cut_within_a_command, history_removed_behind_a_snapshot]
+    damages = [*FATAL, *HARMLESS, cut_within_a_command, history_removed_behind_a_snapshot]
     pools = {damage: Pool(module_settings, damage.__name__).create() for damage in damages}
     for damage, pool in pools.items():
         damage(pool)
@@ -91,6 +167,11 @@ def test_a_pool_whose_log_cannot_be_trusted_stops_and_says_why(damage, pools, al
     assert FATAL[damage] in line["message"]
     assert line["level"] == "error"
     assert allocator.metric("allotter_commands_total", pool=pool.name) == 0
+
+
+@pytest.mark.parametrize("ending", HARMLESS, ids=lambda ending: ending.__name__)
+def test_a_log_that_lost_nothing_is_served(ending, pools, allocator):
+    assert kind_of(pools[ending].ask(request("next"))[0]) == "allocation.granted"
 
 
 def test_stopped_pools_fail_readiness_but_stop_no_other_pool(served, allocator):

@@ -4,8 +4,9 @@ import pytest
 
 from allotter_services.ledger.errors import TooOld
 from allotter_services.ledger.ledger import Ledger
-from tests.allocator.driving import host, request
+from tests.allocator.driving import Pool, command, host, kind_of, request
 from tests.allocator.logs import Scribe
+from tests.support.waiting import wait_until
 
 UNKNOWN = {"type": "allotter.allocation.teleported", "engine": "999", "data": {}}
 TOO_OLD = "too old for the log: decision 2 has the unknown type 'allotter.allocation.teleported'"
@@ -39,3 +40,29 @@ def test_the_projector_says_that_it_is_too_old(decisions, services):
 
     projector.wait_until(lambda: TOO_OLD in projector.output() or "built the view" in projector.output())
     assert "built the view" not in projector.output()
+
+
+def test_an_allocator_that_is_too_old_says_so_and_leaves_the_pool_to_one_that_is_not(pool, start_allocator):
+    scribe = Scribe(pool).record(host())
+    scribe.write([decision | UNKNOWN for decision in scribe.decide(command("clock.tick"))])
+
+    old = start_allocator()  # the first to join, so the group prefers it
+    assert TOO_OLD in old.wait_for_log("stopped serving")["message"]
+    new = start_allocator(program="tests.allocator.altered", env={"KNOWS": UNKNOWN["type"]})
+
+    assert kind_of(pool.ask(request("a"))[0]) == "allocation.granted"
+    assert new.has_role("owner", pool.name) and old.has_role("stopped", pool.name)
+
+
+def test_a_later_engine_s_decisions_stand_unless_a_field_of_theirs_would_be_lost(settings, start_allocator):
+    additions = {"same": {}, "field": {"booking": "paper"}, "nested": {"queues": {"default": {"horoscope": 1}}}}
+    pools = {name: Pool(settings, name).create() for name in additions}
+    for name, pool in pools.items():
+        scribe = Scribe(pool)
+        *others, last = scribe.decide(host(), command("pool.configure", policy={"grace": 1}))
+        scribe.write([*others, last | {"engine": "999", "data": last["data"] | additions[name]}])
+    allocator = start_allocator()
+
+    assert kind_of(pools["same"].ask(request("a"))[0]) == "allocation.granted"
+    wait_until(lambda: allocator.logged("too old") and allocator.logged("unknown field 'booking'"))
+    wait_until(lambda: allocator.logged("unknown field 'queues.default.horoscope'"))

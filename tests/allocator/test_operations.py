@@ -3,6 +3,7 @@ import logging
 import re
 import socket
 import sys
+import tomllib
 from pathlib import Path
 
 import httpx
@@ -11,6 +12,7 @@ import yaml
 from prometheus_client import REGISTRY
 
 import allotter_services.gateway.metrics
+import allotter_services.operations.service
 import allotter_services.projector.metrics  # noqa: F401
 from allotter import limits
 from allotter.errors import AllotterError
@@ -25,7 +27,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_a_log_line_is_one_json_object_whatever_text_it_holds():
-    hostile = 'a\n{"level": "error"}\x1b[2J\x9b\u2028'
+    hostile = 'a\n{"level": "error"}\x1b[2J\x9b\u2028\x7f\U0001f600'
     record = logging.makeLogRecord({"msg": "saw %s", "args": (hostile,), "levelname": "INFO", "pool": hostile})
 
     line = JsonLines("allocator").format(record)
@@ -68,6 +70,12 @@ def test_an_unreachable_kafka_is_one_line_that_names_the_address():
     result = run_cli("allocator", check=False)
 
     assert (result.returncode, result.stderr) == (1, f"allotter: Kafka at {nowhere().kafka} does not answer\n")
+
+
+def test_the_version_is_printed():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+
+    assert run_cli("--version").stdout == f"allotter {declared}\n"
 
 
 def exported_metrics():

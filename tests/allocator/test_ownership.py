@@ -1,7 +1,10 @@
 import os
 import signal
 
+import psutil
+
 from tests.allocator.driving import Pool, host, kind_of, release, request
+from tests.support.processes import all_end
 from tests.support.waiting import wait_until
 
 
@@ -14,7 +17,9 @@ def test_an_allocator_killed_inside_a_transaction_loses_and_doubles_nothing(pool
     offsets = pool.send(*(request(f"job-{number}") for number in range(150)))
     wait_until(pool.has_open_transaction)
 
-    allocator.kill()
+    processes = psutil.Process(allocator.pid).children()
+    allocator.process.kill()
+    assert processes and all_end(processes)
     start_allocator()
 
     assert [kind_of(reply) for reply in pool.replies(offsets)] == ["allocation.granted"] * 99 + [

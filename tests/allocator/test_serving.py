@@ -1,7 +1,9 @@
 """One allocator serves every pool here, so each test also shows that a new pool is picked up."""
 
 import json
+from importlib.metadata import version
 
+import psutil
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.producer import message_accumulator, producer
@@ -9,7 +11,7 @@ from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from allotter import kafka, limits
 from allotter.times import parse_time
-from tests.allocator.driving import Pool, command, host, kind_of, request
+from tests.allocator.driving import SESSION_SECONDS, Pool, command, host, kind_of, request
 from tests.support.pools import run_apart
 from tests.support.waiting import wait_until
 
@@ -110,18 +112,31 @@ def test_a_command_that_makes_the_core_raise_is_rejected_and_changes_nothing(ser
     assert "ZeroDivisionError" in logged[0]["traceback"]
 
 
-def test_a_command_that_outlasts_the_session_costs_neither_the_pool_nor_other_pools_their_turn(served, allocator):
+def test_a_command_that_holds_the_interpreter_past_the_session_stops_nothing_else(served, allocator, slow):
     other = Pool(served.settings, f"{served.name}-other").create()
     served.ask(host())
     other.ask(host())
-    joins = len(allocator.logged("joined the group"))
+    joins, faults = len(allocator.logged("joined the group")), len(allocator.logged("starting over"))
 
-    slow = served.send(request("slow"))
+    slow.touch()
+    offsets = served.send(request("slow"))
+    wait_until(slow.with_suffix(".began").exists)
+    wait_until(lambda: allocator.metric("allotter_busy_seconds", pool=served.name) > 1.5 * SESSION_SECONDS)
     other.ask(request("quick"))
     assert len(served.decisions()) == 1
+    slow.unlink()
 
-    assert kind_of(served.replies(slow)[0]) == "allocation.granted"
-    assert len(allocator.logged("joined the group")) == joins
+    assert kind_of(served.replies(offsets)[0]) == "allocation.granted"
+    assert (len(allocator.logged("joined the group")), len(allocator.logged("starting over"))) == (joins, faults)
+
+
+def test_a_pool_whose_process_is_killed_recovers_without_the_allocator_ending(served, allocator):
+    served.ask(host(cpu=1), request("a"))
+    processes = psutil.Process(allocator.pid).children()
+    max(processes, key=psutil.Process.create_time).kill()
+
+    assert kind_of(served.ask(request("b"))[0]) == "allocation.queued"
+    assert "has ended" in allocator.wait_for_log("starting over")["traceback"]
 
 
 def test_metrics_give_decisions_latency_lag_backlog_and_capacity(served, allocator):
@@ -132,10 +147,11 @@ def test_metrics_give_decisions_latency_lag_backlog_and_capacity(served, allocat
     assert allocator.metric("allotter_commands_total", pool=pool) == 3
     assert allocator.metric("allotter_decisions_total", pool=pool, type="allocation.granted") == 1
     assert allocator.metric("allotter_decision_latency_seconds_count", pool=pool) >= 1
-    assert allocator.metric("allotter_command_lag", pool=pool) == 0
+    wait_until(lambda: allocator.metric("allotter_command_lag", pool=pool) == 0)
     assert allocator.metric("allotter_waiting_requests", pool=pool) == 1
     assert allocator.metric("allotter_capacity", pool=pool, resource="cpu") == 2
     assert allocator.metric("allotter_used", pool=pool, resource="cpu") == 1
+    assert allocator.metric("allotter_build_info", service="allocator", version=version("allotter")) == 1
     assert allocator.get("/healthz").status_code == 200
     wait_until(lambda: run_apart(committed_offset(served)) == 3, what="the group's offset, which lag tools read")
 

@@ -5,24 +5,19 @@ import random
 import pytest
 
 from allotter.errors import AllotterError
-from allotter.kafka.connections import MESSAGE_BYTES
+from allotter.kafka.producing import MESSAGE_BYTES
 from allotter_services.allocator.forking import call_in_fork
 from allotter_services.allocator.snapshotting import is_due
 from allotter_services.ledger.snapshot import dump
 from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.follower import following
 from allotter_services.recovery.packing import pack
-from allotter_services.recovery.snapshots import restore
 from tests.allocator.driving import Pool, host, kind_of, release, request
-from tests.allocator.logs import Scribe
+from tests.allocator.logs import Scribe, restored
 from tests.support.pools import run_apart
 from tests.support.waiting import wait_until
 
 MIB = 2**20
-
-
-def restored_at(pool, **options):
-    return run_apart(restore(pool.settings, **options)).ledger.sequence
 
 
 def recovered(pool):
@@ -45,7 +40,7 @@ def append_manifest(pool, manifest):
 def test_the_newest_snapshot_and_the_log_after_it_give_the_whole_state(pool):
     scribe = Scribe(pool).record(host(), request("a")).snapshot().record(request("b")).snapshot().record(release("a"))
 
-    assert [restored_at(pool, at_most=limit) for limit in (None, 2, 1)] == [3, 2, 0]
+    assert restored(pool).sequence == 3
     assert list(dump(recovered(pool))) == list(dump(scribe.engine.ledger))
 
 
@@ -55,7 +50,7 @@ def test_a_snapshot_may_be_larger_than_a_record(pool):
     scribe = Scribe(pool).record(host(cpu=5000), *requests).snapshot()
 
     assert len(pack(scribe.engine.ledger)) > MESSAGE_BYTES
-    assert len(run_apart(restore(pool.settings)).ledger.allocations) == 5000
+    assert len(restored(pool).allocations) == 5000
 
 
 def test_each_bad_snapshot_is_refused_with_its_cause_in_favour_of_an_older_one(pool, caplog):
@@ -77,7 +72,7 @@ def test_each_bad_snapshot_is_refused_with_its_cause_in_favour_of_an_older_one(p
         append_manifest(pool, newer | fault)
     pool.send(*[b"a chunk of a snapshot that was cut short"] * 9, None, topic=pool.topics.snapshots, key=b"chunk")
 
-    assert restored_at(pool) == 1
+    assert restored(pool).sequence == 1
     for cause, message in zip(faults, caplog.messages, strict=True):
         assert cause in message
 
@@ -102,7 +97,7 @@ def test_a_snapshot_cannot_bridge_decisions_that_were_removed_after_it(pool):
     pool.delete_records(pool.topics.decisions, before=2)
 
     with pytest.raises(LogLost, match="retention has removed"):
-        restored_at(pool)
+        restored(pool)
 
 
 def test_a_follower_applies_whole_commands_only(pool):
@@ -147,16 +142,16 @@ def test_a_larger_state_is_snapshotted_less_often(log, state, seconds, due):
     assert is_due(log, state, seconds, interval=30) is due
 
 
-async def test_a_fork_sees_the_state_as_it_was_at_the_call():
+def test_a_fork_sees_the_state_as_it_was_at_the_call():
     state = bytearray(b"before")
     result = call_in_fork(lambda: bytes(state) * MIB)
     state[:] = b"after"
 
-    assert await result == b"before" * MIB
+    assert result.result() == b"before" * MIB
 
 
-async def test_a_fork_that_fails_or_is_killed_gives_an_error_and_never_a_result():
+def test_a_fork_that_fails_or_is_killed_gives_an_error_and_never_a_result():
     with pytest.raises(AllotterError, match="ZeroDivisionError"):
-        await call_in_fork(lambda: 1 / 0)
+        call_in_fork(lambda: 1 / 0).result()
     with pytest.raises(AllotterError, match="status -9"):
-        await call_in_fork(lambda: os.kill(os.getpid(), 9))
+        call_in_fork(lambda: os.kill(os.getpid(), 9)).result()

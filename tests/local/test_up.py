@@ -3,9 +3,11 @@ import signal
 
 import psutil
 import pytest
+from aiokafka.admin import NewTopic
 
-from allotter.kafka import create_pool, list_pools
+from allotter.kafka import list_pools
 from allotter.settings import Settings
+from tests.allocator.driving import Pool, host
 from tests.local.stacks import descendants, launch, variables_of
 from tests.support.cli import run_cli
 from tests.support.processes import all_end
@@ -36,8 +38,10 @@ def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data(neighbou
     folder = tmp_path / "mes données"
     with servers(folder) as stack:
         variables = variables_of(stack, folder)
-        assert set(variables.values()).isdisjoint(variables_of(*neighbour).values())
-        asyncio.run(create_pool(settings_of(variables), "kept"))
+        assert set(variables.values()) & set(variables_of(*neighbour).values()) == {"default"}
+        kept = Pool(settings_of(variables), "kept").create()
+        kept.configure(kept.topics.commands, {"retention.ms": "3600000", "flush.messages": "1000"})
+        kept.send(host())
         processes = descendants(stack)
         stack.process.kill()
         assert all_end(processes)
@@ -46,6 +50,8 @@ def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data(neighbou
     with servers(folder) as stack:
         assert variables_of(stack, folder) == variables
         assert asyncio.run(list_pools(settings_of(variables))) == ["default", "kept"]
+        assert len(kept.records(kept.topics.commands)) == 1
+        assert kept.described(kept.topics.commands).configs.items() >= {("retention.ms", "-1"), ("flush.messages", "1")}
         processes = descendants(stack)
         stack.process.send_signal(signal.SIGINT)
         assert stack.process.wait(60) == 0
@@ -55,8 +61,16 @@ def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data(neighbou
 
 def test_the_servers_alone_have_the_default_pool_and_no_gateway(neighbour):
     variables = variables_of(*neighbour)
-    assert list(variables) == ["ALLOTTER_KAFKA", "ALLOTTER_REDIS"]
+    assert list(variables) == ["ALLOTTER_KAFKA", "ALLOTTER_REDIS", "ALLOTTER_POOL"]
+    assert variables["ALLOTTER_POOL"] == "default"
     assert asyncio.run(list_pools(settings_of(variables))) == ["default"]
+
+
+def test_the_broker_syncs_every_topic_to_disk_before_it_acknowledges(neighbour):
+    pool = Pool(settings_of(variables_of(*neighbour)))
+    pool.administer(lambda admin: admin.create_topics([NewTopic("any", 1, 1)]))
+
+    assert pool.described("any").configs["flush.messages"] == "1"
 
 
 def test_the_servers_listen_on_loopback_only(neighbour):

@@ -8,6 +8,7 @@ from contextlib import aclosing, suppress
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
+from aiokafka.structs import OffsetAndMetadata
 
 from allotter import kafka
 from allotter.decisions import Decision
@@ -62,9 +63,7 @@ async def follow_from(settings: Settings, start: int) -> AsyncGenerator[Decision
                 decision = decode_decision(record.value)
                 sequence = int(decision["id"])
                 if sequence > wanted:
-                    raise AllotterError(
-                        f"{topic} no longer holds decision {wanted}; the next that it has is {sequence}"
-                    )
+                    raise _trimmed(topic, f"decision {wanted}", sequence)
                 if sequence == wanted:
                     wanted += 1
                     yield decision
@@ -77,23 +76,48 @@ async def follow_in_group(settings: Settings, group: str, start: int) -> AsyncGe
     member = kafka.new_consumer(settings, group_id=group, auto_offset_reset="earliest", heartbeat_interval_ms=1000)
     async with kafka.started(member, settings):
         member.subscribe([partition.topic])
+        wanted = max(start, 1)
         while True:
             records = await _next_records(member, partition, settings)
             if records[-1].offset < start_offset:
                 member.seek(partition, start_offset)
                 continue
+            if (first := int(decode_decision(records[0].value)["id"])) > wanted:
+                await _require_handled(member, partition, settings, wanted, first)
             handled = None
             try:
                 for record in records:
                     decision = decode_decision(record.value)
                     if partition not in member.assignment():  # another member carries on from the last commit
                         break
-                    if int(decision["id"]) >= start:
+                    if (sequence := int(decision["id"])) >= start:
                         yield decision
-                    handled = record
+                    wanted = max(wanted, sequence + 1)
+                    handled = OffsetAndMetadata(record.offset + 1, str(sequence + 1))
             finally:
                 if handled:
-                    await _commit(member, partition, handled.offset + 1)
+                    await _commit(member, partition, handled)
+
+
+async def _require_handled(
+    member: AIOKafkaConsumer, partition: TopicPartition, settings: Settings, wanted: int, first: int
+) -> None:
+    """Raises unless the group has handled the decisions from `wanted` to just before `first`."""
+    async with kafka.answered(settings, OUTAGE_SECONDS):
+        # Only this private call of aiokafka, which is pinned, gives a commit's metadata: the id that is due next.
+        commit = (await member._coordinator.fetch_committed_offsets([partition])).get(partition)
+        if commit and commit.metadata.isdecimal():
+            wanted = max(wanted, int(commit.metadata))
+        elif commit and commit.offset >= 0:  # set by Kafka's tools, or by version 1.0
+            if commit.offset >= (await member.beginning_offsets([partition]))[partition]:
+                return
+            raise _trimmed(partition.topic, f"offset {commit.offset}, where the group left off", first)
+    if first > wanted:
+        raise _trimmed(partition.topic, f"decision {wanted}", first)
+
+
+def _trimmed(topic: str, what: str, first: int) -> AllotterError:
+    return AllotterError(f"{topic} no longer holds {what}; the next that it has is {first}")
 
 
 async def _next_records(
@@ -114,7 +138,7 @@ async def _next_records(
     raise unreachable(settings)
 
 
-async def _commit(member: AIOKafkaConsumer, partition: TopicPartition, offset: int) -> None:
+async def _commit(member: AIOKafkaConsumer, partition: TopicPartition, offset: OffsetAndMetadata) -> None:
     # A commit that is lost to a rebalance or an outage only makes the group see some decisions again.
     with suppress(KafkaError, TimeoutError):
         async with asyncio.timeout(_STEP_SECONDS):

@@ -5,17 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, TypeAlias
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
+from aiokafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
 
-from allotter import limits
 from allotter.errors import AllotterError, Unreachable
+from allotter.kafka import auto_creation
+from allotter.kafka.producing import Producer
 from allotter.settings import Settings
 
-# A batch is larger than its record, so a limit of exactly 8 MiB would refuse a record of 8 MiB.
-MESSAGE_BYTES = limits.RECORD_BYTES + 2**20
-BATCH_BYTES = 512 * 2**10
 CONNECT_SECONDS = 12.0
 # Long enough for a cluster to replace a frozen broker.
 OUTAGE_SECONDS = 30.0
@@ -35,14 +33,18 @@ def new_consumer(settings: Settings, **overrides: Any) -> AIOKafkaConsumer:
     return AIOKafkaConsumer(**_options(settings) | defaults | overrides)
 
 
-def new_producer(settings: Settings, **overrides: Any) -> AIOKafkaProducer:
-    """An idempotent producer that takes the largest record. Not yet started."""
-    defaults = {"enable_idempotence": True, "max_request_size": MESSAGE_BYTES, "max_batch_size": BATCH_BYTES}
-    return AIOKafkaProducer(**_options(settings) | defaults | overrides)
+def new_producer(settings: Settings, topic: str | None = None, **overrides: Any) -> Producer:
+    """An idempotent producer for `topic`, by default the pool's commands. Not yet started."""
+    options = _options(settings) | {"enable_idempotence": True} | overrides
+    return Producer(topic or settings.topics().commands, **options)
 
 
 def new_admin(settings: Settings) -> AIOKafkaAdminClient:
     return AIOKafkaAdminClient(**_options(settings))
+
+
+def client_of(connection: Connection) -> AIOKafkaClient:
+    return connection.client if isinstance(connection, AIOKafkaProducer) else connection._client
 
 
 def unreachable(settings: Settings) -> Unreachable:
@@ -59,6 +61,8 @@ async def answered(settings: Settings, seconds: float | None = CONNECT_SECONDS) 
             yield
     except (TimeoutError, KafkaConnectionError, KafkaTimeoutError) as error:
         raise unreachable(settings) from error
+    except MessageSizeTooLargeError as error:
+        raise AllotterError(f"Kafka at {settings.kafka} refuses a record larger than max.message.bytes") from error
     except KafkaError as error:
         # The bare base class is how aiokafka says that no broker gave it metadata.
         if error.retriable or type(error) is KafkaError:
@@ -68,6 +72,7 @@ async def answered(settings: Settings, seconds: float | None = CONNECT_SECONDS) 
 
 async def start(connection: Connection, settings: Settings, seconds: float = CONNECT_SECONDS) -> None:
     """Start it, or leave nothing of it behind."""
+    auto_creation.forbid_in(client_of(connection))
     try:
         async with answered(settings, seconds):
             await connection.start()

@@ -1,65 +1,142 @@
-"""Creating and finding the topics of pools."""
+"""Creating, correcting, finding and deleting the topics of pools."""
 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Collection
 
-from aiokafka.admin import NewTopic
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka import AIOKafkaClient
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import (
+    InvalidConfigurationError,
+    PolicyViolationError,
+    TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 
 from allotter.errors import AllotterError, NoSuchPool
-from allotter.kafka.connections import MESSAGE_BYTES, OUTAGE_SECONDS, answered, new_admin, new_consumer, started
+from allotter.kafka import requirements
+from allotter.kafka.configs import Described, alter, count_brokers, describe
+from allotter.kafka.connections import OUTAGE_SECONDS, answered, client_of, new_admin, new_consumer, started
 from allotter.settings import Settings
 from allotter.topics import commands_pattern
 
+Report = Callable[[str], None]
 
-async def create_pool(settings: Settings, pool: str | None = None) -> bool:
-    """Create whichever of a pool's topics are missing, and wait until they show. False if none was."""
-    topics = _new_topics(settings, pool)
+_REPLICAS = 3
+_GLANCE_SECONDS = 0.05
+
+
+async def create_pool(settings: Settings, pool: str | None = None, report: Report = lambda _: None) -> bool:
+    """Create whichever of a pool's topics are missing, and correct the others. False if none was missing.
+
+    Raises if a topic stays unsafe, or differs from what `settings` asks for. Lesser differences go to `report`.
+    """
+    topics = settings.topics(pool)
     async with started(new_admin(settings), settings) as admin, answered(settings, OUTAGE_SECONDS):
-        created = False
-        for topic in topics:
-            _, code, *message = (await admin.create_topics([topic])).topic_errors[0]
-            if code not in (0, TopicAlreadyExistsError.errno):
-                cause = next(filter(None, message), for_code(code).__name__)
-                raise AllotterError(f"Kafka at {settings.kafka} did not create {topic.name}: {cause}")
-            created |= code == 0
-        while not {topic.name for topic in topics} <= set(await admin.list_topics()):
-            await asyncio.sleep(0.05)
+        client = client_of(admin)
+        replicas = settings.replication_factor or min(_REPLICAS, await count_brokers(client))
+        if (settings.min_insync_replicas or 1) > replicas:
+            raise AllotterError(f"{replicas} replicas cannot keep {settings.min_insync_replicas} in sync")
+        created, faults = False, []
+        # The commands come last, because services find a pool by them.
+        for name in (topics.snapshots, topics.decisions, topics.commands):
+            if name not in await describe(client, [name]):
+                created |= await _create(settings, admin, name, replicas)
+            topic = await _corrected(settings, client, name, report)
+            faults += requirements.dangers(settings, topic)
+            if (asked := settings.min_insync_replicas) and str(asked) != topic.configs["min.insync.replicas"]:
+                faults.append(f"{name} does not have min.insync.replicas={asked}")
+            differs = f"{name} has a replication factor of {topic.replicas}, not {replicas}"
+            if settings.replication_factor and topic.replicas != replicas:
+                faults.append(differs)
+            elif topic.replicas < replicas:
+                report(f"{differs}; Kafka's kafka-reassign-partitions adds replicas.")
+    if faults:
+        raise AllotterError(f"cannot correct the pool {topics.pool}: {'; '.join(faults)}")
     return created
 
 
+async def delete_pool(settings: Settings) -> None:
+    """Delete whichever of a pool's topics exist, and wait until they no longer show."""
+    names = await existing_topics(settings)
+    async with started(new_admin(settings), settings) as admin, answered(settings, OUTAGE_SECONDS):
+        for name in names:
+            ((_, code),) = (await admin.delete_topics([name])).topic_error_codes
+            if code not in (0, UnknownTopicOrPartitionError.errno):
+                raise AllotterError(f"Kafka at {settings.kafka} did not delete {name}: {for_code(code).__name__}")
+        for _ in range(int(5 / _GLANCE_SECONDS)):
+            if not (left := sorted({*names} & {*await admin.list_topics()})):
+                return
+            await asyncio.sleep(_GLANCE_SECONDS)
+    raise AllotterError(
+        f"{left[0]} was deleted, but is still there: Kafka may have made it again for a client that still uses it; "
+        "stop that client, and delete the pool again"
+    )
+
+
+async def existing_topics(settings: Settings) -> list[str]:
+    """Those of the pool's topics that are there, with the commands first. Raises if there is none."""
+    topics, found = settings.topics(), await _all_topics(settings)
+    if names := [name for name in (topics.commands, topics.decisions, topics.snapshots) if name in found]:
+        return names
+    raise NoSuchPool(f"Kafka at {settings.kafka} has no pool {settings.pool}")
+
+
 async def list_pools(settings: Settings) -> list[str]:
-    # A consumer tries every broker, where the admin client asks one that may have just died.
-    async with started(new_consumer(settings), settings) as consumer, answered(settings):
-        topics = await consumer.topics()
     pattern = re.compile(commands_pattern(settings.topic_prefix))
-    return sorted(match[1] for topic in topics if (match := pattern.match(topic)))
+    return sorted(match[1] for topic in await _all_topics(settings) if (match := pattern.match(topic)))
 
 
 async def require_topic(settings: Settings, topic: str, all_topics: Callable[[], Awaitable[Collection[str]]]) -> None:
-    """Look among all topics: asking for this one by name would have some brokers create it, with their defaults."""
     async with answered(settings):
-        if topic in await all_topics():
-            return
+        if topic not in await all_topics():
+            raise no_such_topic(settings, topic)
+
+
+def no_such_topic(settings: Settings, topic: str) -> NoSuchPool:
     pool = topic.split(".")[-2]
-    raise NoSuchPool(
+    return NoSuchPool(
         f"Kafka at {settings.kafka} has no topic {topic}; create the pool with `allotter pool create {pool}`"
     )
 
 
-def _new_topics(settings: Settings, pool: str | None) -> list[NewTopic]:
-    names = settings.topics(pool)
-    shared = {
-        "cleanup.policy": "delete",
-        "retention.ms": "-1",
-        "retention.bytes": "-1",
-        "max.message.bytes": str(MESSAGE_BYTES),
-        "min.insync.replicas": str(settings.min_insync_replicas),
-    }
-    own = {
-        names.snapshots: {"segment.bytes": str(64 * 2**20)},  # old snapshots leave the disk a segment at a time
-        names.decisions: {},
-        names.commands: {"message.timestamp.type": "LogAppendTime"},  # last, because services find a pool by it
-    }
-    return [NewTopic(name, 1, settings.replication_factor, topic_configs=shared | extra) for name, extra in own.items()]
+async def _all_topics(settings: Settings) -> set[str]:
+    # A consumer tries every broker, where the admin client asks one that may have just died.
+    async with started(new_consumer(settings), settings) as consumer, answered(settings):
+        return set(await consumer.topics())
+
+
+async def _create(settings: Settings, admin: AIOKafkaAdminClient, name: str, replicas: int) -> bool:
+    """A managed cluster may forbid large records or some settings, so ask for less until it agrees."""
+    best = requirements.new_configs(settings, name, replicas)
+    least = {key: value for key, value in best.items() if key.startswith(("cleanup.", "retention.", "message."))}
+    sizes = [{"max.message.bytes": str(size)} for size in requirements.MESSAGE_SIZES]
+    for configs in [*(some | size for some in (best, least) for size in sizes), least]:
+        _, code, *message = (await admin.create_topics([NewTopic(name, 1, replicas, None, configs)])).topic_errors[0]
+        if code not in (PolicyViolationError.errno, InvalidConfigurationError.errno):
+            break
+    if code not in (0, TopicAlreadyExistsError.errno):
+        cause = next(filter(None, message), for_code(code).__name__)
+        raise AllotterError(f"Kafka at {settings.kafka} did not create {name}: {cause}")
+    return bool(code == 0)
+
+
+async def _corrected(settings: Settings, client: AIOKafkaClient, name: str, report: Report) -> Described:
+    changes = {}
+    for shortfall in requirements.shortfalls(settings, await _once_shown(client, name, {})):
+        for value in shortfall.cures:
+            if not (refusal := await alter(client, name, shortfall.key, value)):
+                changes[shortfall.key] = value
+                report(f"{shortfall}; changed it to {value}.")
+                break
+        else:
+            report(f"{shortfall}, which Kafka will not change: {refusal}")
+    return await _once_shown(client, name, changes)
+
+
+async def _once_shown(client: AIOKafkaClient, name: str, configs: dict[str, str]) -> Described:
+    """Brokers learn of a change a moment after it is made."""
+    while not ((topic := (await describe(client, [name])).get(name)) and configs.items() <= topic.configs.items()):
+        await asyncio.sleep(_GLANCE_SECONDS)
+    return topic

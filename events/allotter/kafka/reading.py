@@ -6,7 +6,9 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.client import ConnectionGroup
 
+from allotter.errors import AllotterError
 from allotter.kafka.connections import OUTAGE_SECONDS, answered, new_consumer, started, unreachable
 from allotter.kafka.pools import require_topic
 from allotter.settings import Settings
@@ -16,8 +18,16 @@ _POLL_SECONDS = 0.5
 _GLANCE_SECONDS = 0.01
 
 
+class Rewritten(AllotterError):
+    """The topic lost records that were already read, and others have taken their offsets."""
+
+
 class TopicReader:
-    """Offsets have gaps, so the end is tested with `position`, never with a record's offset."""
+    """Offsets have gaps, so the end is tested with `position`, never with a record's offset.
+
+    A broker can come back from a power cut with a shorter log, which then grows past the reader's position again. So
+    after any new connection, the last record is read once more, and must be the same.
+    """
 
     def __init__(self, consumer: AIOKafkaConsumer, topic: str, settings: Settings) -> None:
         self.consumer = consumer
@@ -25,6 +35,9 @@ class TopicReader:
         self._settings = settings
         self._last_fetch: int | None = None
         self._waited = 0.0
+        self._last: ConsumerRecord | None = None
+        self._trusted: object = None  # the connection over which `_last` is known to hold
+        self._is_rereading = False
 
     @property
     def silence(self) -> float:
@@ -45,6 +58,7 @@ class TopicReader:
 
     def seek(self, offset: int) -> None:
         self.consumer.seek(self.partition, offset)
+        self._last, self._trusted, self._is_rereading = None, self._connection(), False
 
     async def poll(
         self, seconds: float = _POLL_SECONDS, max_records: int | None = None, outage: float | None = OUTAGE_SECONDS
@@ -62,6 +76,10 @@ class TopicReader:
         if outage is not None and self._waited > outage:
             raise unreachable(self._settings)
         records: list[ConsumerRecord] = fetched.get(self.partition, [])
+        if records and self._last:
+            records = await self._continuing(self._last, records)
+        if records:
+            self._last = records[-1]
         return records
 
     async def read_to(
@@ -73,9 +91,33 @@ class TopicReader:
             records = await self.poll(_GLANCE_SECONDS, max_records)
             if await self.position() > end:
                 records = [record for record in records if record.offset < end]
-                self.seek(end)
+                self.consumer.seek(self.partition, end)
+                self._last = records[-1] if records else None
             if records:
                 yield records
+
+    async def _continuing(self, last: ConsumerRecord, records: list[ConsumerRecord]) -> list[ConsumerRecord]:
+        """These records if they are known to follow `last`. Otherwise none, and they are fetched again."""
+        if self._is_rereading:
+            self.consumer.seek(self.partition, last.offset)  # so that a caller who tries again fails again
+            if (records[0].offset, records[0].timestamp, records[0].value) != (last.offset, last.timestamp, last.value):
+                raise Rewritten(f"Kafka has lost records of {self.partition.topic}: offset {last.offset} has changed")
+            self.consumer.seek(self.partition, last.offset + 1)
+            self._is_rereading = False
+        elif (connection := self._connection()) and connection is self._trusted:
+            return records
+        else:
+            self.consumer.seek(self.partition, records[0].offset)
+            if await self.beginning() <= last.offset:
+                self.consumer.seek(self.partition, last.offset)
+                self._is_rereading = True
+            self._trusted = connection
+        return []
+
+    def _connection(self) -> object:
+        """The one to the partition's leader. These names are private to aiokafka, which is pinned."""
+        client = self.consumer._client
+        return client._conns.get((client.cluster.leader_for_partition(self.partition), ConnectionGroup.DEFAULT))
 
 
 @asynccontextmanager

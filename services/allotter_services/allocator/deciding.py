@@ -1,15 +1,14 @@
-"""Turns records of commands into records of decisions. It runs in a thread, and touches no server."""
+"""Turns records of commands into records of decisions. It touches no server."""
 
 import logging
 import time
-from collections import Counter, deque
-from dataclasses import dataclass, field
+from collections import deque
 
-from allotter import limits
 from allotter.decisions import Decision
-from allotter.envelope import decode_decision, encode, read_record
+from allotter.envelope import Headers, decode_decision, encode, read_record
+from allotter_services.allocator.batches import Batch
+from allotter_services.allocator.sizes import Sizes, TooLarge
 from allotter_services.recovery.errors import LogLost
-from allotter_services.recovery.records import Record
 from allotter_services.rules.engine import Engine
 
 log = logging.getLogger(__name__)
@@ -17,52 +16,53 @@ log = logging.getLogger(__name__)
 # Under a backlog, this much work shares one transaction. A lone command waits for nothing.
 _BATCH_SECONDS = 0.1
 
-
-@dataclass(slots=True)
-class Batch:
-    """The decisions on whole commands. `oldest` is when the first of those was appended, in milliseconds."""
-
-    oldest: int
-    values: list[bytes] = field(default_factory=list)
-    types: Counter[str] = field(default_factory=Counter)
-    commands: int = 0
-    next_offset: int = 0
+# A record's value, headers, offset and time.
+Command = tuple[bytes | None, Headers, int, int]
 
 
 class Decider:
     """`recorded` is what the log already has of the next command. `poison` is the offset of one that raised before.
 
-    Once a command raises, `failed_at` is its offset, and the ledger may be part-changed and must be dropped.
+    Once a command raises, no more are decided: the ledger may be part-changed, and must be dropped.
     """
 
     def __init__(self, engine: Engine, recorded: list[Decision], poison: int | None) -> None:
         self.engine = engine
-        self.failed_at: int | None = None
         self._recorded = recorded
         self._poison = poison
+        self._failed_at: int | None = None
+        self._waiting: deque[Command] = deque()
 
-    def decide(self, records: deque[Record]) -> Batch:
-        """Take records from the left until none is left, time is up, or one raises."""
-        batch, types, waiting = Batch(records[0].timestamp), [], len(records)
+    def decide(self, commands: list[Command], sizes: Sizes) -> Batch:
+        """Add these to the commands that wait, and decide until none is left, time is up, or one raises."""
+        waiting, types = self._waiting, []
+        waiting.extend(commands)
+        batch, before = Batch(waiting[0][3] if waiting else 0), len(waiting)
+        values, most, next_offset = batch.values, sizes.record_bytes, 0
         deadline = time.monotonic() + _BATCH_SECONDS
-        while records and time.monotonic() < deadline:
-            record = records[0]
-            offset: int = record.offset
+        while waiting and self._failed_at is None and time.monotonic() < deadline:
+            value, headers, offset, stamp = waiting[0]
             try:
-                envelope = read_record(record.value, record.headers, offset, record.timestamp)
+                envelope = read_record(value, headers, offset, stamp)
                 decisions = self.engine.refuse(envelope) if offset == self._poison else self.engine.decide(envelope)
-                batch.values += [_record_value(decision) for decision in decisions]
+                encoded = [encode(decision) for decision in decisions]
+                for index in range(len(encoded)):
+                    if len(encoded[index]) > most:
+                        _require_fit(decisions[index], encoded[index], sizes)
+            except TooLarge:
+                raise
             except Exception:
                 if offset == self._poison:
                     raise
                 log.exception("a command made the core raise", extra={"pool": self.engine.pool, "offset": offset})
-                self.failed_at = offset
+                self._failed_at = offset
                 break
+            values += encoded
             for decision in decisions:
                 types.append(decision["type"])
-            records.popleft()
-            batch.next_offset = offset + 1
-        batch.commands = waiting - len(records)
+            waiting.popleft()
+            next_offset = offset + 1
+        batch.commands, batch.next_offset, batch.failed_at = before - len(waiting), next_offset, self._failed_at
         if self._recorded and batch.values:
             known = self._check_recorded(batch.values)
             del batch.values[:known], types[:known]
@@ -81,9 +81,11 @@ class Decider:
         return len(recorded)
 
 
-def _record_value(decision: Decision) -> bytes:
-    value = encode(decision)
-    if len(value) > limits.RECORD_BYTES:  # Kafka would refuse it on every try
-        raise ValueError(f"a decision of {len(value)} bytes is past the limit of {limits.RECORD_BYTES}")
-    # The encoder's result sits in a buffer of several KiB. Keeping thousands of those costs more than the encoding.
-    return bytes(memoryview(value))
+def _require_fit(decision: Decision, value: bytes, sizes: Sizes) -> None:
+    """Rejecting a command avoids its own reply. Any other decision would only come again, so it stops the pool."""
+    try:
+        sizes.require_fit(value)
+    except TooLarge as error:
+        if decision["reply"]:
+            raise ValueError(str(error)) from None
+        raise

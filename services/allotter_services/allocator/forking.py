@@ -1,52 +1,61 @@
-"""Runs a function on a frozen image of this process, which goes on working meanwhile."""
+"""Runs a function on an image of this process, which goes on working meanwhile."""
 
-import asyncio
 import gc
 import os
 import signal
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
-from typing import NoReturn
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from allotter.errors import AllotterError
 
 
-def call_in_fork(function: Callable[[], bytes]) -> "asyncio.Future[bytes]":
-    """The image is taken before this returns. Pages are copied only as either process writes to them."""
+def fork(function: Callable[[], int | None], keep: int) -> int:
+    """The id of a process that exits with what `function` returns. Pages are copied only as either writes to them."""
+    if child := os.fork():
+        return child
+    status = 1
+    try:
+        gc.freeze()  # collecting the parent's objects would copy their pages, and close their files' numbers again
+        # Ctrl-C and service managers signal every process, but the parent needs this one for its last commit.
+        signal.set_wakeup_fd(-1)
+        for cause in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(cause, signal.SIG_IGN)
+        # Keep no other socket, so that the parent's connections and port end with the parent.
+        os.closerange(3, keep)
+        os.closerange(keep + 1, os.sysconf("SC_OPEN_MAX"))
+        status = function() or 0
+    finally:
+        os._exit(status)
+
+
+def call_in_fork(function: Callable[[], bytes]) -> Future[bytes]:
+    """The image is taken before this returns."""
     reading, writing = os.pipe()
     try:
-        child = os.fork()
-        if child == 0:
-            _run_child(function, writing)
+        child = fork(partial(_write_result, function, writing), keep=writing)
     except OSError:
         os.close(reading)
         raise
     finally:
         os.close(writing)
-    result = asyncio.get_running_loop().run_in_executor(None, _collect, child, reading)
-    result.add_done_callback(lambda _: _end_if_cancelled(result, child))
+    collector = ThreadPoolExecutor(1)
+    result = collector.submit(_collect, child, reading)
+    collector.shutdown(wait=False)
     return result
 
 
-def _run_child(function: Callable[[], bytes], pipe: int) -> NoReturn:
-    status = 1
-    try:
-        # Keep no socket, so that the parent's connections and port end with the parent.
-        signal.set_wakeup_fd(-1)
-        os.closerange(3, pipe)
-        os.closerange(pipe + 1, os.sysconf("SC_OPEN_MAX"))
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        gc.disable()  # a collection would write to every page
-        os.nice(5)
-        with open(pipe, "wb") as output:
-            try:
-                output.write(function())
-                status = 0
-            except Exception:
-                output.write(traceback.format_exc().encode())
-    finally:
-        os._exit(status)
+def _write_result(function: Callable[[], bytes], pipe: int) -> int:
+    gc.disable()
+    os.nice(5)
+    with open(pipe, "wb") as output:
+        try:
+            output.write(function())
+        except Exception:
+            output.write(traceback.format_exc().encode())
+            return 1
+    return 0
 
 
 def _collect(child: int, pipe: int) -> bytes:
@@ -56,9 +65,3 @@ def _collect(child: int, pipe: int) -> bytes:
         cause = f": {data.decode(errors='replace')}" if status == 1 else ""
         raise AllotterError(f"the forked process ended with status {status}{cause}")
     return data
-
-
-def _end_if_cancelled(result: "asyncio.Future[bytes]", child: int) -> None:
-    if result.cancelled():
-        with suppress(ProcessLookupError):
-            os.kill(child, signal.SIGKILL)

@@ -33,11 +33,19 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         # Pools are dealt out in the order of these ids, so a newcomer does not take a lone pool from its warm owner.
         self._client_id = f"allocator-{time.time_ns()}"
         self._consumer = self._new_consumer()
+        self.declined: set[str] = set()
 
     @property
     def pools(self) -> set[str]:
         """Every pool under the prefix, as last seen."""
-        return self._pools_of(self._consumer.subscription())
+        return self._pools_of(self._consumer.subscription()) | self.declined
+
+    def decline(self, pool: str) -> None:
+        """Have the group give this pool to some other member."""
+        self.declined.add(pool)
+
+    def accept(self, pool: str) -> None:
+        self.declined.discard(pool)
 
     async def run(self) -> None:
         """Stay in the group. Cancelling this leaves it, and the others take over at once."""
@@ -83,9 +91,16 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _stay(self) -> None:
         async with kafka.started(self._consumer, self._settings):
-            self._consumer.subscribe(pattern=self._pattern.pattern, listener=self)
+            subscribed = None
             while True:  # a consumer that is not polled leaves its group
+                if subscribed != (pattern := self._subscription()):
+                    self._consumer.subscribe(pattern=pattern, listener=self)
+                    subscribed = pattern
                 await self._consumer.getmany(timeout_ms=1000)
+
+    def _subscription(self) -> str:
+        declined = (re.escape(self._settings.topics(pool).commands) for pool in sorted(self.declined))
+        return "".join(f"(?!{topic}$)" for topic in declined) + self._pattern.pattern
 
     def _pools_of(self, topics: Iterable[str]) -> set[str]:
         return {match[1] for topic in topics if (match := self._pattern.match(topic))}

@@ -1,5 +1,6 @@
 """What the allocator tells Prometheus. Nothing here runs for each record."""
 
+import asyncio
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,9 +10,9 @@ from prometheus_client import Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from allotter_services.allocator.deciding import Batch
-from allotter_services.ledger.describe import pool_row
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.allocator.batches import Batch
+from allotter_services.allocator.state import PoolState, Reading
+from allotter_services.allocator.state_process import StateProcess
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 COMMANDS = Counter("allotter_commands", "Commands decided and committed.", ["pool"])
@@ -30,6 +31,7 @@ _GAUGES = {
     "pool_role": ("1 for what this process is to the pool, and 0 for the other roles.", "role"),
     "sequence": ("The id of the last decision.",),
     "command_lag": ("Offsets of the commands topic that are not decided yet.",),
+    "busy_seconds": ("How long the pool has been at work on its present commands.",),
     "waiting_requests": ("The backlog of requests.",),
     "allocations": ("Live allocations.",),
     "hosts": ("Hosts in the inventory.",),
@@ -54,12 +56,14 @@ class PoolStatus:
     role: Role = Role.RECOVERING
     fault: str = ""
     next_offset: int = 0
-    _readings: list[tuple[str, list[str], float]] = field(default_factory=list)
+    lag: int = 0
+    _state: StateProcess | None = None
+    _readings: list[Reading] = field(default_factory=list)
     _observed: float = 0.0
 
     def __post_init__(self) -> None:
         # A series must exist at 0 for its first increase to show.
-        for cause in ("kafka", "core", "log", "unexpected"):
+        for cause in ("kafka", "core", "log", "settings", "version", "unexpected"):
             FAULTS.labels(self.pool, cause)
         SNAPSHOTS.labels(self.pool, "failed")
         self._commands = COMMANDS.labels(self.pool)
@@ -74,25 +78,22 @@ class PoolStatus:
             for kind, count in batch.types.items():
                 DECISIONS.labels(self.pool, kind.removeprefix("allotter.")).inc(count)
 
-    def observe(self, ledger: Ledger, lag: int) -> None:
-        if time.monotonic() < self._observed + _OBSERVE_SECONDS:
-            return
-        self._observed = time.monotonic()
-        resources = pool_row(ledger)["resources"]
-        self._readings = [
-            ("sequence", [], ledger.sequence),
-            ("command_lag", [], lag),
-            ("waiting_requests", [], len(ledger.waiting)),
-            ("allocations", [], len(ledger.allocations)),
-            ("hosts", [], len(ledger.hosts)),
-            *(("capacity", [name], figures["total"]) for name, figures in resources.items()),
-            *(("used", [name], figures["used"]) for name, figures in resources.items()),
-        ]
+    def observe(self, state: StateProcess) -> None:
+        self._state = state
+        if time.monotonic() >= self._observed + _OBSERVE_SECONDS:
+            self._observed = time.monotonic()
+            state.call(PoolState.readings).add_done_callback(self._keep)
 
-    def readings(self) -> Iterator[tuple[str, list[str], float]]:
+    def _keep(self, readings: "asyncio.Future[list[Reading]]") -> None:
+        if not readings.exception():
+            self._readings = readings.result()
+
+    def readings(self) -> Iterator[Reading]:
         """Only the owner reports the pool's state, so that a sum over processes counts it once."""
         yield from (("pool_role", [role.value], role is self.role) for role in Role)
         if self.role is Role.OWNER:
+            yield "command_lag", [], self.lag
+            yield "busy_seconds", [], self._state.busy_seconds if self._state else 0
             yield from self._readings
 
 

@@ -2,7 +2,8 @@
 
 1. Start the pool's transactional producer, which fences every earlier one.
 2. Commit an empty transaction, and read the decisions to their end. The ledger is now the committed state.
-3. Read commands from just after the last one decided. Decide, begin, send, await every send, commit.
+3. Check that the last command decided is still in the log, and read on from it.
+   Decide, begin, send, await every send, commit.
 4. On any error or missed deadline, raise. The caller drops the producer and the ledger, and starts over.
 
 The next commands are decided while the last transaction commits, and the next transaction takes all that is decided by
@@ -12,23 +13,26 @@ then. So batches grow with the load, and a lone command waits for nothing.
 import asyncio
 import logging
 import time
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from itertools import islice
 
 from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.record.default_records import DefaultRecordBatch
 
 from allotter import kafka
+from allotter.envelope import STRUCTURED_HEADERS
+from allotter.kafka.producing import BATCH_BYTES
 from allotter.settings import Settings
+from allotter_services.allocator.batches import Batch
 from allotter_services.allocator.commands import open_commands
-from allotter_services.allocator.deciding import Batch, Decider
+from allotter_services.allocator.decision_log import DecisionLog
+from allotter_services.allocator.feeding import Feed
 from allotter_services.allocator.metrics import PoolStatus, Role
+from allotter_services.allocator.own_commands import OwnCommands, TickedStamps
 from allotter_services.allocator.snapshotting import Snapshotter
-from allotter_services.allocator.ticks import Ticker
-from allotter_services.recovery.follower import Follower
-from allotter_services.recovery.records import Record
-from allotter_services.rules.engine import Engine
+from allotter_services.allocator.state import PoolState
+from allotter_services.allocator.topic_checks import TopicChecks
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +42,7 @@ _TRANSACTION_SECONDS = 10
 _SENDS_PER_TRANSACTION = 128
 # Deciding waits for Kafka once it is this far ahead.
 _BATCHES_AHEAD = 16
-# With fewer commands to decide, running ahead of the commit only makes tiny batches, which slow it down.
-_BACKLOG = 500
-_HEADERS = [("content-type", b"application/cloudevents+json")]
+_HEADERS = list(STRUCTURED_HEADERS)
 
 
 class CoreRaised(Exception):
@@ -51,16 +53,25 @@ class CoreRaised(Exception):
 
 
 class Owner:
-    """One unbroken term as a pool's writer. If `serve` returns, the follower holds the committed state."""
+    """One unbroken term as a pool's writer. If `serve` returns, the state is the committed one."""
 
-    def __init__(self, settings: Settings, follower: Follower, status: PoolStatus, snapshotter: Snapshotter) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        decided: DecisionLog,
+        checks: TopicChecks,
+        status: PoolStatus,
+        snapshotter: Snapshotter,
+    ) -> None:
         self._settings = settings
         self._topics = settings.topics()
-        self._follower = follower
+        self._decided = decided
+        self._checks = checks
         self._status = status
         self._snapshotter = snapshotter
         self._producer = kafka.new_producer(
             settings,
+            self._topics.decisions,
             transactional_id=f"{settings.topic_prefix}.{settings.pool}.allocator",
             transaction_timeout_ms=_TRANSACTION_SECONDS * 1000,
             retry_backoff_ms=20,
@@ -70,16 +81,18 @@ class Owner:
 
     async def serve(self, owns: Callable[[], bool], poison: int | None) -> None:
         """Decide commands for as long as `owns()`, and reject the one at the offset `poison`."""
-        async with self._sole_writer():
-            ledger = self._follower.ledger
-            engine = await asyncio.to_thread(Engine, self._settings.pool, ledger)
-            decider = Decider(engine, self._follower.unfinished, poison)
-            async with open_commands(self._settings, ledger) as commands, Ticker(self._settings) as ticker:
-                self._status.next_offset = ledger.offset + 1
+        settings, decided = self._settings, self._decided
+        async with self._sole_writer(), OwnCommands(settings) as own:
+            stamps = TickedStamps(settings, own, self._checks)
+            async with open_commands(settings, decided, stamps) as commands:
+                first = await decided.state.call(PoolState.start_deciding, poison, self._checks.sizes)
+                await own.record_limit(first.record_bytes, self._checks.sizes.record_bytes)
+                self._status.next_offset = decided.next_command
                 self._status.role = Role.OWNER
-                log.info("took over", extra={"pool": self._settings.pool, "sequence": ledger.sequence})
-                await self._decide_while(owns, decider, commands, ticker)
-        self._follower.rewind()
+                log.info("took over", extra={"pool": settings.pool, "sequence": decided.sequence})
+                await self._decide_while(owns, Feed(commands, stamps, decided.state, first), own)
+        await decided.state.call(PoolState.stop_deciding)
+        decided.rewind()
 
     @asynccontextmanager
     async def _sole_writer(self) -> AsyncIterator[None]:
@@ -88,8 +101,8 @@ class Owner:
             # A restarted broker can leave the last owner's transaction open, and our first commit would then commit
             # its records too (KAFKA-20734). Let that happen now, before we read the log.
             await self._transact([self._producer.create_batch()])
-            await self._follower.catch_up(end)
-            await self._follower.catch_up()
+            await self._decided.catch_up(end)
+            await self._decided.catch_up()
             try:
                 yield
             finally:
@@ -103,32 +116,35 @@ class Owner:
         async with kafka.open_reader(self._settings, topic, isolation_level="read_uncommitted") as reader:
             return await reader.end()
 
-    async def _decide_while(
-        self, owns: Callable[[], bool], decider: Decider, commands: kafka.TopicReader, ticker: Ticker
-    ) -> None:
-        records: deque[Record] = deque()
-        is_keeping_up = True
+    async def _decide_while(self, owns: Callable[[], bool], feed: Feed, own: OwnCommands) -> None:
         while owns():
-            if not records:
-                seconds = await ticker.tick_if_due(decider.engine.next_due(), await commands.position())
-                records.extend(await commands.poll(seconds, outage=None))
-                is_keeping_up = len(records) < _BACKLOG
-            if records:
-                batch = await asyncio.to_thread(decider.decide, records)
-                if batch.values:
-                    self._uncommitted.append(batch)
-            self._keep_committing()
-            if decider.failed_at is not None:
-                await self._all_committed()
-                raise CoreRaised(decider.failed_at)
+            self._checks.require_safe()
+            await own.record_limit(feed.latest.record_bytes, self._checks.sizes.record_bytes)
+            seconds = await own.tick_if_due(feed.latest.next_due, await feed.position()) if feed.is_idle else 0
+            await feed.hand_over(seconds, self._checks.sizes)
+            self._status.lag = await feed.lag()
+            is_keeping_up = feed.is_keeping_up
+            await self._collect(feed, leave=0 if is_keeping_up else 1)
             if is_keeping_up or len(self._uncommitted) >= _BATCHES_AHEAD:
                 await self._all_committed()
             if self._snapshotter.is_due():
+                await self._collect(feed, leave=0)
                 await self._all_committed()  # a snapshot holds committed state alone
                 self._snapshotter.start()
-            unread = (commands.consumer.highwater(commands.partition) or 0) - await commands.position()
-            self._status.observe(self._follower.ledger, lag=len(records) + max(0, unread))
+            self._status.observe(self._decided.state)
+        await self._collect(feed, leave=0)
         await self._all_committed()
+
+    async def _collect(self, feed: Feed, leave: int) -> None:
+        """Start to commit what is decided, until only `leave` turns of deciding are still under way."""
+        self._keep_committing()
+        while feed.turns > leave:
+            if (batch := await feed.next_batch()).values:
+                self._uncommitted.append(batch)
+            self._keep_committing()
+            if batch.failed_at is not None:
+                await self._all_committed()
+                raise CoreRaised(batch.failed_at)
 
     def _keep_committing(self) -> None:
         """Raises if the last commit failed, so that nothing is written after it."""
@@ -149,7 +165,7 @@ class Owner:
             began, sends = time.monotonic(), self._pack(values)
             while transaction := list(islice(sends, _SENDS_PER_TRANSACTION)):
                 last_offset = await self._transact(transaction)
-            self._follower.advance(last_offset, values[-1], sum(map(len, values)))
+            self._decided.advance(last_offset, values[-1], sum(map(len, values)))
             self._status.committed(batches, time.monotonic() - began)
 
     async def _transact(self, sends: list[BatchBuilder]) -> int:
@@ -165,10 +181,18 @@ class Owner:
 
     def _pack(self, values: Iterable[bytes]) -> Iterator[BatchBuilder]:
         """Appends to the compiled builder within aiokafka's own, which takes three times as long to pass each on."""
-        now, send = int(time.time() * 1000), self._producer.create_batch()
+        now, most = int(time.time() * 1000), self._checks.sizes.record_bytes
+        send = _new_send(most)
         for value in values:
+            if len(value) > most:
+                yield from [send] if send._relative_offset else []
+                send = _new_send(0, DefaultRecordBatch.CODEC_GZIP)
             while not send._builder.append(send._relative_offset, now, None, value, _HEADERS):
                 yield send  # it is full; an empty one takes a record of any size
-                send = self._producer.create_batch()
+                send = _new_send(most)
             send._relative_offset += 1
         yield send
+
+
+def _new_send(most: int, codec: int = DefaultRecordBatch.CODEC_NONE) -> BatchBuilder:
+    return BatchBuilder(min(most, BATCH_BYTES), codec, is_transactional=True)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
 
 from prometheus_client import REGISTRY
 
@@ -22,15 +21,12 @@ log = logging.getLogger(__name__)
 _SUPERVISE_SECONDS = 0.05
 _REPORT_SECONDS = 2
 _LAST_COMMIT_SECONDS = 3
-# Threads start on demand. There are enough that no pool waits for one while others work through long commands.
-_THREADS = 256
 
 
 async def run_allocator(service: Service, settings: Settings, options: Options) -> None:
     async with kafka.started(kafka.new_consumer(settings), settings):
         pass  # an unreachable Kafka is reported before anything slow is done
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    await asyncio.to_thread(Engine(settings.pool).warm_up)
+    await asyncio.to_thread(Engine(settings.pool).warm_up)  # each pool's process is forked with the kernels loaded
     tuning.tune_process()
     allocator = Allocator(settings, options)
     REGISTRY.register(PoolGauges(allocator.statuses.values()))
@@ -76,7 +72,8 @@ class Allocator:
         return None
 
     def _wanted_pools(self) -> set[str]:
-        return self._membership.assigned | (self._membership.pools if self._options.standby else set())
+        membership = self._membership
+        return membership.assigned | (membership.pools if self._options.standby else membership.declined)
 
     async def _match_workers_to_pools(self) -> None:
         wanted = self._wanted_pools()

@@ -3,15 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable
 from typing import Self
 
 from allotter.settings import Settings
 from allotter_services.allocator import metrics
-from allotter_services.allocator.forking import call_in_fork
+from allotter_services.allocator.decision_log import DecisionLog
+from allotter_services.allocator.state import PoolState
 from allotter_services.recovery import store
-from allotter_services.recovery.follower import Follower
-from allotter_services.recovery.packing import Anchor, pack, unpacked_size
+from allotter_services.recovery.packing import Anchor, unpacked_size
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +18,7 @@ log = logging.getLogger(__name__)
 _LOG_PER_STATE = 4
 _SMALL_STATE_BYTES = 4 * 2**20
 _LEAST_LOG_BYTES = 64 * 2**20  # a fork slows the owner however small the state
+_GLANCE_SECONDS = 0.05
 
 
 def is_due(log_bytes: int, state_bytes: int, seconds: float, interval: float) -> bool:
@@ -31,9 +31,9 @@ def is_due(log_bytes: int, state_bytes: int, seconds: float, interval: float) ->
 class Snapshotter:
     """A snapshot that fails costs only a longer restart, so it is logged and stops nothing."""
 
-    def __init__(self, settings: Settings, follower: Follower, interval: float) -> None:
+    def __init__(self, settings: Settings, decided: DecisionLog, interval: float) -> None:
         self._settings = settings
-        self._follower = follower
+        self._decided = decided
         self._interval = interval
         self._began = time.monotonic()
         self._writing: asyncio.Task[None] | None = None
@@ -49,35 +49,30 @@ class Snapshotter:
     def is_due(self) -> bool:
         if self._writing and not self._writing.done():
             return False
-        follower, seconds = self._follower, time.monotonic() - self._began
-        return is_due(follower.bytes_since_snapshot, follower.snapshot_bytes, seconds, self._interval)
+        decided, seconds = self._decided, time.monotonic() - self._began
+        return is_due(decided.bytes_since_snapshot, decided.snapshot_bytes, seconds, self._interval)
 
     def start(self) -> None:
         """Snapshot the ledger as it is at this call."""
-        follower = self._follower
-        self._began, follower.bytes_since_snapshot = time.monotonic(), 0
-        try:
-            packing = call_in_fork(lambda: pack(follower.ledger))
-        except OSError as error:
-            self._failed(error)
-        else:
-            self._writing = asyncio.create_task(self._write(packing, follower.anchor))
+        decided = self._decided
+        self._began, decided.bytes_since_snapshot = time.monotonic(), 0
+        forked = decided.state.call(PoolState.start_packing)
+        self._writing = asyncio.create_task(self._write(forked, decided.anchor))
 
-    async def _write(self, packing: Awaitable[bytes], anchor: Anchor) -> None:
+    async def _write(self, forked: "asyncio.Future[None]", anchor: Anchor) -> None:
         settings = self._settings
         try:
-            packed = await packing
-            self._follower.snapshot_bytes = unpacked_size(packed)
+            await forked
+            while (packed := await self._decided.state.call(PoolState.packed)) is None:
+                await asyncio.sleep(_GLANCE_SECONDS)
+            self._decided.snapshot_bytes = unpacked_size(packed)
             await store.write(settings, packed, anchor)
             metrics.SNAPSHOTS.labels(settings.pool, "written").inc()
             await store.trim(settings)
         except Exception as error:
-            self._failed(error)
+            metrics.SNAPSHOTS.labels(settings.pool, "failed").inc()
+            log.warning("a snapshot failed: %s", error, extra={"pool": settings.pool})
         else:
             log.info(
                 "wrote a snapshot", extra={"pool": settings.pool, "sequence": anchor.sequence, "bytes": len(packed)}
             )
-
-    def _failed(self, error: Exception) -> None:
-        metrics.SNAPSHOTS.labels(self._settings.pool, "failed").inc()
-        log.warning("a snapshot failed: %s", error, extra={"pool": self._settings.pool})

@@ -1,7 +1,5 @@
 """Settings of the interpreter and of aiokafka that hold for the whole allocator process."""
 
-import sys
-
 from aiokafka.producer import sender
 
 from allotter.kafka.header_names import tolerate_header_names
@@ -14,5 +12,3 @@ def tune_process() -> None:
     tune_for_throughput()
     # A transaction that follows another at once is told to retry. With aiokafka's 20 ms, each takes 28 ms, not 6.
     sender.BACKOFF_OVERRIDE = 0.001
-    # A commit takes the interpreter's lock from the deciding thread dozens of times, and waits this long each time.
-    sys.setswitchinterval(0.002)

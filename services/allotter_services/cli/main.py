@@ -1,6 +1,7 @@
 """Wires the subcommands together, and turns known failures into one line."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -40,6 +41,23 @@ for panel, modules in _PANELS.items():
         for command in (*module.app.registered_commands, *module.app.registered_groups):
             command.rich_help_panel = panel
         app.add_typer(module.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"allotter {version('allotter')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

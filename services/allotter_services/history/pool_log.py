@@ -16,6 +16,7 @@ from allotter.files import export_record
 from allotter.kafka.header_names import tolerate_header_names
 from allotter.settings import Settings
 from allotter_services.history.log import Log, checked_decision
+from allotter_services.recovery.stamps import Stamps
 
 
 class PoolLog(Log):
@@ -62,9 +63,14 @@ class PoolLog(Log):
                     raise AllotterError(f"{lost}, and this needs the log from its start")
                 print(f"allotter: {lost}", file=sys.stderr)
             task = self._progress.add_task(topic, total=end)
+            stamps = Stamps(self._settings)
             async with aclosing(reader.read_to(end)) as batches:
                 async for batch in batches:
                     self._progress.update(task, completed=batch[0].offset)
+                    if topic == self._topics.commands:
+                        for record, time in zip(batch, await stamps.times(batch), strict=True):
+                            if time != record.timestamp:
+                                record.timestamp = time
                     yield batch
 
 

@@ -1,14 +1,15 @@
 """A Kafka broker and a Redis server on loopback, each with its data in a folder."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from allotter_services.local import programs
 from allotter_services.local.child import Child
 from allotter_services.local.ports import LOOPBACK, claim_port
+from allotter_services.operations.escapes import ascii_json
 
-# What makes a lone broker serve transactions, and notice quickly that a client has died.
+# What makes a lone broker serve transactions, keep what it acknowledges through a power cut, and notice quickly that
+# a client has died.
 BROKER_PROPERTIES = {
     "process.roles": "broker,controller",
     "node.id": "1",
@@ -19,6 +20,7 @@ BROKER_PROPERTIES = {
     "transaction.state.log.min.isr": "1",
     "transaction.state.log.num.partitions": "1",
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": "1000",
+    "log.flush.interval.messages": "1",
     "auto.create.topics.enable": "false",
     "group.initial.rebalance.delay.ms": "0",
     "group.min.session.timeout.ms": "1000",
@@ -98,4 +100,4 @@ def _java(options: Sequence[str], main_class: str, *arguments: str | Path) -> li
 
 def _escaped(value: str) -> str:
     """A properties file is not UTF-8, but it shares JSON's escapes."""
-    return json.dumps(value)[1:-1]
+    return ascii_json(value)[1:-1]

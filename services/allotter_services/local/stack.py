@@ -13,7 +13,7 @@ from typing import NoReturn
 import httpx
 
 from allotter.errors import AllotterError
-from allotter.kafka import create_pool
+from allotter.kafka import create_pool, list_pools
 from allotter.settings import Settings
 from allotter.topics import Topics
 from allotter_services.local.cache import CannotInstall
@@ -81,9 +81,9 @@ def running_stack(path: Path, topics: Topics, report: Report, *, services: bool 
         settings = Settings.model_construct(
             kafka=kafka.address, redis=redis.url, pool=topics.pool, topic_prefix=topics.prefix
         )
-        asyncio.run(create_pool(settings))
+        asyncio.run(_prepare_pools(settings, report))
 
-        chosen = settings.model_dump(exclude_defaults=True)
+        chosen = settings.model_dump(exclude_defaults=True) | {"pool": settings.pool}
         variables = {f"ALLOTTER_{name.upper()}": value for name, value in chosen.items()}
         workers = {name: Service(name, folder, variables) for name in _PORT_FLAGS if services}
         if services:
@@ -92,6 +92,16 @@ def running_stack(path: Path, topics: Topics, report: Report, *, services: bool 
             variables["ALLOTTER_GATEWAY"] = workers["gateway"].address
         folder.write_env(variables)
         yield Stack(folder, settings, {kafka.name: kafka, redis.name: redis, **workers})
+
+
+async def _prepare_pools(settings: Settings, report: Report) -> None:
+    """The folder may hold other pools, made by hand or by an earlier version. One that stays unsafe stops no other."""
+    await create_pool(settings, report=report)
+    for pool in await list_pools(settings):
+        try:
+            await create_pool(settings, pool, report)
+        except AllotterError as error:
+            report(str(error))
 
 
 def _servers(folder: StackFolder) -> tuple[Kafka, Redis]:

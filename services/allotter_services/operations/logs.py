@@ -1,12 +1,12 @@
 """Structured logs: one JSON object a line, on standard error, with no secret in it."""
 
-import json
 import logging
 from collections.abc import Iterable
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from allotter.settings import Settings
 from allotter.times import format_time
+from allotter_services.operations.escapes import ascii_json
 
 _OWN_LOGGER = "allotter_services"
 _HIDDEN = "***"
@@ -32,7 +32,7 @@ class JsonLines(logging.Formatter):
         if record.exc_info:
             line["traceback"] = self._hide(self.formatException(record.exc_info))
         fields = {name: self._field(value) for name, value in vars(record).items() if name not in _BUILT_IN}
-        return json.dumps(line | fields)
+        return ascii_json(line | fields)
 
     def _field(self, value: object) -> object:
         return value if value is None or isinstance(value, int | float) else self._hide(str(value))
@@ -40,7 +40,7 @@ class JsonLines(logging.Formatter):
     def _hide(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, _HIDDEN)
-        return text
+        return text.encode(errors="backslashreplace").decode()  # a file's name may hold lone surrogates
 
 
 def configure_logs(service: str, settings: Settings, level: str = "info") -> None:

@@ -8,8 +8,12 @@ import sys
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
+from importlib.metadata import version
+
+from prometheus_client import Gauge
 
 from allotter.errors import AllotterError
+from allotter.kafka import auto_creation
 from allotter.settings import Settings
 from allotter_services.operations.endpoint import Probe, serving
 from allotter_services.operations.logs import configure_logs
@@ -17,6 +21,7 @@ from allotter_services.operations.metrics import READY
 
 log = logging.getLogger(__name__)
 
+_BUILD = Gauge("allotter_build_info", "Always 1. Its labels say what runs.", ["service", "version"])
 _STALLED_AFTER_SECONDS = 60
 _SHUTDOWN_SECONDS = 10
 
@@ -53,6 +58,8 @@ def run_service(
 ) -> None:
     """Run `main`, and on SIGINT or SIGTERM cancel it, so that its `finally` blocks are its shutdown."""
     configure_logs(name, settings, log_level)
+    auto_creation.forbid_in_process()
+    _BUILD.labels(name, version("allotter")).set(1)
     service = Service()
     with ExitStack() as stack:
         if metrics_port is not None:

@@ -7,12 +7,12 @@ from allotter.envelope import decode_decision
 from allotter_services.ledger.errors import unknown_type
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.recovery.errors import LogLost
-from allotter_services.recovery.records import Record
+from allotter_services.recovery.records import Record, Stored
 
 
 def whole_commands(
-    records: Iterable[Record], ledger: Ledger, unfinished: list[Decision]
-) -> Iterator[tuple[list[Decision], Record]]:
+    records: Iterable[Record | Stored], ledger: Ledger, unfinished: list[Decision]
+) -> Iterator[tuple[list[Decision], Record | Stored]]:
     """The decisions of each command that ends here, and its last record. Apply them before asking for the next.
 
     `unfinished` carries the start of a command over from one call to the next.

@@ -5,13 +5,33 @@ import hashlib
 import io
 from typing import Self
 
+import msgspec
 from pydantic import BaseModel, Field, NonNegativeInt
-from pydantic_core import from_json
 
-from allotter.envelope import encode
+from allotter.decisions import Decision
+from allotter.envelope import decode_decision, encode
+from allotter.times import parse_time
 from allotter_services.ledger import snapshot
 from allotter_services.ledger.ledger import Ledger
 from allotter_services.recovery.errors import BadSnapshot
+
+
+class Cause(BaseModel, frozen=True):
+    """What decisions tell of their command. `sender` is its source and id, and `time` is no earlier than its own."""
+
+    offset: int
+    time: int
+    sender: tuple[str, str] | None = None
+    engine: str | None = None
+
+    @classmethod
+    def of(cls, decision: Decision) -> Self:
+        return cls(
+            offset=int(decision["causeoffset"]),
+            time=parse_time(decision["time"]),
+            sender=(decision["causesource"], decision["causeid"]),
+            engine=decision["engine"],
+        )
 
 
 class Anchor(BaseModel, frozen=True):
@@ -20,10 +40,12 @@ class Anchor(BaseModel, frozen=True):
     sequence: NonNegativeInt
     offset: NonNegativeInt
     sha256: str
+    cause: Cause | None = None  # for when the decision itself is trimmed; version 1.0 wrote none
 
     @classmethod
     def at(cls, sequence: int, offset: int, record_value: bytes) -> Self:
-        return cls(sequence=sequence, offset=offset, sha256=digest(record_value))
+        cause = Cause.of(decode_decision(record_value))
+        return cls(sequence=sequence, offset=offset, sha256=digest(record_value), cause=cause)
 
 
 class Manifest(BaseModel, frozen=True):
@@ -55,7 +77,7 @@ def unpack(packed: bytes, manifest: Manifest, *, remember_commands: bool = True)
         raise BadSnapshot("its checksum does not match")
     try:
         with io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(packed))) as lines:
-            ledger = snapshot.load(map(from_json, lines), remember_commands=remember_commands)
+            ledger = snapshot.load(map(msgspec.json.decode, lines), remember_commands=remember_commands)
     except Exception as error:  # whatever is wrong with it, the log can stand in
         raise BadSnapshot(f"it does not load: {error!r}") from error
     if ledger.sequence != manifest.anchor.sequence or not ledger.whole:

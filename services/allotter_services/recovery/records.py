@@ -1,7 +1,7 @@
 """Records as aiokafka's compiled reader makes them. The name patched here is private to aiokafka, which is pinned."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from aiokafka.consumer.fetcher import PartitionRecords
 
@@ -11,9 +11,17 @@ class Record(Protocol):
 
     offset: int
     timestamp: int
+    timestamp_type: int
     key: bytes | None
     value: bytes | None
     headers: Sequence[tuple[str, bytes | None]]
+
+
+class Stored(NamedTuple):
+    """As much of a record as a decision needs."""
+
+    offset: int
+    value: bytes | None
 
 
 def skip_record_copies() -> None:

@@ -1,9 +1,10 @@
 """Finds the newest snapshot that is whole and belongs to the pool's present log."""
 
-import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from aiokafka import ConsumerRecord
 
@@ -11,28 +12,30 @@ from allotter import kafka
 from allotter.envelope import decode_decision
 from allotter.errors import NoSuchPool
 from allotter.settings import Settings
-from allotter_services.ledger.ledger import Ledger
 from allotter_services.ledger.snapshot import FORMAT
 from allotter_services.recovery import store
 from allotter_services.recovery.errors import BadSnapshot, LogLost
-from allotter_services.recovery.packing import Anchor, Manifest, digest, unpack, unpacked_size
+from allotter_services.recovery.packing import Anchor, Manifest, digest, unpacked_size
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+# Takes a packed ledger, or raises BadSnapshot.
+Load = Callable[[bytes, Manifest], Awaitable[T]]
+
 
 @dataclass(frozen=True, slots=True)
-class Restored:
-    """`offset` is where to read on in the decisions topic. `size` is the snapshot's, in bytes before compression."""
+class Start(Generic[T]):
+    """`offset` is where to read on in the decisions topic. The rest is of the snapshot, if there is one."""
 
-    ledger: Ledger
     offset: int
-    size: int = 0
+    loaded: T | None = None
+    anchor: Anchor | None = None
+    size: int = 0  # in bytes, before compression
 
 
-async def restore(
-    settings: Settings, pool: str | None = None, *, remember_commands: bool = True, at_most: int | None = None
-) -> Restored:
-    """The newest good snapshot that ends at or before the decision `at_most`, or else an empty ledger."""
+async def find_start(settings: Settings, pool: str | None, load: Load[T]) -> Start[T]:
+    """Load the newest good snapshot, or else start from the first decision."""
     topics = settings.topics(pool)
     async with kafka.open_reader(settings, topics.decisions) as decisions:
         with suppress(NoSuchPool):  # the snapshots topic is safe to lose
@@ -41,41 +44,40 @@ async def restore(
                 aclosing(store.newest_first(snapshots)) as manifests,
             ):
                 async for manifest in manifests:
-                    if at_most is not None and manifest.anchor.sequence > at_most:
-                        continue
                     try:
-                        return await _load(manifest, snapshots, decisions, remember_commands)
+                        return await _load(manifest, snapshots, decisions, load)
                     except BadSnapshot as fault:
                         fields = {"pool": topics.pool, "sequence": manifest.anchor.sequence}
                         log.warning("refused a snapshot: %s", fault, extra=fields)
         offset = await _resume_at(decisions, offset=0, sequence=1)
     if offset is None:
         raise LogLost(f"retention has removed the first decisions of {topics.decisions}, and no snapshot covers them")
-    return Restored(Ledger(remember_commands=remember_commands), offset)
+    return Start(offset)
 
 
 async def _load(
-    manifest: Manifest, snapshots: kafka.TopicReader, decisions: kafka.TopicReader, remember_commands: bool
-) -> Restored:
+    manifest: Manifest, snapshots: kafka.TopicReader, decisions: kafka.TopicReader, load: Load[T]
+) -> Start[T]:
     if manifest.format != FORMAT:
         raise BadSnapshot(f"its format is {manifest.format}, and this version reads {FORMAT}")
-    offset = await _offset_after(manifest.anchor, decisions)
-    packed = await store.read(snapshots, manifest)
-    ledger = await asyncio.to_thread(unpack, packed, manifest, remember_commands=remember_commands)
-    return Restored(ledger, offset, unpacked_size(packed))
-
-
-async def _offset_after(anchor: Anchor, decisions: kafka.TopicReader) -> int:
-    if anchor.offset >= await decisions.end():
-        raise BadSnapshot("it is beyond the end of the log")
-    if anchor.offset >= await decisions.beginning():
-        record = await _first_from(decisions, anchor.offset)
-        if record is None or record.offset != anchor.offset or digest(record.value or b"") != anchor.sha256:
-            raise BadSnapshot("it is of another log of the same name")
+    anchor = await _in_log(manifest.anchor, decisions)
     offset = await _resume_at(decisions, anchor.offset + 1, anchor.sequence + 1)
     if offset is None:
         raise BadSnapshot("retention has removed decisions that follow it")
-    return offset
+    packed = await store.read(snapshots, manifest)
+    return Start(offset, await load(packed, manifest), anchor, unpacked_size(packed))
+
+
+async def _in_log(anchor: Anchor, decisions: kafka.TopicReader) -> Anchor:
+    """The anchor as the log has it, or as it is if the log no longer reaches back to it."""
+    if anchor.offset >= await decisions.end():
+        raise BadSnapshot("it is beyond the end of the log")
+    if anchor.offset < await decisions.beginning():
+        return anchor
+    record = await _first_from(decisions, anchor.offset)
+    if record is None or record.offset != anchor.offset or digest(record.value or b"") != anchor.sha256:
+        raise BadSnapshot("it is of another log of the same name")
+    return Anchor.at(anchor.sequence, anchor.offset, record.value)
 
 
 async def _resume_at(decisions: kafka.TopicReader, offset: int, sequence: int) -> int | None:

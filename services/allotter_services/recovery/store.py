@@ -8,8 +8,9 @@ from aiokafka.admin import RecordsToDelete
 from pydantic import ValidationError
 
 from allotter import kafka
-from allotter.kafka.connections import BATCH_BYTES, OUTAGE_SECONDS, new_admin
+from allotter.kafka.connections import OUTAGE_SECONDS, new_admin
 from allotter.kafka.pools import require_topic
+from allotter.kafka.producing import BATCH_BYTES
 from allotter.settings import Settings
 from allotter_services.ledger.snapshot import FORMAT
 from allotter_services.recovery.errors import BadSnapshot
@@ -17,7 +18,6 @@ from allotter_services.recovery.packing import Anchor, Manifest, digest
 
 log = logging.getLogger(__name__)
 
-CHUNK_BYTES = BATCH_BYTES
 KEPT = 2  # the newest, and one to fall back to
 _CHUNK, _MANIFEST = b"chunk", b"manifest"
 _SEARCH_STEP = 4
@@ -56,13 +56,14 @@ async def write(settings: Settings, packed: bytes, anchor: Anchor) -> None:
     topic = settings.topics().snapshots
     async with kafka.started(new_admin(settings), settings) as admin:
         await require_topic(settings, topic, admin.list_topics)
-    async with kafka.started(kafka.new_producer(settings), settings) as producer:
+    async with kafka.started(kafka.new_producer(settings, topic), settings) as producer:
 
         async def append(key: bytes, value: bytes) -> int:
             async with kafka.answered(settings, OUTAGE_SECONDS):
                 return int((await producer.send_and_wait(topic, value, key, partition=0)).offset)
 
-        chunks = [await append(_CHUNK, packed[at : at + CHUNK_BYTES]) for at in range(0, len(packed), CHUNK_BYTES)]
+        size = min(BATCH_BYTES, producer.record_bytes)
+        chunks = [await append(_CHUNK, packed[at : at + size]) for at in range(0, len(packed), size)]
         manifest = Manifest(format=FORMAT, anchor=anchor, chunks=chunks, sha256=digest(packed))
         await append(_MANIFEST, manifest.model_dump_json().encode())
 

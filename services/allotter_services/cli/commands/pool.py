@@ -1,33 +1,40 @@
-"""`allotter pool create` and `allotter pool list`."""
+"""`allotter pool create`, `list` and `delete`."""
 
 import asyncio
+import sys
 from typing import Annotated
 
 import typer
 
-from allotter_services.cli.options import AsJson, Kafka, settings_from
-from allotter_services.cli.terminal import err, print_json
+from allotter.errors import AllotterError, Unreachable
+from allotter.settings import Settings
+from allotter_services.cli.options import AsJson, Kafka, Redis, settings_from
+from allotter_services.cli.terminal import note, print_json
 
 app = typer.Typer()
-pools = typer.Typer(help="Create and list pools.", no_args_is_help=True)
+pools = typer.Typer(help="Create, list and delete pools.", no_args_is_help=True)
 app.add_typer(pools, name="pool")
 
 
 @pools.command()
 def create(
     name: Annotated[str | None, typer.Argument(help="Default: ALLOTTER_POOL, or 'default'.")] = None,
-    replication_factor: Annotated[int | None, typer.Option(help="Copies of each topic. Default: 1.")] = None,
-    min_insync_replicas: Annotated[int | None, typer.Option(help="Copies that a write needs. Default: 1.")] = None,
+    replication_factor: Annotated[
+        int | None, typer.Option(help="Copies of each topic. Default: 3, or as many as there are brokers.")
+    ] = None,
+    min_insync_replicas: Annotated[
+        int | None, typer.Option(help="Copies that a write needs. Default: 2 if there are 3 or more, else 1.")
+    ] = None,
     kafka: Kafka = None,
 ) -> None:
-    """Create a pool's topics. Running services pick it up."""
+    """Create a pool's topics, or correct their settings. Running services pick it up."""
     from allotter.kafka import create_pool
 
     settings = settings_from(
         kafka=kafka, pool=name, replication_factor=replication_factor, min_insync_replicas=min_insync_replicas
     )
-    created = asyncio.run(create_pool(settings))
-    err.print(f"Created the pool {settings.pool}." if created else f"The pool {settings.pool} already exists.")
+    created = asyncio.run(create_pool(settings, report=note))
+    note(f"Created the pool {settings.pool}." if created else f"The pool {settings.pool} already exists.")
 
 
 @pools.command(name="list")
@@ -40,3 +47,38 @@ def list_(as_json: AsJson = False, kafka: Kafka = None) -> None:
         print_json({"pools": names})
     elif names:
         print(*names, sep="\n")
+
+
+@pools.command()
+def delete(
+    name: Annotated[str, typer.Argument(help="The pool.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    kafka: Kafka = None,
+    redis: Redis = None,
+) -> None:
+    """Delete a pool, with its allocations and its whole history. It asks first."""
+    from allotter.kafka.pools import delete_pool, existing_topics
+
+    settings = settings_from(kafka=kafka, redis=redis, pool=name)
+    topics = asyncio.run(existing_topics(settings))
+    if not yes:
+        note(f"This deletes {', '.join(topics)} from Kafka at {settings.kafka}, and cannot be undone.")
+        print(f"Delete the pool {name}? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise AllotterError("nothing was deleted; answer yes, or pass --yes")
+    asyncio.run(delete_pool(settings))
+    note(f"Deleted the pool {name}.")
+    try:
+        asyncio.run(_delete_views(settings))
+    except Unreachable as error:
+        note(f"Its views, if it had any, are still in Redis: {error}")
+
+
+async def _delete_views(settings: Settings) -> None:
+    from allotter_services.views.connection import answered, connect
+    from allotter_services.views.keys import Keys
+
+    keys = Keys.of(settings.topic_prefix, settings.pool)
+    async with connect(settings) as client:
+        with answered(client):
+            await client.unlink(keys.writer, *keys.of_view(), *keys.draft.of_view())

@@ -1,0 +1,18 @@
+"""What one turn of deciding gives."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Batch:
+    """The decisions on whole commands, and how the pool stands after them."""
+
+    oldest: int = 0  # when the first of the commands was appended, in milliseconds
+    values: list[bytes] = field(default_factory=list)
+    types: Counter[str] = field(default_factory=Counter)
+    commands: int = 0
+    next_offset: int = 0
+    failed_at: int | None = None  # the offset of a command that raised
+    next_due: int | None = None
+    record_bytes: int = 0  # as the pool's policy has it

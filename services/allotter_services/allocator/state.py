@@ -1,0 +1,86 @@
+"""All that is done with a pool's ledger. It lives in a process of its own, and touches no server."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+from allotter.decisions import Decision
+from allotter_services.allocator.batches import Batch
+from allotter_services.allocator.deciding import Command, Decider
+from allotter_services.allocator.forking import call_in_fork
+from allotter_services.allocator.newer import require_understood
+from allotter_services.allocator.sizes import Sizes
+from allotter_services.ledger.describe import pool_row
+from allotter_services.ledger.ledger import Ledger
+from allotter_services.recovery.commands import whole_commands
+from allotter_services.recovery.packing import Cause, Manifest, pack, unpack
+from allotter_services.recovery.records import Stored
+from allotter_services.rules.engine import VERSION, Engine
+
+# A gauge's name, its labels after the pool, and its value.
+Reading = tuple[str, list[str], float]
+
+
+class PoolState:
+    def __init__(self, pool: str) -> None:
+        self._pool = pool
+        self._ledger = Ledger()
+        self._unfinished: list[Decision] = []  # what has been read of a command that has not ended
+        self._decider: Decider | None = None
+        self._packing: Future[bytes] | None = None
+
+    def load(self, packed: bytes, manifest: Manifest) -> Cause:
+        """Returns as much as a ledger knows of its last command."""
+        self._ledger = unpack(packed, manifest)
+        return Cause(offset=self._ledger.offset, time=self._ledger.time)
+
+    def apply(self, values: list[tuple[int, bytes]]) -> tuple[int, bytes] | None:
+        """Take records of decisions, as offsets and values. Returns the last that ends a command."""
+        ledger, last = self._ledger, None
+        for decisions, record in whole_commands([Stored(*it) for it in values], ledger, self._unfinished):
+            for decision in decisions:
+                if decision["engine"] != VERSION:
+                    require_understood(decision)
+                ledger.apply(decision)
+            last = record.offset, record.value or b""
+        ledger.take_touched()  # a standby has no use for them, and hosts come and go
+        return last
+
+    def start_deciding(self, poison: int | None, sizes: Sizes) -> Batch:
+        self._decider = Decider(Engine(self._pool, self._ledger), self._unfinished, poison)
+        self._unfinished = []
+        return self.decide([], sizes)
+
+    def decide(self, commands: list[Command], sizes: Sizes) -> Batch:
+        assert self._decider
+        batch = self._decider.decide(commands, sizes)
+        batch.next_due = self._decider.engine.next_due()
+        batch.record_bytes = self._ledger.policy.record_bytes
+        return batch
+
+    def stop_deciding(self) -> None:
+        self._decider = None
+
+    def start_packing(self) -> None:
+        self._packing = None  # so that a fork that fails leaves no earlier result
+        self._packing = call_in_fork(lambda: pack(self._ledger))
+
+    def packed(self) -> bytes | None:
+        """The ledger as it was at `start_packing`, once that is done."""
+        assert self._packing
+        if not self._packing.done():
+            return None
+        packing, self._packing = self._packing, None
+        return packing.result()
+
+    def readings(self) -> list[Reading]:
+        return list(_readings(self._ledger))
+
+
+def _readings(ledger: Ledger) -> Iterator[Reading]:
+    yield "sequence", [], ledger.sequence
+    yield "waiting_requests", [], len(ledger.waiting)
+    yield "allocations", [], len(ledger.allocations)
+    yield "hosts", [], len(ledger.hosts)
+    for name, figures in pool_row(ledger)["resources"].items():
+        yield "capacity", [name], figures["total"]
+        yield "used", [name], figures["used"]
