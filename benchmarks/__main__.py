@@ -9,7 +9,7 @@ from pathlib import Path
 
 from allotter.errors import AllotterError
 from allotter_services.allocator.tuning import tune_process
-from allotter_services.rules.engine import Engine
+from allotter_services.codec.engine import warm_up
 from benchmarks.measures import MEASURES
 from benchmarks.report import Report
 from benchmarks.run import Run, say
@@ -59,7 +59,7 @@ def main() -> int:
     with Run(arguments.openb, arguments.quick) as run:
         report = Report(run.trace.description, run.quick)
         print("loading the kernels", file=sys.stderr)
-        Engine("benchmark").warm_up()
+        warm_up()
         tune_process()  # so that garbage is collected here as it is in an allocator
         for name in arguments.names or MEASURES:
             take(name, run, report)

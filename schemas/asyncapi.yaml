@@ -291,6 +291,13 @@ channels:
           location: $message.payload#/causeid
         payload:
           $ref: ./reservation.deleted.schema.json
+      timer.postponed:
+        name: allotter.timer.postponed
+        summary: Deciding a deadline of this host or allocation made the allocator fail. It is tried again at `until`.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./timer.postponed.schema.json
       request.explained:
         name: allotter.request.explained
         summary: '`place` counts from 1 among the `waiting` requests of its queue. `holds` names the hosts kept

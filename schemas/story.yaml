@@ -34,6 +34,8 @@
 - {type: allotter.host.drain, data: {name: n1, deadline: 10m}}
 - {type: allotter.host.resume, data: {name: n1}}
 
+- {type: allotter.clock.tick, id: "fails:job-1", time: 2026-01-01T01:00:00Z, data: {}}
+
 - {type: allotter.allocation.release, data: {name: job-1}}
 - {type: allotter.inventory.remove, data: {name: n2}}
 - {type: allotter.allocation.request, data: {name: typo, queue: batch, resources: {gpus_memory: 4Gi}}}

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from allotter.commands import Tick
 from allotter.decisions import IGNORED, REJECTED, Decision
 from allotter.envelope import Envelope
-from allotter_services.ledger.ledger import Ledger
-from allotter_services.rules.engine import Engine
+from allotter_services.codec.engine import Engine
+from allotter_services.core.state.ledger import Ledger
 from benchmarks.harness.commands import SOURCE, Command
 from benchmarks.run import confirm
 

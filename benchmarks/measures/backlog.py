@@ -56,4 +56,6 @@ def _unrelated_request(pool: Contention, chance: random.Random) -> Cost:
 def _wait_for_holds(pool: Contention) -> None:
     pool.let_pass(pool.ledger.policy.hold_after)
     pool.top_up()
-    confirm(any(not room.preempting for room in pool.ledger.rooms.values()), "requests that have waited hold room")
+    confirm(
+        any(not room.is_nomination for room in pool.ledger.earmarks.values()), "requests that have waited hold room"
+    )

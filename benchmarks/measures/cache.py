@@ -7,6 +7,7 @@ from multiprocessing import get_context
 import psutil
 
 from allotter.decisions import GRANTED
+from allotter_services.codec.engine import warm_up
 from benchmarks.harness.commands import eight_gpu_hosts, release, unique_request
 from benchmarks.harness.core import Core
 from benchmarks.report import Row
@@ -30,7 +31,7 @@ def measure(run: Run) -> Iterator[Row]:
 def resident_sizes(hosts: int, shapes: int) -> list[int]:
     """At the start and after each step. Nothing stays live and no command is remembered, so only caches can grow."""
     core, process = Core(*eight_gpu_hosts(hosts), remember_commands=False), psutil.Process()
-    core.engine.warm_up()
+    warm_up()
     sizes = [process.memory_info().rss]
     for start in range(0, shapes, _STEP):
         numbers = range(start, start + _STEP)

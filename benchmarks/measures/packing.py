@@ -12,7 +12,7 @@ from statistics import mean
 
 from allotter.decisions import DENIED, GRANTED
 from allotter.errors import AllotterError
-from allotter_services.ledger.audit import audit
+from allotter_services.core.state.audit import audit
 from benchmarks.harness.chart import dot_chart
 from benchmarks.harness.commands import Command, configure, request
 from benchmarks.harness.core import Core

@@ -229,6 +229,13 @@ class ReservationDeleted(Named):
     role: str
 
 
+class TimerPostponed(Named):
+    """Deciding a deadline of this host or allocation made the allocator fail. It is tried again at `until`."""
+
+    timer: Literal["silence", "allocation", "max_wait"]
+    until: str
+
+
 class Explained(Named):
     """`place` counts from 1 among the `waiting` requests of its queue. `holds` names the hosts kept for it."""
 
@@ -280,6 +287,7 @@ HOST_RESUMED = "allotter.host.resumed"
 HOST_SILENT = "allotter.host.silent"
 RESERVATION_CREATED = "allotter.reservation.created"
 RESERVATION_DELETED = "allotter.reservation.deleted"
+TIMER_POSTPONED = "allotter.timer.postponed"
 EXPLAINED = "allotter.request.explained"
 PREVIEWED = "allotter.request.previewed"
 REJECTED = "allotter.command.rejected"
@@ -305,6 +313,7 @@ DATA: dict[str, type] = {
     HOST_SILENT: Named,
     RESERVATION_CREATED: ReservationCreated,
     RESERVATION_DELETED: ReservationDeleted,
+    TIMER_POSTPONED: TimerPostponed,
     EXPLAINED: Explained,
     PREVIEWED: Previewed,
     REJECTED: Refused,

@@ -3,6 +3,7 @@
 While the file that HOLD names exists, no transaction commits. A command whose name starts with "poison" makes the core
 raise, once it has changed the ledger. One whose name starts with "slow" holds the interpreter's lock for as long
 as the file that SLOW names exists. KNOWS names one more type of decision, of no effect, as a later version might.
+A host whose name starts with "poison" makes the core raise when it falls silent.
 """
 
 import asyncio
@@ -15,6 +16,8 @@ from allotter.decisions import GRANTED, IGNORED
 from allotter.envelope import decode_decision, encode
 from allotter_services.allocator import deciding
 from allotter_services.cli.main import main
+from allotter_services.core.handlers import deadlines
+from allotter_services.core.handlers.hosts import change_host
 from allotter_services.recovery import commands
 
 commit = AIOKafkaProducer.commit_transaction
@@ -37,6 +40,12 @@ def faulty_encode(decision):
     return encode(decision)
 
 
+def faulty_change_host(recorder, name, event, is_reply):
+    if name.startswith("poison"):
+        raise ZeroDivisionError("a fault in a timer")
+    change_host(recorder, name, event, is_reply)
+
+
 def knowing_decode(value):
     decision = decode_decision(value)
     return decision | {"type": IGNORED} if decision["type"] == os.environ.get("KNOWS") else decision
@@ -46,4 +55,5 @@ if __name__ == "__main__":
     AIOKafkaProducer.commit_transaction = held_commit
     deciding.encode = faulty_encode
     commands.decode_decision = knowing_decode
+    deadlines.change_host = faulty_change_host
     main()

@@ -1,10 +1,10 @@
 """Writes a pool's decisions and snapshots with no allocator, so that a test can choose where the log ends."""
 
 from allotter.envelope import encode, read_record
+from allotter_services.codec.engine import Engine
 from allotter_services.recovery import store
 from allotter_services.recovery.follower import following
 from allotter_services.recovery.packing import Anchor, pack
-from allotter_services.rules.engine import Engine
 from tests.support.pools import run_apart
 
 

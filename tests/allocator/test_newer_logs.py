@@ -2,8 +2,9 @@
 
 import pytest
 
-from allotter_services.ledger.errors import TooOld
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec.errors import TooOld
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.state.ledger import Ledger
 from tests.allocator.driving import Pool, command, host, kind_of, request
 from tests.allocator.logs import Scribe
 from tests.support.waiting import wait_until
@@ -22,9 +23,9 @@ def decisions(pool):
 
 def test_the_ledger_refuses_a_type_that_it_does_not_know(decisions):
     ledger = Ledger()
-    ledger.apply(decisions[0])
+    apply_decision(ledger, decisions[0])
     with pytest.raises(TooOld, match=TOO_OLD):
-        ledger.apply(decisions[1])
+        apply_decision(ledger, decisions[1])
 
 
 @pytest.mark.parametrize("arguments", [["audit", "--no-views"], ["replay", "--verify"]], ids=" ".join)

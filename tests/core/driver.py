@@ -2,10 +2,12 @@
 
 from allotter.envelope import decode_decision, encode, read_record
 from allotter.times import format_time, parse_duration, parse_time
-from allotter_services.ledger import describe, snapshot
-from allotter_services.ledger.audit import audit, audit_decision
-from allotter_services.ledger.ledger import Ledger
-from allotter_services.rules.engine import Engine
+from allotter_services.codec import checkpoints, rows
+from allotter_services.codec.audit import audit_decision
+from allotter_services.codec.engine import Engine
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.state.audit import audit
+from allotter_services.core.state.ledger import Ledger
 
 START = parse_time("2026-01-01T00:00:00Z")
 
@@ -20,7 +22,7 @@ def through_json(value):
 
 
 def copy_of(ledger):
-    return snapshot.load(map(through_json, snapshot.dump(ledger)))
+    return checkpoints.load(map(through_json, checkpoints.dump(ledger)))
 
 
 class Decided:
@@ -95,7 +97,7 @@ class Pool:
         for place, event in enumerate(events):
             assert audit_decision(self.ledger, event) == []
             self.inspect(events[place:])
-            self.ledger.apply(event)
+            apply_decision(self.ledger, event)
         self.log += events
         self.audit()
         answer = Answer(events)
@@ -194,8 +196,8 @@ class Pool:
         return self.send("request.dry_run", {"name": name, "resources": resources, **fields})
 
     def total(self, resource):
-        return describe.pool_row(self.ledger)["resources"][resource]["total"]
+        return rows.pool_row(self.ledger)["resources"][resource]["total"]
 
     def queues(self, field):
         """One field of every queue, such as its effective guarantee."""
-        return {row["name"]: row[field] for row in describe.queue_rows(self.ledger)}
+        return {row["name"]: row[field] for row in rows.queue_rows(self.ledger)}

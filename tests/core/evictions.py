@@ -4,9 +4,14 @@ from itertools import takewhile
 
 from allotter import decisions
 from allotter.times import parse_time
-from allotter_services.ledger.claims import read_members
-from allotter_services.rules.placing import Placement, place_now, place_with
-from allotter_services.rules.pool import Pool
+from allotter_services.codec.reading import read_event
+from allotter_services.core.model.claims import read_members
+from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.scheduler.placing import place_now, place_with
+from allotter_services.core.scheduler.plans import Plan
+from allotter_services.core.scheduler.pool import Pool
+from allotter_services.core.state.apply import apply
+from allotter_services.core.state.recorder import Recorder
 from tests.core.driver import copy_of
 
 
@@ -39,18 +44,18 @@ def check_preemption(ledger, now, data, victims):
 def _check_rights(ledger, data, victims):
     request = ledger.requests.read(data["request"]) if "request" in data else ledger.waiting[data["name"]].request
     own = ledger.queues[data["queue"]]
-    victims = [victim for victim in victims if not victim.has_notice("preempted")]  # those were to leave anyway
+    victims = [victim for victim in victims if not victim.notice("preempted")]  # those were to leave anyway
     assert all(victim.request.preemptible for victim in victims)
     assert all(victim.request.priority < request.priority for victim in victims if victim.queue == own.path)
     outsiders = [victim for victim in victims if victim.queue != own.path]
     if not outsiders:
         return
-    charge = ledger.tariff.charge(read_members(data["members"], ledger.types))
+    charge = ledger.charger.charge(read_members(data["members"], ledger.types))
     sponsor = [queue for queue in own.lineage if queue.guarantee][-1]
     assert charge.keys() & sponsor.guarantee.keys()
     for name, promised in sponsor.guarantee.items():
         assert sponsor.used.get(name, 0) + charge.get(name, 0) <= promised, f"it passes its guarantee of {name}"
-    leaving = [it for it in ledger.allocations.values() if it.has_notice("preempted")]
+    leaving = [it for it in ledger.allocations.values() if it.notice("preempted")]
     for queue in {queue for victim in outsiders for queue in ledger.queues[victim.queue].lineage} - set(own.lineage):
         for name, promised in queue.guarantee.items():
             staying = queue.used.get(name, 0) - _charged(ledger, queue, name, leaving)
@@ -66,7 +71,7 @@ def _place_without_borrowing(pool, waiter):
     """The rules do not try borrowing held room together with evicting."""
     placer = pool.matcher.present()
     with placer.view.trial():
-        if room := pool.ledger.rooms.get(waiter.name):
+        if room := pool.ledger.earmarks.get(waiter.name):
             placer.view.lift(room)
         return place_with(pool, placer, waiter)
 
@@ -76,8 +81,8 @@ def _fits_without(ledger, now, data, victims, place):
     trial, name = copy_of(ledger), data["name"]
     trial.time = now
     if name not in trial.waiting:
-        trial.record(trial.sequence, decisions.QUEUED, data | {"reason": {}})
-    for other in [*victims, *(it for it in trial.waiting if it != name and it not in trial.rooms)]:
-        trial.record(trial.sequence, decisions.RELEASED, {"name": other})
-    outcome = place(Pool("trial", trial), trial.waiting[name])
-    return isinstance(outcome, Placement) and outcome.alternative <= data.get("alternative", 0)
+        apply(trial, read_event(trial, decisions.QUEUED, data | {"reason": {"code": ""}}))
+    for other in [*victims, *(it for it in trial.waiting if it != name and it not in trial.earmarks)]:
+        apply(trial, read_event(trial, decisions.RELEASED, {"name": other}))
+    outcome = place(Pool(Recorder(trial), Matcher(trial)), trial.waiting[name])
+    return isinstance(outcome, Plan) and outcome.alternative <= data.get("alternative", 0)

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from allotter_services.ledger.describe import host_row
+from allotter_services.codec.rows import host_row
 from tests.core.samples import FUNCTIONS, HOSTS, ROLES, TYPES, Samples
 
 LEAVES = ["default", "lab.a", "lab.b", "prod"]
@@ -77,7 +77,7 @@ class Story(Samples):
         return "allocation.release", {"name": self._known_name(ledger)} | self.some(0.05, if_id="7")
 
     def _renew(self, ledger):
-        leased = [it.name for it in ledger.allocations.values() if it.lease_until]
+        leased = [it.name for it in ledger.allocations.values() if it.grant.lease_until]
         return "allocation.renew", {"name": self.choice(leased) if leased else self._known_name(ledger)}
 
     def _tick(self, _):

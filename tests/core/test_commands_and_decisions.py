@@ -2,8 +2,8 @@
 
 import pytest
 
-from allotter_services.ledger import snapshot
-from allotter_services.ledger.duplicates import RecentCommands, command_key
+from allotter_services.codec import checkpoints
+from allotter_services.core.state.duplicates import RecentCommands, command_key
 from tests.core.driver import Pool, at
 
 
@@ -13,7 +13,7 @@ def pool():
 
 
 def state_of(ledger):
-    return [row for row in snapshot.dump(ledger) if not row.keys() & {"commands", "position"}]
+    return [row for row in checkpoints.dump(ledger) if not row.keys() & {"commands", "position"}]
 
 
 def test_a_decision_says_what_it_is_about_and_what_caused_it(pool):

@@ -49,8 +49,15 @@ def test_the_core_decides_the_same_as_python():
 
 def test_a_build_serves_a_copy_of_its_sources_until_one_is_edited(tmp_path):
     copy = Path(shutil.copytree(native.SERVICES, tmp_path / "allotter_services"))
-    (copy / "rules/.#engine.py").symlink_to("an editor's lock")
+    (copy / "core/.#engine.py").symlink_to("an editor's lock")
     assert printed("native.SERVICES, native.is_in_use()", PYTHONPATH=str(tmp_path)) == [f"{copy} True"]
-    with (copy / "rules/engine.py").open("a") as source:
+    with (copy / "core/engine.py").open("a") as source:
         source.write("# edited\n")
     assert printed("native.is_in_use()", PYTHONPATH=str(tmp_path)) == ["False"]
+
+
+@pytest.mark.parametrize("damage", [lambda file: file.write_bytes(file.read_bytes()[:5000]), Path.unlink])
+def test_a_damaged_build_is_ignored_and_counts_as_not_built(tmp_path, damage):
+    copy = Path(shutil.copytree(native.SERVICES, tmp_path / "allotter_services"))
+    damage(max(copy.glob("native/builds/**/*.so"), key=lambda file: file.stat().st_size))
+    assert printed("native.is_in_use(), native.is_built()", PYTHONPATH=str(tmp_path)) == ["False False"]

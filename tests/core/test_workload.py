@@ -1,4 +1,4 @@
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.core.state.ledger import Ledger
 
 LESSON = 16_384
 

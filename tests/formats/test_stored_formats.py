@@ -7,12 +7,14 @@ import pytest
 
 from allotter.envelope import decode_decision, encode
 from allotter.files import read_entries, read_envelopes
+from allotter_services.codec import rows
+from allotter_services.codec.engine import Engine
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.engine import VERSION
+from allotter_services.core.state.audit import audit
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.checker import check_log
-from allotter_services.ledger import describe
-from allotter_services.ledger.audit import audit
-from allotter_services.ledger.ledger import Ledger
 from allotter_services.recovery.packing import Manifest, unpack
-from allotter_services.rules.engine import VERSION, Engine
 
 
 @pytest.fixture(params=["1"])
@@ -36,17 +38,16 @@ def snapshot_in(folder):
 
 def applied(ledger, decisions):
     for decision in decisions:
-        ledger.apply(decision)
+        apply_decision(ledger, decision)
     return ledger
 
 
 def holdings(ledger):
     return {
-        "resources": {
-            name: [row["total"], row["used"]] for name, row in describe.pool_row(ledger)["resources"].items()
-        },
-        "queues": {row["name"]: row["used"] for row in describe.queue_rows(ledger)},
-        **{part: list(getattr(ledger, part)) for part in ("hosts", "allocations", "waiting", "rooms", "reservations")},
+        "resources": {name: [row["total"], row["used"]] for name, row in rows.pool_row(ledger)["resources"].items()},
+        "queues": {row["name"]: row["used"] for row in rows.queue_rows(ledger)},
+        **{part: list(getattr(ledger, part)) for part in ("hosts", "allocations", "waiting", "reservations")},
+        "rooms": list(ledger.earmarks),
     }
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from allotter.envelope import Envelope
+from allotter_services.codec.engine import Engine
+from allotter_services.codec.rows import host_row, pool_row
 from allotter_services.gateway.tiles import tile_of
-from allotter_services.ledger.describe import host_row, pool_row
-from allotter_services.rules.engine import Engine
 
 FOUR_GPUS = {"resources": {"cpu": 32, "memory": "64Gi", "gpu": 4, "gpu_memory": "16Gi"}}
 

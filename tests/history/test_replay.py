@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import pytest
 
+from allotter_services.codec.engine import Engine
 from allotter_services.history import replay
-from allotter_services.rules.engine import Engine
 from tests.history.logs import THREE_JOBS_ON_TWO_GPUS, as_lines, command, decided, host, request, write
 from tests.support.cli import ALLOTTER, environment, json_lines, run_cli
 
@@ -71,9 +71,9 @@ def test_a_file_of_decisions_is_not_taken_for_commands(failure, decisions_file):
 def test_a_command_that_raises_is_refused_and_leaves_no_trace(monkeypatch, journal_bytes):
     decide = Engine.decide
 
-    def decide_then_raise(engine, envelope):
-        decisions = decide(engine, envelope)
-        if envelope.data["name"] == "poison":
+    def decide_then_raise(engine, envelope, failures):
+        decisions = decide(engine, envelope, failures)
+        if envelope.data["name"] == "poison" and not failures:
             raise RuntimeError("after the ledger has changed")
         return decisions
 

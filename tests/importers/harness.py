@@ -5,10 +5,10 @@ import itertools
 import json
 
 from allotter.envelope import Envelope
+from allotter_services.codec.engine import Engine
+from allotter_services.core.state.audit import audit
 from allotter_services.importers.conversion import Conversion
 from allotter_services.importers.sources import Source
-from allotter_services.ledger.audit import audit
-from allotter_services.rules.engine import Engine
 
 
 def imported(kind, *contents, host="h"):

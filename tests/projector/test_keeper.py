@@ -66,7 +66,7 @@ async def kept(log, end=None):
 
 async def test_every_kind_of_change_reaches_the_view(log):
     room = {"members": [{"host": "n1", "claims": []}], "alternative": 0, "victims": []}
-    notice = {"deadline": "2026-01-01T00:00:30Z", "reason": {"code": "drained", "message": "drained"}}
+    notice = {"deadline": "2026-01-01T00:00:30Z", "reason": {"code": "drained", "message": "drained", "provider": "n1"}}
     changes = [
         lambda: log.queue("job"),
         lambda: log.decide("room.kept", name="job", **room),
@@ -81,7 +81,7 @@ async def test_every_kind_of_change_reaches_the_view(log):
         lambda: log.reserve("second", "n1", "web", {"cpu": 2}),
         lambda: log.decide("reservation.deleted", name="first"),
         lambda: log.decide("inventory.removed", name="n1"),
-        lambda: log.decide("of.a.later.version"),
+        lambda: log.decide("command.ignored"),
     ]
     async with kept(log):
         for change in changes:

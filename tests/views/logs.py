@@ -7,7 +7,8 @@ from aiokafka import ConsumerRecord
 
 from allotter import kafka
 from allotter.envelope import decode_decision, encode
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.projector.fetching import Batch, Cursor
 from allotter_services.projector.replica import Replica
 from allotter_services.projector.writer import Writer
@@ -34,7 +35,7 @@ class Log:
         cause = {"causeid": sequence, "causesource": "/test", "causeoffset": sequence}
         event = {"id": sequence, "type": f"allotter.{kind}", "time": "2026-01-01T00:00:00Z", **cause}
         self.values.append(encode(event | {"reply": last, "causelast": last, "data": data}))
-        self.ledger.apply(decode_decision(self.values[-1]))
+        apply_decision(self.ledger, decode_decision(self.values[-1]))
 
     def host(self, name, reservations=()):
         gpus = [{"path": f"gpu{index}", "resources": {"gpu": 1}, "labels": {"model": "T4"}} for index in range(2)]

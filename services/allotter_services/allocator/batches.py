@@ -3,6 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from allotter_services.core.engine import Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Poison:
+    """A command that made the core raise, and what was being decided each time."""
+
+    offset: int = -1
+    failures: tuple[Failure, ...] = ()
+
 
 @dataclass(slots=True)
 class Batch:
@@ -13,6 +23,6 @@ class Batch:
     types: Counter[str] = field(default_factory=Counter)
     commands: int = 0
     next_offset: int = 0
-    failed_at: int | None = None  # the offset of a command that raised
+    poison: Poison | None = None  # of a command that raised
     next_due: int | None = None
     record_bytes: int = 0  # as the pool's policy has it

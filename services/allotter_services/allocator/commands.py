@@ -7,10 +7,10 @@ from allotter import kafka
 from allotter.envelope import decode_decision, read_record
 from allotter.settings import Settings
 from allotter_services.allocator.decision_log import DecisionLog
+from allotter_services.core.engine import VERSION
 from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.packing import Cause
 from allotter_services.recovery.stamps import Stamps
-from allotter_services.rules.engine import VERSION
 
 _OFFSETS_COMPARED = 2000
 

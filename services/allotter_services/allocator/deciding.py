@@ -6,10 +6,11 @@ from collections import deque
 
 from allotter.decisions import Decision
 from allotter.envelope import Headers, decode_decision, encode, read_record
-from allotter_services.allocator.batches import Batch
+from allotter_services.allocator.batches import Batch, Poison
 from allotter_services.allocator.sizes import Sizes, TooLarge
+from allotter_services.codec.engine import Engine
+from allotter_services.core.engine import MOST_FAILURES
 from allotter_services.recovery.errors import LogLost
-from allotter_services.rules.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -21,16 +22,16 @@ Command = tuple[bytes | None, Headers, int, int]
 
 
 class Decider:
-    """`recorded` is what the log already has of the next command. `poison` is the offset of one that raised before.
+    """`recorded` is what the log already has of the next command. `poison` is one that raised before.
 
     Once a command raises, no more are decided: the ledger may be part-changed, and must be dropped.
     """
 
-    def __init__(self, engine: Engine, recorded: list[Decision], poison: int | None) -> None:
+    def __init__(self, engine: Engine, recorded: list[Decision], poison: Poison) -> None:
         self.engine = engine
         self._recorded = recorded
         self._poison = poison
-        self._failed_at: int | None = None
+        self._failed: Poison | None = None
         self._waiting: deque[Command] = deque()
 
     def decide(self, commands: list[Command], sizes: Sizes) -> Batch:
@@ -40,11 +41,12 @@ class Decider:
         batch, before = Batch(waiting[0][3] if waiting else 0), len(waiting)
         values, most, next_offset = batch.values, sizes.record_bytes, 0
         deadline = time.monotonic() + _BATCH_SECONDS
-        while waiting and self._failed_at is None and time.monotonic() < deadline:
+        while waiting and self._failed is None and time.monotonic() < deadline:
             value, headers, offset, stamp = waiting[0]
+            failures = self._poison.failures if offset == self._poison.offset else ()
             try:
                 envelope = read_record(value, headers, offset, stamp)
-                decisions = self.engine.refuse(envelope) if offset == self._poison else self.engine.decide(envelope)
+                decisions = self.engine.decide(envelope, failures)
                 encoded = [encode(decision) for decision in decisions]
                 for index in range(len(encoded)):
                     if len(encoded[index]) > most:
@@ -52,17 +54,17 @@ class Decider:
             except TooLarge:
                 raise
             except Exception:
-                if offset == self._poison:
+                if len(failures) == MOST_FAILURES:
                     raise
                 log.exception("a command made the core raise", extra={"pool": self.engine.pool, "offset": offset})
-                self._failed_at = offset
+                self._failed = Poison(offset, (*failures, self.engine.failure))
                 break
             values += encoded
             for decision in decisions:
                 types.append(decision["type"])
             waiting.popleft()
             next_offset = offset + 1
-        batch.commands, batch.next_offset, batch.failed_at = before - len(waiting), next_offset, self._failed_at
+        batch.commands, batch.next_offset, batch.poison = before - len(waiting), next_offset, self._failed
         if self._recorded and batch.values:
             known = self._check_recorded(batch.values)
             del batch.values[:known], types[:known]

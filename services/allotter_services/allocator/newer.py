@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from allotter import decisions
 from allotter.commands import ConfigurePool
 from allotter.decisions import Decision
-from allotter_services.ledger.errors import TooOld
-from allotter_services.rules.engine import VERSION
+from allotter_services.codec.errors import TooOld
+from allotter_services.core.engine import VERSION
 
 _NO_EFFECT = (decisions.EXPLAINED, decisions.PREVIEWED, decisions.REJECTED, decisions.IGNORED)
 

@@ -17,14 +17,14 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from itertools import islice
 
-from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.producer.message_accumulator import Batch
 from aiokafka.record.default_records import DefaultRecordBatch
 
 from allotter import kafka
 from allotter.envelope import STRUCTURED_HEADERS
 from allotter.kafka.producing import BATCH_BYTES
 from allotter.settings import Settings
-from allotter_services.allocator.batches import Batch
+from allotter_services.allocator.batches import Batch, Poison
 from allotter_services.allocator.commands import open_commands
 from allotter_services.allocator.decision_log import DecisionLog
 from allotter_services.allocator.feeding import Feed
@@ -46,10 +46,10 @@ _HEADERS = list(STRUCTURED_HEADERS)
 
 
 class CoreRaised(Exception):
-    """The command at `offset` left the ledger part-changed. All before it is committed."""
+    """A command left the ledger part-changed. All before it is committed."""
 
-    def __init__(self, offset: int) -> None:
-        self.offset = offset
+    def __init__(self, poison: Poison) -> None:
+        self.poison = poison
 
 
 class Owner:
@@ -79,8 +79,8 @@ class Owner:
         self._uncommitted: list[Batch] = []
         self._committing: asyncio.Task[None] | None = None
 
-    async def serve(self, owns: Callable[[], bool], poison: int | None) -> None:
-        """Decide commands for as long as `owns()`, and reject the one at the offset `poison`."""
+    async def serve(self, owns: Callable[[], bool], poison: Poison) -> None:
+        """Decide commands for as long as `owns()`, setting aside whatever made `poison` raise."""
         settings, decided = self._settings, self._decided
         async with self._sole_writer(), OwnCommands(settings) as own:
             stamps = TickedStamps(settings, own, self._checks)
@@ -142,9 +142,9 @@ class Owner:
             if (batch := await feed.next_batch()).values:
                 self._uncommitted.append(batch)
             self._keep_committing()
-            if batch.failed_at is not None:
+            if batch.poison is not None:
                 await self._all_committed()
-                raise CoreRaised(batch.failed_at)
+                raise CoreRaised(batch.poison)
 
     def _keep_committing(self) -> None:
         """Raises if the last commit failed, so that nothing is written after it."""

@@ -13,8 +13,8 @@ from allotter_services.allocator.membership import Membership
 from allotter_services.allocator.metrics import PoolGauges, PoolStatus, Role
 from allotter_services.allocator.options import Options
 from allotter_services.allocator.worker import Worker
+from allotter_services.codec.engine import warm_up
 from allotter_services.operations.service import Service
-from allotter_services.rules.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _LAST_COMMIT_SECONDS = 3
 async def run_allocator(service: Service, settings: Settings, options: Options) -> None:
     async with kafka.started(kafka.new_consumer(settings), settings):
         pass  # an unreachable Kafka is reported before anything slow is done
-    await asyncio.to_thread(Engine(settings.pool).warm_up)  # each pool's process is forked with the kernels loaded
+    await asyncio.to_thread(warm_up)  # each pool's process is forked with the kernels loaded
     tuning.tune_process()
     allocator = Allocator(settings, options)
     REGISTRY.register(PoolGauges(allocator.statuses.values()))

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 
 from allotter.decisions import Decision
-from allotter_services.allocator.batches import Batch
+from allotter_services.allocator.batches import Batch, Poison
 from allotter_services.allocator.deciding import Command, Decider
 from allotter_services.allocator.forking import call_in_fork
 from allotter_services.allocator.newer import require_understood
 from allotter_services.allocator.sizes import Sizes
-from allotter_services.ledger.describe import pool_row
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec.engine import Engine
+from allotter_services.codec.reading import apply_decision
+from allotter_services.codec.rows import pool_row
+from allotter_services.core.engine import VERSION
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.commands import whole_commands
 from allotter_services.recovery.packing import Cause, Manifest, pack, unpack
 from allotter_services.recovery.records import Stored
-from allotter_services.rules.engine import VERSION, Engine
 
 # A gauge's name, its labels after the pool, and its value.
 Reading = tuple[str, list[str], float]
@@ -40,12 +42,11 @@ class PoolState:
             for decision in decisions:
                 if decision["engine"] != VERSION:
                     require_understood(decision)
-                ledger.apply(decision)
+                apply_decision(ledger, decision)
             last = record.offset, record.value or b""
-        ledger.take_touched()  # a standby has no use for them, and hosts come and go
         return last
 
-    def start_deciding(self, poison: int | None, sizes: Sizes) -> Batch:
+    def start_deciding(self, poison: Poison, sizes: Sizes) -> Batch:
         self._decider = Decider(Engine(self._pool, self._ledger), self._unfinished, poison)
         self._unfinished = []
         return self.decide([], sizes)

@@ -7,6 +7,7 @@ from allotter.errors import AllotterError, NoSuchPool
 from allotter.kafka.reading import Rewritten
 from allotter.settings import Settings
 from allotter_services.allocator import metrics
+from allotter_services.allocator.batches import Poison
 from allotter_services.allocator.decision_log import DecisionLog, recovering
 from allotter_services.allocator.membership import HEARTBEAT_SECONDS, Membership
 from allotter_services.allocator.metrics import PoolStatus, Role
@@ -15,7 +16,7 @@ from allotter_services.allocator.owner import CoreRaised, Owner
 from allotter_services.allocator.sizes import TooLarge
 from allotter_services.allocator.snapshotting import Snapshotter
 from allotter_services.allocator.topic_checks import CHECK_SECONDS, TopicChecks, UnsafeTopics, checking_topics
-from allotter_services.ledger.errors import TooOld
+from allotter_services.codec.errors import TooOld
 from allotter_services.recovery.errors import LogLost
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class Worker:
         self._options = options
         self._membership = membership
         self._status = status
-        self._poison: int | None = None
+        self._poison = Poison()
         self._stopping = False
         self._task = asyncio.create_task(self._run())
 
@@ -97,7 +98,7 @@ class Worker:
         elif isinstance(error, NoSuchPool):
             self._membership.accept(self._settings.pool)
         if isinstance(error, CoreRaised):
-            self._poison = error.offset
+            self._poison = error.poison
             cause, seconds = "core", 0.0
         elif isinstance(error, UnsafeTopics) and again:
             return CHECK_SECONDS  # looking costs little, and the operator waits for it

@@ -8,10 +8,10 @@ from itertools import islice
 from rich.progress import Progress
 
 from allotter.settings import Settings
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.checker import Checker, Fault
 from allotter_services.history.log import Log
 from allotter_services.history.pool_log import PoolLog
-from allotter_services.ledger.ledger import Ledger
 from allotter_services.views.comparison import differences
 from allotter_services.views.keys import Table
 from allotter_services.views.reader import Views

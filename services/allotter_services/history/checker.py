@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from allotter.decisions import IGNORED, REJECTED, Decision
 from allotter.envelope import Envelope
 from allotter.times import parse_time
+from allotter_services.codec.audit import audit_decision
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.state.audit import audit
+from allotter_services.core.state.duplicates import command_key
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.log import by_command
-from allotter_services.ledger.audit import audit, audit_decision
-from allotter_services.ledger.duplicates import command_key
-from allotter_services.ledger.ledger import Ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +98,7 @@ class Checker:
         messages: list[str] = []
         try:
             messages = audit_decision(self.ledger, decision) or _second_effect(self.ledger, decision)
-            self.ledger.apply(decision)
+            apply_decision(self.ledger, decision)
         except Exception as error:
             messages = messages or [f"it cannot be applied to the state before it: {error!r}"]
             self.knows_state = False

@@ -14,8 +14,9 @@ from allotter.decisions import DATA, Decision
 from allotter.envelope import Envelope
 from allotter.errors import AllotterError
 from allotter.times import parse_time
-from allotter_services.ledger.errors import unknown_type
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec.errors import unknown_type
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.state.ledger import Ledger
 
 _TEXTS = ("id", "source", "type", "subject", "time", "causeid", "causesource", "causeoffset", "engine")
 _ATTRIBUTES = dict.fromkeys(_TEXTS, str) | {"reply": bool, "causelast": bool, "data": dict}
@@ -64,7 +65,7 @@ def apply_recorded(ledger: Ledger, decision: Decision) -> None:
     if int(decision["id"]) != ledger.sequence + 1:
         raise AllotterError(f"decision {decision['id']} follows decision {ledger.sequence}; run `allotter audit`")
     try:
-        ledger.apply(decision)
+        apply_decision(ledger, decision)
     except Exception as error:
         raise AllotterError(f"decision {decision['id']} cannot be applied ({error!r}); run `allotter audit`") from error
 

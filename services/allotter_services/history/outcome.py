@@ -6,7 +6,7 @@ from typing import Any
 from allotter import decisions as kinds
 from allotter.decisions import Decision
 from allotter.times import to_seconds
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.core.state.ledger import Ledger
 
 COUNTS = ("granted", "denied", "withdrawn", "waiting", "preempted", "revoked", "rejected")
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 from allotter.decisions import Decision
 from allotter.errors import AllotterError
 from allotter.times import parse_time
+from allotter_services.codec import rows
+from allotter_services.core.model.claims import write_reservation
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.log import Log, apply_recorded
-from allotter_services.ledger import describe
-from allotter_services.ledger.claims import write_reservation
-from allotter_services.ledger.ledger import Ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +52,11 @@ def ledger_at(decisions: Iterable[Decision], moment: Moment) -> Ledger:
 
 def describe_state(ledger: Ledger) -> dict[str, Any]:
     """The rows that the views would have held."""
-    return describe.pool_row(ledger) | {
-        "queues": describe.queue_rows(ledger),
-        "hosts": [describe.host_row(ledger, host) for _, host in sorted(ledger.hosts.items())],
-        "allocations": [describe.allocation_row(held) for _, held in sorted(ledger.allocations.items())],
-        "waiting": [describe.waiting_row(ledger, waiter) for _, waiter in sorted(ledger.waiting.items())],
+    return rows.pool_row(ledger) | {
+        "queues": rows.queue_rows(ledger),
+        "hosts": [rows.host_row(ledger, host) for _, host in sorted(ledger.hosts.items())],
+        "allocations": [rows.allocation_row(held) for _, held in sorted(ledger.allocations.items())],
+        "waiting": [rows.waiting_row(ledger, waiter) for _, waiter in sorted(ledger.waiting.items())],
         "reservations": [write_reservation(reserved) for _, reserved in sorted(ledger.reservations.items())],
     }
 

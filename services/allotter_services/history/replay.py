@@ -7,13 +7,14 @@ from typing import Self
 
 import msgspec
 
-from allotter import limits
 from allotter.decisions import Decision
 from allotter.envelope import Envelope, decode_decision, encode
+from allotter_services.codec import checkpoints
+from allotter_services.codec.engine import Engine
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.engine import MOST_FAILURES, Failure
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.log import apply_recorded
-from allotter_services.ledger import snapshot
-from allotter_services.ledger.ledger import Ledger
-from allotter_services.rules.engine import Engine
 
 JOURNAL_BYTES = 256 * 2**20
 _IN_MEMORY_BYTES = 8 * 2**20
@@ -43,18 +44,21 @@ class Replay:
         self._journal.close()
 
     def decide(self, command: Envelope) -> list[Decision]:
-        self._engine = self._engine or Engine(self._pool, self.ledger)
-        try:
-            decisions = self._engine.decide(command)
-            records = _records(decisions)
-        except Exception:
-            logger.exception("deciding the command at offset %d failed, so it is rejected", command.offset)
-            self._restore()
-            self._engine = Engine(self._pool, self.ledger)
-            decisions = self._engine.refuse(command)
-            records = _records(decisions)
-        self._keep(records)
-        return decisions
+        failures: list[Failure] = []
+        while True:
+            engine = self._engine = self._engine or Engine(self._pool, self.ledger)
+            try:
+                decisions = engine.decide(command, failures)
+                records = _records(decisions, self.ledger.policy.record_bytes)
+            except Exception:
+                if len(failures) == MOST_FAILURES:
+                    raise
+                logger.exception("deciding the command at offset %d failed", command.offset)
+                failures.append(engine.failure)
+                self._restore()
+            else:
+                self._keep(records)
+                return decisions
 
     def accept(self, decisions: list[Decision]) -> None:
         """Let one command's recorded decisions stand, without deciding it."""
@@ -72,16 +76,17 @@ class Replay:
         for file in (self._snapshot, self._journal):
             file.seek(0)
             file.truncate()
-        for row in snapshot.dump(self.ledger):
+        for row in checkpoints.dump(self.ledger):
             self._snapshot.write(encode(row) + b"\n")
 
     def _restore(self) -> None:
+        self._engine = None
         has_snapshot = self._snapshot.tell() > 0
         self._snapshot.seek(0)
         self._journal.seek(0)
-        self.ledger = snapshot.load(map(msgspec.json.decode, self._snapshot)) if has_snapshot else Ledger()
+        self.ledger = checkpoints.load(map(msgspec.json.decode, self._snapshot)) if has_snapshot else Ledger()
         for line in self._journal:
-            self.ledger.apply(decode_decision(line))
+            apply_decision(self.ledger, decode_decision(line))
         self._take_snapshot()  # so that a run of such commands does not read the journal once for each
 
 
@@ -91,8 +96,8 @@ def replay(pool: str, commands: Iterable[Envelope]) -> Iterator[tuple[Envelope, 
             yield command, replaying.decide(command)
 
 
-def _records(decisions: list[Decision]) -> list[bytes]:
+def _records(decisions: list[Decision], most: int) -> list[bytes]:
     records = list(map(encode, decisions))
-    if max(map(len, records)) > limits.RECORD_BYTES:  # Kafka would not take it, so the allocator refuses the command
-        raise ValueError(f"a decision is past the limit of {limits.RECORD_BYTES} bytes")
+    if max(map(len, records)) > most:  # Kafka would not take it, so the allocator refuses the command
+        raise ValueError(f"a decision is past the limit of {most} bytes")
     return records

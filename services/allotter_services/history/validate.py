@@ -10,10 +10,10 @@ from allotter.commands.parsing import suggestion
 from allotter.decisions import REJECTED, Decision
 from allotter.envelope import Envelope
 from allotter.files import Timeline, display_name, entries_in
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.file_log import open_watched
 from allotter_services.history.log import refusal, reply_among
 from allotter_services.history.replay import Replay
-from allotter_services.ledger.ledger import Ledger
 
 Severity = Literal["error", "warning"]
 

@@ -9,9 +9,9 @@ import msgspec
 
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
+from allotter_services.core.engine import VERSION
 from allotter_services.history.log import by_command
 from allotter_services.history.replay import Replay
-from allotter_services.rules.engine import VERSION
 
 _ABSENT = object()
 

@@ -1,7 +1,7 @@
 """The busiest modules of the core, compiled to C by mypyc when the package is installed.
 
-A build is named by a digest of its sources. So after an edit, as on a machine with no C compiler, the same modules
-run as Python, and decide the same.
+A build is named by a digest of its sources. So after an edit, as with a damaged build or no C compiler, the same
+modules run as Python, and decide the same.
 """
 
 import os
@@ -14,15 +14,19 @@ from pathlib import Path
 
 _BY_PACKAGE = {
     "allocator": "deciding",
-    "ledger": "allocations apply_allocations cache charges claims describe duplicates hosts ledger lots providers "
-    "queues requests resources state timers workload",
-    "matching": "columns matcher misses placer shapes shortlist views",
-    "rules": "admission allocations engine lifecycle placing pool reasons requests",
-    "rules.sharing": "backlog fairness openings reviews serving",
+    "codec": "engine fields reading rows sentences writing",
+    "core": "engine",
+    "core.handlers": "admission allocations deadlines requests",
+    "core.model": "allocations cache claims providers requests resources",
+    "core.placement": "columns matcher misses placer shapes shortlist views",
+    "core.scheduler": "backlog fairness lifecycle openings placing plans pool reasons reviews scheduler serving",
+    "core.state": "apply apply_allocations changes charges duplicates hosts ledger lots queues recorder timers "
+    "workload",
 }
 MODULES = [f"allotter_services.{package}.{name}" for package, names in _BY_PACKAGE.items() for name in names.split()]
 LIBRARY = "allotter_core"  # has all their code; each module's own file only points into it
 BUILDS = Path(__file__).with_name("builds")
+CHECKSUM = "checksum"
 SERVICES = Path(__file__).parents[1]
 _SOURCES = "[a-z_]*.py"  # leaves out the lock files of editors
 
@@ -50,15 +54,30 @@ def source_of(module: str) -> Path:
 def build_folder() -> Path:
     """Compiled code has the constants and signatures of what it imports built in, so those count as its sources."""
     sources = [*sorted(events_folder().glob(_SOURCES)), *map(source_of, MODULES)]
-    for package in ("native", "ledger", "matching", "rules"):
+    for package in ("native", "core", "codec"):
         sources += sorted((SERVICES / package).rglob(_SOURCES))
     text = b"".join(source.read_bytes() for source in sources) + EXTENSION_SUFFIXES[0].encode()
     return BUILDS / blake2b(text, digest_size=8).hexdigest()
 
 
+def checksum(folder: Path) -> bytes:
+    digest = blake2b(digest_size=16)
+    for library in sorted(folder.rglob(f"*{EXTENSION_SUFFIXES[0]}")):
+        digest.update(library.name.encode() + library.read_bytes())
+    return digest.hexdigest().encode()
+
+
+@cache
+def is_built() -> bool:
+    """Whether the build of these sources is there, and whole. Loading a damaged library could crash the process."""
+    try:
+        return (build_folder() / CHECKSUM).read_bytes() == checksum(build_folder())
+    except OSError:
+        return False
+
+
 class _Finder:
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        if name not in MODULES and name != f"{LIBRARY}__mypyc":
+        if (name not in MODULES and name != f"{LIBRARY}__mypyc") or not is_built():
             return None
-        file = build_folder() / (name.replace(".", "/") + EXTENSION_SUFFIXES[0])
-        return spec_from_file_location(name, file) if file.exists() else None
+        return spec_from_file_location(name, build_folder() / (name.replace(".", "/") + EXTENSION_SUFFIXES[0]))

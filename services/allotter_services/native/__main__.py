@@ -1,4 +1,4 @@
-"""Compiles the core, unless this build exists. It needs mypy, setuptools, a C compiler and Python's headers."""
+"""Compiles the core, unless that is done. It needs mypy, setuptools, a C compiler and Python's headers."""
 
 import contextlib
 import os
@@ -14,7 +14,18 @@ from setuptools import Distribution
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError
 
-from allotter_services.native import BUILDS, LIBRARY, MODULES, SERVICES, build_folder, events_folder, source_of
+from allotter_services.native import (
+    BUILDS,
+    CHECKSUM,
+    LIBRARY,
+    MODULES,
+    SERVICES,
+    build_folder,
+    checksum,
+    events_folder,
+    is_built,
+    source_of,
+)
 
 # Other packages are left unread, so the result is the same whichever of them are installed.
 _MYPY = ["--config-file=", "--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
@@ -49,14 +60,11 @@ def build() -> None:
         command.run()
         shutil.rmtree(BUILDS, ignore_errors=True)
         partial = Path(shutil.copytree("made", BUILDS / "partial"))
-    # Renamed last, once it is on disk, so that a build is whole or absent.
-    for library in partial.rglob("*.so"):
-        with library.open("rb") as file:
-            os.fsync(file.fileno())
+    (partial / CHECKSUM).write_bytes(checksum(partial))
     partial.rename(build_folder())
 
 
-if __name__ == "__main__" and not build_folder().exists():
+if __name__ == "__main__" and not is_built():
     try:
         build()
     except (CCompilerError, ExecError) as error:

@@ -6,7 +6,8 @@ from collections.abc import Collection
 
 from allotter import decisions
 from allotter.decisions import Decision
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.projector.fetching import Batch, Cursor
 from allotter_services.recovery.commands import whole_commands
 from allotter_services.views.keys import Table
@@ -22,6 +23,7 @@ class Replica:
         self.ledger = ledger
         self.cursor = cursor
         self._unfinished: list[Decision] = []
+        self._hosts: set[str] = set()
         self._requests: set[str] = set()
         self._reservations: set[str] = set()
         self._moved = asyncio.Event()
@@ -35,14 +37,14 @@ class Replica:
             for command, _ in whole_commands(batch.records, self.ledger, self._unfinished):
                 for decision in command:
                     self._note(decision)
-                    self.ledger.apply(decision)
+                    self._hosts.update(apply_decision(self.ledger, decision).hosts)
             self._moved.set()
         return self.ledger.sequence - before
 
     def take_changes(self) -> dict[Table, Collection[str]]:
         """The names whose rows may have come, changed or gone since the last call."""
-        hosts, requests, reservations = self.ledger.take_touched(), self._requests, self._reservations
-        self._requests, self._reservations = set(), set()
+        hosts, requests, reservations = self._hosts, self._requests, self._reservations
+        self._hosts, self._requests, self._reservations = set(), set(), set()
         self._moved.clear()
         return {
             Table.HOSTS: hosts,

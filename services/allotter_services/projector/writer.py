@@ -10,7 +10,7 @@ from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
 
 from allotter.times import format_time
-from allotter_services.ledger import describe
+from allotter_services.codec.rows import pool_row, queue_rows
 from allotter_services.projector import scripts
 from allotter_services.projector.replica import Replica
 from allotter_services.views.connection import answered
@@ -75,7 +75,7 @@ class Writer:
             "changes_since": str(self._changes_since),
             "age_ms": max(time.time() - current_at, 0) * 1000,
         }
-        summaries = [encode(describe.pool_row(ledger)), encode(describe.queue_rows(ledger))]
+        summaries = [encode(pool_row(ledger)), encode(queue_rows(ledger))]
         sizes = [len(entries(ledger, table)) for table in Table]
         return Step(ledger.sequence, current_at, [encode(step), *summaries, *rows], sizes)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from allotter.decisions import DATA, Decision
 from allotter.envelope import decode_decision
-from allotter_services.ledger.errors import unknown_type
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec.errors import unknown_type
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.records import Record, Stored
 

@@ -8,7 +8,8 @@ from functools import partial
 from allotter import kafka
 from allotter.decisions import Decision
 from allotter.settings import Settings
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec.reading import apply_decision
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.commands import whole_commands
 from allotter_services.recovery.packing import unpack
 from allotter_services.recovery.records import Record
@@ -36,9 +37,8 @@ class Follower:
     def _apply(self, records: list[Record]) -> None:
         for decisions, record in whole_commands(records, self.ledger, self._unfinished):
             for decision in decisions:
-                self.ledger.apply(decision)
+                apply_decision(self.ledger, decision)
             self.offset = record.offset + 1
-        self.ledger.take_touched()  # hosts come and go, and their names must not pile up
 
 
 @asynccontextmanager

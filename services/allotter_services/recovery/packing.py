@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from allotter.decisions import Decision
 from allotter.envelope import decode_decision, encode
 from allotter.times import parse_time
-from allotter_services.ledger import snapshot
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec import checkpoints
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.errors import BadSnapshot
 
 
@@ -64,7 +64,7 @@ def digest(data: bytes) -> str:
 def pack(ledger: Ledger) -> bytes:
     packed = io.BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as file, io.BufferedWriter(file) as lines:
-        lines.writelines(encode(row) + b"\n" for row in snapshot.dump(ledger))
+        lines.writelines(encode(row) + b"\n" for row in checkpoints.dump(ledger))
     return packed.getvalue()
 
 
@@ -77,7 +77,7 @@ def unpack(packed: bytes, manifest: Manifest, *, remember_commands: bool = True)
         raise BadSnapshot("its checksum does not match")
     try:
         with io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(packed))) as lines:
-            ledger = snapshot.load(map(msgspec.json.decode, lines), remember_commands=remember_commands)
+            ledger = checkpoints.load(map(msgspec.json.decode, lines), remember_commands=remember_commands)
     except Exception as error:  # whatever is wrong with it, the log can stand in
         raise BadSnapshot(f"it does not load: {error!r}") from error
     if ledger.sequence != manifest.anchor.sequence or not ledger.whole:

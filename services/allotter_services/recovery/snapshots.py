@@ -12,7 +12,7 @@ from allotter import kafka
 from allotter.envelope import decode_decision
 from allotter.errors import NoSuchPool
 from allotter.settings import Settings
-from allotter_services.ledger.snapshot import FORMAT
+from allotter_services.codec.checkpoints import READABLE_FORMATS
 from allotter_services.recovery import store
 from allotter_services.recovery.errors import BadSnapshot, LogLost
 from allotter_services.recovery.packing import Anchor, Manifest, digest, unpacked_size
@@ -58,8 +58,8 @@ async def find_start(settings: Settings, pool: str | None, load: Load[T]) -> Sta
 async def _load(
     manifest: Manifest, snapshots: kafka.TopicReader, decisions: kafka.TopicReader, load: Load[T]
 ) -> Start[T]:
-    if manifest.format != FORMAT:
-        raise BadSnapshot(f"its format is {manifest.format}, and this version reads {FORMAT}")
+    if manifest.format not in READABLE_FORMATS:
+        raise BadSnapshot(f"its format is {manifest.format}, and this version reads up to {READABLE_FORMATS[-1]}")
     anchor = await _in_log(manifest.anchor, decisions)
     offset = await _resume_at(decisions, anchor.offset + 1, anchor.sequence + 1)
     if offset is None:

@@ -12,7 +12,7 @@ from allotter.kafka.connections import OUTAGE_SECONDS, new_admin
 from allotter.kafka.pools import require_topic
 from allotter.kafka.producing import BATCH_BYTES
 from allotter.settings import Settings
-from allotter_services.ledger.snapshot import FORMAT
+from allotter_services.codec.checkpoints import FORMAT
 from allotter_services.recovery.errors import BadSnapshot
 from allotter_services.recovery.packing import Anchor, Manifest, digest
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import json
 
-from allotter_services.ledger import describe
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec import rows
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Contents
 from allotter_services.views.rows import describer, entries
@@ -17,9 +17,9 @@ def differences(contents: Contents, ledger: Ledger) -> list[str]:
     if contents.position.sequence != ledger.sequence:
         return [f"the view is at decision {contents.position.sequence}, and the log at {ledger.sequence}"]
     found = []
-    if contents.capacity != _as_stored(describe.pool_row(ledger)):
+    if contents.capacity != _as_stored(rows.pool_row(ledger)):
         found.append("capacity differs from the log")
-    if contents.queues != _as_stored(describe.queue_rows(ledger)):
+    if contents.queues != _as_stored(rows.queue_rows(ledger)):
         found.append("queues differ from the log")
     return found + [sentence for table in contents.encoded for sentence in _of_table(contents, ledger, table)]
 

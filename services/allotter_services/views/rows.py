@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from allotter_services.ledger import describe
-from allotter_services.ledger.claims import write_reservation
-from allotter_services.ledger.ledger import Ledger
+from allotter_services.codec import rows
+from allotter_services.core.model.claims import write_reservation
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Row
 
@@ -28,10 +28,10 @@ def describer(ledger: Ledger, table: Table) -> Callable[[Any], Row]:
     """What turns one of those records into its row."""
     match table:
         case Table.HOSTS:
-            return partial(describe.host_row, ledger)
+            return partial(rows.host_row, ledger)
         case Table.ALLOCATIONS:
-            return describe.allocation_row
+            return rows.allocation_row
         case Table.WAITING:
-            return partial(describe.waiting_row, ledger)
+            return partial(rows.waiting_row, ledger)
         case Table.RESERVATIONS:
             return write_reservation

@@ -1,0 +1,166 @@
+"""The ledger as rows of JSON, for views and reports. Amounts are plain numbers in their type's unit."""
+
+from dataclasses import fields
+from typing import Any
+
+from allotter.times import format_time, to_seconds
+from allotter_services.codec.fields import write_allocation, write_notices
+from allotter_services.codec.sentences import write_reason
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.claims import claims_of, full_path, write_members
+from allotter_services.core.model.configuration import DEFAULT_POLICY
+from allotter_services.core.state.hosts import Host
+from allotter_services.core.state.ledger import Ledger
+from allotter_services.core.state.lots import Lot
+from allotter_services.core.state.queues import Queue
+
+Row = dict[str, Any]
+
+
+def pool_row(ledger: Ledger) -> Row:
+    """`total` leaves out unhealthy providers. A type that is neither present nor used is left out."""
+    types = ledger.types
+    resources = {
+        name: {
+            "total": types.number(name, ledger.capacity.get(name, 0)),
+            "used": types.number(name, ledger.used.get(name, 0)),
+            **_present(unit=types[name].unit, device=types[name].device),
+        }
+        for name in types
+        if name in ledger.capacity or name in ledger.used
+    }
+    return {
+        "sequence": ledger.sequence,
+        "time": format_time(ledger.time),
+        "resources": resources,
+        "roles": {role: _role_row(ledger, role) for role in sorted(ledger.reserved)},
+        "profiles": {
+            name: _present(queue=profile.get("queue"), role=profile.get("role"))
+            for name, profile in ledger.configuration.profiles.items()
+        },
+        "hosts": len(ledger.hosts),
+        "allocations": len(ledger.allocations),
+        "waiting": len(ledger.waiting),
+        "configuration": {it.name: getattr(ledger.configuration, it.name) for it in fields(ledger.configuration)},
+        "policy": DEFAULT_POLICY | ledger.configuration.policy,
+    }
+
+
+def host_row(ledger: Ledger, host: Host) -> Row:
+    """`resources` sums the healthy providers. Each provider lists only its own traits and labels."""
+    used: dict[str, int] = {}
+    for own in host.lots.by_provider:
+        for name, lots in own.items():
+            used[name] = used.get(name, 0) + sum(host.usage.cells[lot.cell] for lot in lots)
+    capacity, number = host.capacity(), ledger.types.number
+    traits, labels = host.tags()[0]
+    holders = _holders(host)
+    return {
+        "name": host.name,
+        "resources": {
+            name: {"total": number(name, capacity.get(name, 0)), "used": number(name, amount)}
+            for name, amount in used.items()
+        },
+        "providers": [_provider_row(ledger, host, at, holders) for at in range(len(host.tree.providers))],
+        "traits": sorted(traits),
+        "labels": labels,
+        "allocations": len(host.allocations),
+        "healthy": host.tree.providers[0].healthy,
+        "silent": host.silent,
+        "draining": {full_path(host.name, path): due and format_time(due) for path, due in host.drains.items()},
+        "held_for": [earmark.waiter.name for earmark in host.earmarks],
+        "reported_at": format_time(host.reported_at),
+        **_present(generation=host.generation, ttl=host.ttl and to_seconds(host.ttl), shared_with=host.shared_with),
+    }
+
+
+def allocation_row(allocation: Allocation) -> Row:
+    """The fields of its grant, and of the notice in force if there is one."""
+    row = write_allocation(allocation, allocation.grant)
+    row["members"] = write_members(allocation.members)
+    row["request"] = allocation.request.written
+    row["since"] = row["granted_at"]
+    if "alternatives" in allocation.request.written:
+        row["alternative"] = allocation.grant.alternative
+    return row | write_notices(allocation.notices) if allocation.notices else row
+
+
+def waiting_row(ledger: Ledger, waiter: Allocation) -> Row:
+    """`reason` is the one it was queued with; `request.explain` gives the present one."""
+    row = write_allocation(waiter) | {
+        "request": waiter.request.written,
+        "since": format_time(waiter.since),
+        "reason": waiter.reason and write_reason(waiter.reason),
+    }
+    return row | {"holds": list(ledger.earmarks[waiter.name].by_host)} if waiter.name in ledger.earmarks else row
+
+
+def queue_rows(ledger: Ledger) -> list[Row]:
+    """Parents before their children, with effective amounts. `used` is what is charged, beneath a queue too."""
+    return [_queue_row(ledger, queue) for queue in ledger.queues.values()]
+
+
+def _holders(host: Host) -> dict[str, int]:
+    """By path, how many allocations claim each provider."""
+    holders: dict[str, int] = {}
+    for allocation in host.allocations.values():
+        for path in {claim.path for claim in claims_of(allocation.members) if claim.host == host.name}:
+            holders[path] = holders.get(path, 0) + 1
+    return holders
+
+
+def _role_row(ledger: Ledger, role: str) -> Row:
+    used, number = ledger.reserved_used.get(role, {}), ledger.types.number
+    return {
+        name: {"total": number(name, total), "used": number(name, used.get(name, 0))}
+        for name, total in sorted(ledger.reserved[role].items())
+    }
+
+
+def _queue_row(ledger: Ledger, queue: Queue) -> Row:
+    write = ledger.types.write
+    borrowed = {name: queue.used.get(name, 0) - amount for name, amount in queue.guarantee.items()}
+    return {
+        "name": queue.path,
+        "parent": queue.parent.path if queue.parent else None,
+        "guarantee": write(queue.guarantee),
+        "limit": write(queue.limit),
+        "user_limit": write(queue.user_limit),
+        "used": write(dict(sorted(queue.used.items()))),
+        "borrowed": write({name: amount for name, amount in borrowed.items() if amount > 0}),
+        "running": queue.running,
+        "waiting": queue.waiting,
+        "stopped": queue.stopped,
+        **_present(max_priority=queue.max_priority, where=queue.where or None),
+    }
+
+
+def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int]) -> Row:
+    provider, types, cells = host.tree.providers[at], ledger.types, host.usage.cells
+    resources: Row = {}
+    for name, lots in host.lots.by_provider[at].items():
+        total, used = host.tree.frame.stocks[at][name].capacity, host.lots.used(host.usage, at, name)
+        resources[name] = {"total": types.number(name, total), "used": types.number(name, used)}
+        if len(lots) > 1:
+            resources[name]["reserved"] = [_lot_row(ledger, name, lot, cells[lot.cell]) for lot in lots[:-1]]
+    row: Row = {"name": full_path(host.name, provider.path), "resources": resources}
+    if provider.traits:
+        row["traits"] = list(provider.traits)
+    if provider.labels:
+        row["labels"] = provider.labels
+    if holders.get(provider.path, 0) > 1:
+        row["holders"] = holders[provider.path]
+    if at in host.usage.functions:
+        row["function"] = host.usage.functions[at]
+    if not provider.healthy:
+        row["healthy"] = False
+    return row
+
+
+def _lot_row(ledger: Ledger, name: str, lot: Lot, used: int) -> Row:
+    amounts = {"total": ledger.types.number(name, lot.size), "used": ledger.types.number(name, used)}
+    return {"role": lot.role, **_present(reservation=lot.reservation), **amounts}
+
+
+def _present(**fields: object) -> Row:
+    return {field: value for field, value in fields.items() if value is not None}

@@ -1,0 +1,1 @@
+"""The deterministic core: no server, clock or random source. docs/architecture.md describes its layers."""

@@ -1,0 +1,1 @@
+"""One handler for each command: it refuses the command, or emits events."""

@@ -1,0 +1,99 @@
+"""Whether the pool takes a request at all, whatever room there is."""
+
+import marshal
+from typing import Any, Final, cast
+
+from msgspec.json import encode
+
+from allotter import limits
+from allotter.commands import Request, parse_command
+from allotter_services.core.handlers.resolving.requests import resolve_request
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.cache import Cache
+from allotter_services.core.model.refusals import Rejected, unknown
+from allotter_services.core.model.requests import Request as Resolved
+from allotter_services.core.placement.kernels.layout import NONE
+from allotter_services.core.placement.slots import slots_of
+from allotter_services.core.scheduler import lifecycle
+from allotter_services.core.state.ledger import Ledger
+
+_SMALLEST_CLAIM: Final = 44  # bytes of JSON
+
+
+class Admitted:
+    """A request that the pool's configuration allows, whatever its name."""
+
+    def __init__(self, request: Resolved, queue: str, profile: str | None, metadata: dict[str, Any] | None) -> None:
+        self.request, self.queue, self.profile, self.metadata = request, queue, profile, metadata
+
+
+class Admission:
+    """Requests mostly differ only in name and metadata, so all the rest is validated and resolved once."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._configuration = ledger, ledger.configuration
+        self._admitted: Cache[bytes, Admitted] = Cache(2**21)
+
+    def receive(self, data: object, owner: str) -> Allocation:
+        if self._configuration is not self._ledger.configuration:
+            self._configuration = self._ledger.configuration
+            self._admitted.clear()
+        rest = data.copy() if isinstance(data, dict) else {}
+        name, metadata = rest.pop("name", None), rest.pop("metadata", None)
+        key = marshal.dumps(rest, 2)  # unlike JSON or hashing, it tells 1 from 1.0 and True, and infinity from null
+        admitted = self._admitted.get(key)
+        if admitted is None or not (type(name) is str and 0 < len(name) <= limits.NAME_LENGTH):
+            command = cast(Request, parse_command(Request.TYPE, data))
+            admitted = admit_request(self._ledger, command.model_copy(update={"metadata": None}))
+            self._admitted.keep(key, admitted, len(key) + 128)
+        elif metadata is not None:
+            parse_command(Request.TYPE, {"name": name, "metadata": metadata})
+        return arrival(self._ledger, cast(str, name), owner, admitted, metadata)
+
+
+def admit_request(ledger: Ledger, command: Request) -> Admitted:
+    admitted = admit(ledger, resolve_request(command, ledger), command.profile)
+    if stopped := next((queue for queue in ledger.queues[admitted.queue].lineage if queue.stopped), None):
+        raise Rejected("queue_stopped", f"queue {stopped.path} is stopped, and takes no new work", queue=stopped.path)
+    _check_size(ledger, admitted)
+    return admitted
+
+
+def admit(ledger: Ledger, written: dict[str, Any], profile: str | None) -> Admitted:
+    path, metadata = written.pop("queue", "default"), written.pop("metadata", None)
+    if (queue := ledger.queues.get(path)) is None:
+        raise unknown("queue", path, ledger.queues)
+    if queue.children:
+        raise Rejected(
+            "invalid", f"queue: work runs in leaves, such as {queue.children[0].path}, and not in {path}", queue=path
+        )
+    priority = written.get("priority", 0)
+    for above in reversed(queue.lineage):
+        if above.max_priority is not None and priority > above.max_priority:
+            message = f"priority: {priority} is above {above.max_priority}, the max_priority of queue {above.path}"
+            raise Rejected("priority_too_high", message, queue=above.path)
+    return Admitted(ledger.requests.read(written), path, profile, metadata)
+
+
+def arrival(
+    ledger: Ledger, name: str, owner: str, admitted: Admitted, metadata: dict[str, Any] | None = None
+) -> Allocation:
+    """The request as an allocation, with an id that no other has had."""
+    if name in ledger.allocations or name in ledger.waiting:
+        raise Rejected("name_in_use", f"name: {name!r} is already {'waiting' if name in ledger.waiting else 'live'}")
+    metadata = admitted.metadata if metadata is None else metadata
+    return Allocation(
+        name, ledger.sequence + 1, admitted.queue, owner, admitted.profile, metadata, admitted.request, ledger.time
+    )
+
+
+def _check_size(ledger: Ledger, admitted: Admitted) -> None:
+    request = admitted.request
+    if (size := len(encode(request.written))) > limits.REQUEST_BYTES:
+        raise Rejected(
+            "too_large", f"the request is {size} bytes once resolved, and the limit is {limits.REQUEST_BYTES}"
+        )
+    for demand in request.demands if request.count > 1 else ():
+        claims = sum(slot.count for slot in slots_of(demand, ledger.types) if slot.device or slot.group != NONE)
+        if request.count * claims * _SMALLEST_CLAIM > ledger.policy.largest_members:
+            raise Rejected.because(lifecycle.too_large(ledger.policy))

@@ -1,0 +1,125 @@
+"""A queue tree, checked whole."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+from allotter import limits
+from allotter.commands import ConfigureQueue
+from allotter.commands import Queue as QueueSpec
+from allotter.commands.fields import Quantity
+from allotter_services.core.handlers.resolving.amounts import by_type, held, resolve_where
+from allotter_services.core.model.configuration import IMPLICIT_QUEUES
+from allotter_services.core.model.refusals import Rejected, invalid, unknown
+from allotter_services.core.model.resources import ResourceTypes
+from allotter_services.core.state.queues import Queue, read_queues
+from allotter_services.core.state.quotas import absolute_guarantees
+
+Specs = dict[str, QueueSpec | None]
+
+_QUOTAS = ("guarantee", "limit", "user_limit")
+_RELATIVE = re.compile(r"\s{0,20}(\d{1,12}(?:\.\d{0,20})?|\.\d{1,20})\s{0,20}([%w])\s{0,20}", re.A)
+_MOST_PERCENT = Fraction(10_005, 10_000)  # thirds written to two places may add up to a little over 100
+
+
+def resolve_queues(specs: Specs, configured: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
+    if not (written := _resolve_level(specs, "", types)):
+        raise invalid("queues", "a pool needs at least one queue")
+    if configured != IMPLICIT_QUEUES and (missing := list(_left_out(specs, configured, ""))):
+        names = ", ".join(missing[:10]) + (f" and {len(missing) - 10} more" if len(missing) > 10 else "")
+        remedy = "to delete a queue give it as null, and to change one alone use queue.configure"
+        raise Rejected("left_out", f"queues: the tree leaves out {names}; {remedy}", queue=missing[0])
+    return _checked(written, types)
+
+
+def change_queue(command: ConfigureQueue, configured: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
+    """The whole tree, with that one queue made or changed."""
+    *above, name = parts = command.name.split(".")
+    if not all(0 < len(part) <= limits.NAME_LENGTH for part in parts):
+        raise invalid("name", f"each part of a queue's path has 1 to {limits.NAME_LENGTH} characters")
+    if len(above) >= limits.TREE_DEPTH:
+        raise _too_deep()
+    level = tree = dict(configured)
+    for depth, part in enumerate(above):
+        if part not in level:
+            raise unknown("queue", ".".join(above[: depth + 1]), read_queues(configured, types))
+        level[part] = level[part] | {"queues": dict(level[part].get("queues", {}))}
+        level = level[part]["queues"]
+    fields = dict(level.get(name, {}))
+    children = {"queues": fields.pop("queues")} if "queues" in fields else {}
+    for field, given in command.model_dump(exclude_unset=True, exclude={"name"}).items():
+        if given and field in _QUOTAS:
+            merged = fields.get(field, {}) | by_type(given, types, f"queue {command.name}: {field}")
+            given = {kind: amount for kind, amount in merged.items() if amount is not None}
+        fields[field] = given
+    spec = QueueSpec.model_validate({field: value for field, value in fields.items() if value is not None})
+    level[name] = _resolve_queue(spec, command.name, types) | children
+    return _checked(tree, types)
+
+
+def _left_out(specs: Specs, configured: dict[str, Any], above: str) -> Iterator[str]:
+    for name, fields in configured.items():
+        if name not in specs:
+            yield above + name
+        elif spec := specs[name]:
+            yield from _left_out(spec.queues, fields.get("queues", {}), f"{above}{name}.")
+
+
+def _too_deep() -> Rejected:
+    return Rejected("too_large", f"queues may be nested {limits.TREE_DEPTH} deep at most")
+
+
+def _checked(written: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
+    queues = read_queues(written, types)
+    if len(queues) > limits.QUEUES:
+        raise Rejected("too_large", f"a pool may have {limits.QUEUES} queues at most")
+    _check_siblings(None, [queue for queue in queues.values() if queue.parent is None], types)
+    for queue in queues.values():
+        _check_siblings(queue, queue.children, types)
+    return written
+
+
+def _resolve_level(specs: Specs, above: str, types: ResourceTypes) -> dict[str, Any]:
+    if specs and above.count(".") >= limits.TREE_DEPTH:
+        raise _too_deep()
+    return {name: _resolve_queue(spec, above + name, types) for name, spec in specs.items() if spec}
+
+
+def _resolve_queue(spec: QueueSpec, path: str, types: ResourceTypes) -> dict[str, Any]:
+    written: dict[str, Any] = {}
+    for part in _QUOTAS:
+        field = f"queue {path}: {part}"
+        given = by_type(getattr(spec, part), types, field)
+        unlimited = () if part == "guarantee" else ("unlimited",)
+        written[part] = {
+            name: _share(it, name, part, types, field) for name, it in given.items() if it not in unlimited
+        }
+    written |= {"stopped": spec.stopped, "where": spec.where and resolve_where(spec.where)}
+    written["queues"] = _resolve_level(spec.queues, f"{path}.", types)
+    priority = {} if spec.max_priority is None else {"max_priority": spec.max_priority}
+    return {field: value for field, value in written.items() if value} | priority
+
+
+def _share(given: Quantity, name: str, part: str, types: ResourceTypes, field: str) -> Quantity:
+    field = f"{field}.{name}"
+    relative = _RELATIVE.fullmatch(given) if isinstance(given, str) else None
+    if not relative:
+        return types.number(name, held(given, types[name], field, round_up=False))
+    if relative[2] == "w" and part != "guarantee":
+        raise invalid(field, "only a guarantee can be a weight")
+    if relative[2] == "%" and Fraction(relative[1]) > 100:
+        raise invalid(field, f"{given} is more than 100%")
+    return relative[1] + relative[2]
+
+
+def _check_siblings(parent: Queue | None, siblings: list[Queue], types: ResourceTypes) -> None:
+    whose = f"the children of queue {parent.path}" if parent else "the top queues"
+    for name in types if siblings else ():
+        shares = [share for queue in siblings if (share := queue.shares["guarantee"].get(name))]
+        if (percent := sum(share.value for share in shares if share.kind == "percent")) > _MOST_PERCENT:
+            raise Rejected("invalid", f"{whose} are guaranteed {float(percent * 100):g}% of {name}", resource=name)
+        own = parent.shares["guarantee"].get(name) if parent else None
+        if parent and own and own.kind == "absolute" and (total := absolute_guarantees(siblings, name)) > own.value:
+            figures = f"{types.show(name, total)} {name}, more than its own {types.show(name, int(own.value))}"
+            raise Rejected("invalid", f"{whose} are guaranteed {figures}", queue=parent.path, resource=name)

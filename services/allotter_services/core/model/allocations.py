@@ -1,0 +1,89 @@
+"""Allocations, waiting and live, and the capacity earmarked for those that wait."""
+
+from typing import Any, Final
+
+from msgspec import Struct
+
+from allotter_services.core.model.claims import Members, members_by_host
+from allotter_services.core.model.reasons import Reason
+from allotter_services.core.model.requests import Request
+from allotter_services.core.model.resources import Amounts, Tally
+
+
+class Notice(Struct, frozen=True):
+    deadline: int
+    reason: Reason
+
+
+class Grant:
+    """What a live allocation has, and until when. It never changes: a renewal makes a new one."""
+
+    def __init__(
+        self,
+        members: Members,
+        charge: Amounts,
+        granted_at: int,
+        alternative: int = 0,
+        lease_until: int | None = None,
+        ends_at: int | None = None,
+    ) -> None:
+        self.members, self.granted_at, self.alternative = members, granted_at, alternative
+        self.charge = charge  # what counts against limits and guarantees
+        self.lease_until, self.ends_at = lease_until, ends_at
+
+    def renewed(self, lease_until: int | None) -> "Grant":
+        return Grant(self.members, self.charge, self.granted_at, self.alternative, lease_until, self.ends_at)
+
+
+NO_GRANT: Final = Grant((), Amounts({}, {}, {}), 0)
+
+
+class Allocation:
+    """A request under its name. Its id is that of its first decision, so ids order by age.
+
+    Only `reason`, `grant` and `notices` change, and events carry their own copies of those.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        id: int,
+        queue: str,
+        owner: str,
+        profile: str | None,
+        metadata: dict[str, Any] | None,
+        request: Request,
+        since: int,
+    ) -> None:
+        self.name, self.id, self.queue, self.owner = name, id, queue, owner
+        self.profile, self.metadata, self.request = profile, metadata, request
+        self.since = since  # when it began to wait
+        self.reason: Reason | None = None  # why it was queued
+        self.grant = NO_GRANT
+        self.notices: tuple[Notice, ...] = ()  # the first is in force
+
+    @property
+    def members(self) -> Members:
+        return self.grant.members
+
+    @property
+    def charge(self) -> Tally:
+        return self.grant.charge.held
+
+    def notice(self, code: str) -> Notice | None:
+        for notice in self.notices:
+            if notice.reason.code == code:
+                return notice
+        return None
+
+
+class Earmark:
+    """Capacity kept for a waiting request: a hold against starvation or, if it has victims, a nomination."""
+
+    def __init__(
+        self, waiter: Allocation, members: Members, alternative: int, charge: Tally, victims: tuple[Allocation, ...]
+    ) -> None:
+        self.waiter, self.members, self.alternative, self.charge = waiter, members, alternative, charge
+        self.by_host = members_by_host(members)
+        self.is_nomination = bool(victims)
+        self.victims = {victim.name: victim for victim in victims}  # those that still run

@@ -1,0 +1,11 @@
+"""The kinds of deadline."""
+
+from enum import IntEnum
+
+
+class Timer(IntEnum):
+    """Timers that fall due together go in this order."""
+
+    SILENCE = 0
+    ALLOCATION = 1
+    MAX_WAIT = 2

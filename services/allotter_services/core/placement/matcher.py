@@ -1,0 +1,126 @@
+"""Keeps the columns and their views in step with a ledger."""
+
+from typing import Final
+
+from msgspec.json import decode
+
+from allotter_services.core.placement.columns import Columns
+from allotter_services.core.placement.kernels.policies import Policy, Rule
+from allotter_services.core.placement.kernels.stranding import WorkloadModel
+from allotter_services.core.placement.placer import Placer
+from allotter_services.core.placement.views import Outlook, View
+from allotter_services.core.placement.workload_model import build_model
+from allotter_services.core.state.changes import Changes, Follower
+from allotter_services.core.state.ledger import Ledger
+
+_RULES: Final = {"least-stranded": Rule.LEAST_STRANDED, "best-fit": Rule.BEST_FIT, "spread": Rule.SPREAD}
+
+
+class Matcher(Follower):
+    """Everything here is derived: a new matcher over the same ledger gives the same answers."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._touched: dict[str, None] = {}
+        self._start()
+
+    def follow(self, changes: Changes) -> None:
+        for name in changes.hosts:
+            self._touched[name] = None
+        if changes.capacity and len(self._touched) > 2 * len(self._ledger.hosts) + 1024:
+            self._follow_hosts()  # with no requests, the names of hosts that are gone would pile up
+
+    def present(self) -> Placer:
+        """Places in the pool as it is."""
+        ledger = self._ledger
+        if self._touched:
+            self._follow_hosts()
+        if ledger.workload.common is not self._common or ledger.configuration is not self._configuration:
+            self._follow_policy()
+        return self._present
+
+    def vacant(self) -> Placer:
+        """Places as if every allocation had ended, with no drains or silence."""
+        self.present()
+        return self._vacant
+
+    def emptied(self) -> Placer:
+        """Places around kept room only, where the least has to end first."""
+        self.present().view.sync()
+        self._emptied.rankings.clear()  # its scores follow the present view, which its journal does not
+        return self._emptied
+
+    def _start(self) -> None:
+        ledger = self._ledger
+        self.columns = Columns(ledger.types)
+        self._common, self._configuration = ledger.workload.common, ledger.configuration
+        self._views = {outlook: View(self.columns, outlook) for outlook in Outlook}
+        self._model = self._learn()
+        self._present, self._emptied, self._vacant = [
+            Placer(self._views[it], self._policy(it), ledger.charger) for it in Outlook
+        ]
+        self._touched = {}
+        self._reshape(list(ledger.hosts))
+
+    def _follow_hosts(self) -> None:
+        ledger, entries = self._ledger, self.columns.entries
+        reshaped, stale = [], self._present.view.stale
+        touched, self._touched = self._touched, {}
+        for name in touched:
+            host, entry = ledger.hosts.get(name), entries.get(name)
+            if entry is None or entry.host is not host or entry.revision != entry.host.revision:
+                reshaped.append(name)
+                continue
+            stale[name] = None
+            if entry.host.earmarks is not entry.earmarks or entry.host.usage.functions:
+                entry.earmarks = entry.host.earmarks
+                self._emptied.view.stale[name] = self._vacant.view.stale[name] = None
+        if reshaped and (ledger.types is not self.columns.types or self.columns.is_mostly_dead):
+            self._start()
+        elif reshaped:
+            self._reshape(reshaped)
+
+    def _follow_policy(self) -> None:
+        ledger = self._ledger
+        if ledger.types is not self.columns.types:
+            self._start()
+            return
+        self._common, self._configuration = ledger.workload.common, ledger.configuration
+        self._model = self._learn()
+        self._present.policy = self._policy(Outlook.PRESENT)
+        self._present.rankings.clear()
+
+    def _reshape(self, names: list[str]) -> None:
+        """Take in hosts that came, went or changed in more than their usage."""
+        columns, emptied_rows = self.columns, []
+        before = len(columns.by_row), dict(columns.shared)
+        for name in names:
+            if host := self._ledger.hosts.get(name):
+                columns.put(host)
+            elif name in columns.entries:
+                emptied_rows.append(columns.entries[name].row)
+                columns.remove(name)
+        columns.publish()
+        if len(columns.by_row) != before[0]:
+            self._model = self._learn()
+        for view in self._views.values():
+            view.take_in(names, emptied_rows)
+        for placer in (self._present, self._emptied, self._vacant):
+            placer.policy = self._policy(placer.view.outlook)
+            placer.fit_scratch()
+            if (len(columns.by_row), columns.shared) != before:
+                placer.rankings.clear()
+
+    def _learn(self) -> WorkloadModel:
+        ledger = self._ledger
+        common = [(ledger.requests.read_demand(decode(key)), count) for key, count in ledger.workload.common]
+        return build_model(common, ledger.types, ledger.workload.capacity, len(self.columns.by_row))
+
+    def _policy(self, outlook: Outlook) -> Policy:
+        rule = _RULES[self._ledger.policy.placement]
+        if outlook is Outlook.EMPTIED:
+            rule = Rule.SOONEST
+        elif outlook is Outlook.VACANT or (rule is Rule.LEAST_STRANDED and not len(self._model.kinds)):
+            rule = Rule.BEST_FIT
+        levels = self._views[Outlook.VACANT if outlook is Outlook.VACANT else Outlook.PRESENT].levels
+        return Policy(rule.value, levels, self._model)

@@ -1,0 +1,166 @@
+"""How events about allocations change the ledger."""
+
+from allotter_services.core.model import events
+from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.claims import Claim
+from allotter_services.core.model.resources import add_to, add_under
+from allotter_services.core.model.timers import Timer
+from allotter_services.core.state.changes import Changes
+from allotter_services.core.state.hosts import Host
+from allotter_services.core.state.ledger import Ledger
+
+
+def queued(ledger: Ledger, event: events.Queued, changes: Changes) -> None:
+    waiter = changes.queued = event.allocation
+    _observe(ledger, waiter)
+    waiter.reason = event.reason
+    ledger.waiting[waiter.name] = waiter
+    ledger.queue(waiter.queue).post_waiter(+1)
+    if waiter.request.max_wait is not None:
+        ledger.timers.set(Timer.MAX_WAIT, waiter.name, waiter.since + waiter.request.max_wait)
+
+
+def granted(ledger: Ledger, event: events.Granted, changes: Changes) -> None:
+    allocation = changes.started = event.allocation
+    if event.is_arrival:
+        _observe(ledger, allocation)
+    else:
+        _stop_waiting(ledger, allocation, changes)
+    grant = allocation.grant = event.grant
+    ledger.allocations[allocation.name] = allocation
+    _post(ledger, allocation, +1, changes)
+    if grant.lease_until is not None or grant.ends_at is not None:
+        _set_timer(ledger, allocation)
+
+
+def denied(ledger: Ledger, event: events.Denied, changes: Changes) -> None:
+    if event.is_arrival:
+        _observe(ledger, event.allocation)
+    else:
+        _stop_waiting(ledger, event.allocation, changes)
+
+
+def ended(ledger: Ledger, event: events.Ended, changes: Changes) -> None:
+    allocation = event.allocation
+    if ledger.allocations.pop(allocation.name, None) is None:
+        _stop_waiting(ledger, allocation, changes)
+        return
+    changes.ended, grant = allocation, allocation.grant
+    _post(ledger, allocation, -1, changes)
+    if allocation.notices or grant.lease_until is not None or grant.ends_at is not None:
+        ledger.timers.set(Timer.ALLOCATION, allocation.name, None)
+    if ledger.nominations:
+        for earmark in ledger.nominations.pop(allocation.name, []):
+            del earmark.victims[allocation.name]
+
+
+def renewed(ledger: Ledger, event: events.Renewed, changes: Changes) -> None:
+    allocation = event.allocation
+    allocation.grant = event.grant
+    if allocation.notices:
+        changes.noticed, changes.notices_before = allocation, allocation.notices
+        allocation.notices = tuple([notice for notice in allocation.notices if notice.reason.code != "expired"])
+    _set_timer(ledger, allocation)
+
+
+def noticed(ledger: Ledger, event: events.Noticed, changes: Changes) -> None:
+    allocation = changes.noticed = event.allocation
+    changes.notices_before, allocation.notices = allocation.notices, event.notices
+    _set_timer(ledger, allocation)
+
+
+def earmarked(ledger: Ledger, event: events.Earmarked, changes: Changes) -> None:
+    charge = ledger.charger.charge(event.members)
+    earmark = changes.earmarked = Earmark(event.allocation, event.members, event.alternative, charge, event.victims)
+    ledger.earmarks[earmark.waiter.name] = earmark
+    for name in earmark.victims:
+        ledger.nominations.setdefault(name, []).append(earmark)
+    for name in earmark.by_host:
+        ledger.hosts[name].earmarks += (earmark,)
+        changes.hosts.append(name)
+
+
+def earmark_dropped(ledger: Ledger, event: events.EarmarkDropped, changes: Changes) -> None:
+    _drop(ledger, ledger.earmarks[event.allocation.name], changes)
+
+
+def _drop(ledger: Ledger, earmark: Earmark, changes: Changes) -> None:
+    changes.unearmarked = ledger.earmarks.pop(earmark.waiter.name)
+    for name in earmark.victims:
+        ledger.nominations[name].remove(earmark)
+        if not ledger.nominations[name]:
+            del ledger.nominations[name]
+    for name in earmark.by_host:
+        host = ledger.hosts[name]
+        host.earmarks = tuple([other for other in host.earmarks if other is not earmark])
+        changes.hosts.append(name)
+
+
+def _observe(ledger: Ledger, allocation: Allocation) -> None:
+    if allocation.request.demands:
+        ledger.workload.observe(allocation.request.demands[0], ledger.capacity)
+
+
+def _stop_waiting(ledger: Ledger, waiter: Allocation, changes: Changes) -> None:
+    changes.dequeued = ledger.waiting.pop(waiter.name)
+    waiter.reason = None
+    ledger.queue(waiter.queue).post_waiter(-1)
+    if waiter.request.max_wait is not None:
+        ledger.timers.set(Timer.MAX_WAIT, waiter.name, None)
+    if earmark := ledger.earmarks.get(waiter.name):
+        _drop(ledger, earmark, changes)
+
+
+def _post(ledger: Ledger, allocation: Allocation, sign: int, changes: Changes) -> None:
+    """Count a live allocation in or out."""
+    ledger.queue(allocation.queue).post(allocation, sign)
+    for member in allocation.members:
+        home, footprint = ledger.hosts[member.host], member.footprint
+        _reside(home, allocation, sign, changes)
+        if allocation.profile:
+            add_to(home.usage.profiles, {allocation.profile: sign})
+        if footprint is not None and footprint.lots is home.lots:
+            cells = home.usage.cells
+            for cell, amount in footprint.cells:
+                cells[cell] += sign * amount
+            add_to(ledger.used, footprint.used, sign)
+        else:
+            for claim in member.claims:
+                _post_claim(ledger, allocation, claim, sign, changes)
+
+
+def _post_claim(ledger: Ledger, allocation: Allocation, claim: Claim, sign: int, changes: Changes) -> None:
+    host = ledger.hosts[claim.host]
+    _reside(host, allocation, sign, changes)
+    host.post(host.usage, claim, sign)
+    add_to(ledger.used, claim.amounts.held, sign)
+    if claim.role:
+        add_under(ledger.reserved_used, claim.role, claim.amounts.held, sign)
+    if claim.function and sign > 0:
+        host.load(host.usage, claim)
+        if claim.program or allocation.request.adopted:
+            changes.inventory += (host.name,)
+
+
+def _reside(host: Host, allocation: Allocation, sign: int, changes: Changes) -> None:
+    if (allocation.name in host.allocations) == (sign > 0):
+        return
+    changes.hosts.append(host.name)
+    if allocation.request.duration:
+        host.timed += sign
+    if sign > 0:
+        host.allocations[allocation.name] = allocation
+    else:
+        del host.allocations[allocation.name]
+
+
+def _set_timer(ledger: Ledger, allocation: Allocation) -> None:
+    grant = allocation.grant
+    first = grant.ends_at
+    for due in (
+        allocation.notices[0].deadline if allocation.notices else None,
+        None if allocation.notice("expired") else grant.lease_until,
+    ):
+        if due is not None and (first is None or due < first):
+            first = due
+    ledger.timers.set(Timer.ALLOCATION, allocation.name, first)

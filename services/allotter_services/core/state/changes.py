@@ -1,0 +1,29 @@
+"""The change feed. Whatever is derived from the ledger follows it, so no module invalidates another's cache."""
+
+from allotter_services.core.model.allocations import Allocation, Earmark, Notice
+from allotter_services.core.model.configuration import Configuration
+
+
+class Changes:
+    """What one event changed."""
+
+    def __init__(self) -> None:
+        self.hosts: list[str] = []  # changed in any way, or gone
+        self.inventory: tuple[str, ...] = ()  # those of them that now offer something else
+        self.capacity = False  # whether that may have moved guarantees and limits
+        self.queued: Allocation | None = None
+        self.dequeued: Allocation | None = None
+        self.started: Allocation | None = None
+        self.ended: Allocation | None = None
+        self.noticed: Allocation | None = None
+        self.notices_before: tuple[Notice, ...] = ()
+        self.earmarked: Earmark | None = None
+        self.unearmarked: Earmark | None = None
+        self.configuration_before: Configuration | None = None
+
+
+class Follower:
+    """Keeps something derived in step with the ledger."""
+
+    def follow(self, changes: Changes) -> None:
+        raise NotImplementedError

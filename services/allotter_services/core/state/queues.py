@@ -1,0 +1,92 @@
+"""The queue tree: what each queue was promised, and what it is charged."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal
+
+from allotter.amounts import from_number
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.resources import ResourceTypes, Tally, add_to, add_under
+from allotter_services.core.model.selectors import Selector
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    kind: Literal["absolute", "percent", "weight"]
+    value: Fraction  # a held amount, a fraction of 1, or a weight
+
+
+@dataclass(slots=True, eq=False)
+class Queue:
+    path: str
+    parent: "Queue | None"
+    shares: dict[str, dict[str, Share]]  # as configured: guarantee, limit and user_limit, each by type
+    max_priority: int | None
+    stopped: bool
+    where: Selector
+    children: list["Queue"] = field(default_factory=list)
+    lineage: tuple["Queue", ...] = ()  # from the top down, itself included
+    # Effective amounts, which follow the pool's capacity: see `quotas`.
+    guarantee: Tally = field(default_factory=dict)
+    limit: Tally = field(default_factory=dict)
+    user_limit: Tally = field(default_factory=dict)
+    # Everything beneath a queue counts for it too.
+    used: Tally = field(default_factory=dict)
+    used_by_user: dict[str, Tally] = field(default_factory=dict)  # kept only under a user limit
+    running: int = 0
+    waiting: int = 0
+    preemptible: dict[int, dict[str, Allocation]] = field(default_factory=dict)  # by priority, oldest grant first
+
+    def post(self, allocation: Allocation, sign: int) -> None:
+        """Count a live allocation of this leaf in or out."""
+        request, charge = allocation.request, allocation.charge
+        for queue in self.lineage:
+            queue.running += sign
+            add_to(queue.used, charge, sign)
+            if request.user and queue.shares["user_limit"]:
+                add_under(queue.used_by_user, request.user, charge, sign)
+        if not request.preemptible:
+            return
+        peers = self.preemptible.setdefault(request.priority, {})
+        if sign > 0:
+            peers[allocation.name] = allocation
+        else:
+            del peers[allocation.name]
+            if not peers:
+                del self.preemptible[request.priority]
+
+    def runs_below(self, priority: int) -> bool:
+        """Whether this leaf runs preemptible work of a lower priority."""
+        return any(other < priority for other in self.preemptible)
+
+    def post_waiter(self, sign: int) -> None:
+        for queue in self.lineage:
+            queue.waiting += sign
+
+
+def read_queues(written: dict[str, Any], types: ResourceTypes) -> dict[str, Queue]:
+    """Every queue by path, parents first."""
+    return {queue.path: queue for queue in _read_level(written, None, types)}
+
+
+def _read_level(written: dict[str, Any], parent: Queue | None, types: ResourceTypes) -> Iterator[Queue]:
+    for name, fields in written.items():
+        shares = {
+            part: {kind: _read_share(share, types[kind].scale) for kind, share in fields.get(part, {}).items()}
+            for part in ("guarantee", "limit", "user_limit")
+        }
+        path = f"{parent.path}.{name}" if parent else name
+        queue = Queue(path, parent, shares, fields.get("max_priority"), "stopped" in fields, fields.get("where", {}))
+        queue.lineage = (*parent.lineage, queue) if parent else (queue,)
+        if parent:
+            parent.children.append(queue)
+        yield queue
+        yield from _read_level(fields.get("queues", {}), queue, types)
+
+
+def _read_share(written: float | str, scale: int) -> Share:
+    if not isinstance(written, str):
+        return Share("absolute", Fraction(from_number(written, scale)))
+    number = Fraction(written[:-1])
+    return Share("percent", number / 100) if written.endswith("%") else Share("weight", number)

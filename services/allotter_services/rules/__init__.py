@@ -1,1 +1,0 @@
-"""`decide(command)`: the rules of inventory, reservations, queues, waiting, preemption and time."""

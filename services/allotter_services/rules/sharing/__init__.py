@@ -1,1 +1,0 @@
-"""Who is served next when the pool is full: queues, holds and preemption."""
