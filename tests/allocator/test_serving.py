@@ -112,6 +112,14 @@ def test_a_command_that_makes_the_core_raise_is_rejected_and_changes_nothing(ser
     assert "ZeroDivisionError" in logged[0]["traceback"]
 
 
+def test_a_timer_that_makes_the_core_raise_is_set_aside_and_commands_go_on(served, allocator):
+    served.ask(host(), command("inventory.update", name="poison", ttl="50ms"))
+    wait_until(lambda: "timer.postponed" in map(kind_of, served.decisions()), what="the timer to be set aside")
+
+    assert [kind_of(reply) for reply in served.ask(request("a"), request("b"))] == ["allocation.granted"] * 2
+    assert "command.rejected" not in map(kind_of, served.decisions())
+
+
 def test_a_command_that_holds_the_interpreter_past_the_session_stops_nothing_else(served, allocator, slow):
     other = Pool(served.settings, f"{served.name}-other").create()
     served.ask(host())
