@@ -4,7 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from allotter.decisions import Decision
-from allotter.errors import AllotterError, Denied, NoSuchPool, Refusal, Rejected, TimedOut, Unreachable, Withdrawn
+from allotter.errors import (
+    AllotterError,
+    Denied,
+    Forbidden,
+    NoSuchPool,
+    Refusal,
+    Rejected,
+    TimedOut,
+    Unreachable,
+    Withdrawn,
+)
 
 if TYPE_CHECKING:
     from allotter.client.asynchronous import Client
@@ -28,6 +38,6 @@ else:
 
 
 __all__ = [
-    "AllotterError", "BlockingClient", "Client", "Decision", "Denied", "Grant", "Lease", "NoSuchPool", "Refusal",
-    "Rejected", "Settings", "TimedOut", "Unreachable", "Withdrawn",
+    "AllotterError", "BlockingClient", "Client", "Decision", "Denied", "Forbidden", "Grant", "Lease", "NoSuchPool",
+    "Refusal", "Rejected", "Settings", "TimedOut", "Unreachable", "Withdrawn",
 ]  # fmt: skip

@@ -8,7 +8,11 @@ class AllotterError(Exception):
 
 
 class Unreachable(AllotterError):
-    """Kafka or Redis does not answer. The message names the address, without any secret."""
+    """Kafka, Redis or the gateway does not answer. The message names the address, without any secret."""
+
+
+class Forbidden(AllotterError):
+    """The gateway does not know the token, or the token may not do this. Nothing changed."""
 
 
 class NoSuchPool(AllotterError):

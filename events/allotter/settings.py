@@ -20,6 +20,10 @@ class Settings(BaseSettings):
     replication_factor: int | None = Field(default=None, ge=1)
     min_insync_replicas: int | None = Field(default=None, ge=1)
 
+    gateway: str | None = None
+    token: SecretStr | None = None
+    gateway_ca_file: Path | None = None
+
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
     kafka_username: str | None = None
@@ -27,6 +31,10 @@ class Settings(BaseSettings):
     kafka_ca_file: Path | None = None
     kafka_cert_file: Path | None = None
     kafka_key_file: Path | None = None
+
+    @property
+    def uses_gateway(self) -> bool:
+        return bool(self.gateway and self.token)
 
     def topics(self, pool: str | None = None) -> Topics:
         return Topics(check_pool_name(pool or self.pool), self.topic_prefix)

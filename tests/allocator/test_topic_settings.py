@@ -140,4 +140,5 @@ def test_batches_and_snapshots_keep_to_a_small_limit(pool):
     with BlockingClient(pool.settings) as client:
         assert len(client.publish([json.loads(value) for value in commands])) == 200
         with pytest.raises(AllotterError, match=r"max\.message\.bytes"):
-            client.publish([{"type": "large", "data": "x" * 100_000}])
+            client.publish([{"type": "small", "data": ""}, {"type": "large", "data": "x" * 100_000}])
+    assert len(pool.records(pool.topics.commands)) == 401

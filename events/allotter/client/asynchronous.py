@@ -6,24 +6,23 @@ from contextlib import AbstractAsyncContextManager, aclosing
 from typing import Self
 
 from allotter.client.exchange import Exchange, OnQueued
-from allotter.client.following import Followers, follow_from, follow_in_group
+from allotter.client.following import Followers
 from allotter.client.grants import Grant, Lease
 from allotter.client.leases import leased
-from allotter.client.outgoing import Sendable, prepare
+from allotter.client.outgoing import DEFAULT_SOURCE, Sendable, prepare
 from allotter.commands import Request
 from allotter.decisions import Decision
 from allotter.envelope import STRUCTURED_HEADERS
-from allotter.kafka import last_decision, open_reader
 from allotter.settings import Settings
 
-DEFAULT_SOURCE = "/python"
 DEFAULT_TIMEOUT = 30.0
 
 
 class Client:
     """Sends commands to one pool and reads its decisions. It connects on first use; its calls may run concurrently.
 
-    Without `settings` it reads the `ALLOTTER_*` variables. `source` names the sender in its commands.
+    Without `settings` it reads the `ALLOTTER_*` variables. `source` names the sender in its commands. If the settings
+    have a `gateway` and a `token`, every call goes through the gateway, and the token names the sender.
     """
 
     def __init__(
@@ -33,6 +32,7 @@ class Client:
         self._settings = settings.model_copy(update={"pool": settings.topics(pool).pool})
         self._source = source
         self._exchange = Exchange(self._settings)
+        self._transport = self._exchange.transport
         self._followers = Followers()
 
     async def __aenter__(self) -> Self:
@@ -43,12 +43,12 @@ class Client:
 
     async def close(self) -> None:
         await self._followers.aclose()
-        await self._exchange.close()
+        await self._transport.close()
 
     async def publish(self, commands: Iterable[Sendable]) -> list[int]:
-        """Send commands in order, and return when Kafka has them. Each offset is its decisions' `causeoffset`."""
+        """Send commands in order, and return when the log has them. Each offset is its decisions' `causeoffset`."""
         records = [(prepare(command, self._source).value, STRUCTURED_HEADERS) for command in commands]
-        return await self._exchange.sender.send_all(records)
+        return await self._transport.publish(records)
 
     async def submit(
         self,
@@ -63,7 +63,7 @@ class Client:
         Raises `Rejected`, `Denied` or `TimedOut`.
         """
         outgoing = prepare(command, source or self._source, id)
-        async with aclosing(self._exchange.ask(outgoing)) as answers:
+        async with aclosing(self._transport.ask(outgoing)) as answers:
             return await self._exchange.reply(answers, timeout)
 
     async def request(
@@ -81,7 +81,7 @@ class Client:
         If it has to wait, `on_queued` is called with the reply that says why. What that raises ends the call.
         """
         outgoing = prepare(request, source or self._source, id)
-        async with aclosing(self._exchange.ask(outgoing)) as answers:
+        async with aclosing(self._transport.ask(outgoing)) as answers:
             return Grant(await self._exchange.grant(answers, timeout, on_queued))
 
     def lease(
@@ -98,11 +98,8 @@ class Client:
 
         With a `group`, it resumes where that consumer group left off, if that is later, and one member reads at a time.
         """
-        follower = follow_in_group(self._settings, group, start) if group else follow_from(self._settings, start)
-        return self._followers.track(follower)
+        return self._followers.track(self._transport.follow(start, group))
 
     async def position(self) -> int:
         """The id of the pool's latest decision, or 0."""
-        async with open_reader(self._settings, self._settings.topics().decisions) as reader:
-            latest = await last_decision(reader)
-        return int(latest["id"]) if latest else 0
+        return await self._transport.position()

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from typing import Any, Self, TypeVar
 
-from allotter.client.asynchronous import DEFAULT_SOURCE, DEFAULT_TIMEOUT, Client
+from allotter.client.asynchronous import DEFAULT_TIMEOUT, Client
 from allotter.client.exchange import OnQueued
 from allotter.client.grants import Grant, Lease
 from allotter.client.leases import leased
-from allotter.client.outgoing import Sendable
+from allotter.client.outgoing import DEFAULT_SOURCE, Sendable
 from allotter.commands import Request
 from allotter.decisions import Decision
 from allotter.errors import AllotterError

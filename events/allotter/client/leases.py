@@ -3,15 +3,15 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 
 from allotter.client.clock import PoolClock
 from allotter.client.exchange import Exchange, OnQueued
 from allotter.client.grants import Event, Lease
 from allotter.client.keeping import Keeper
-from allotter.client.outgoing import fresh_id, prepare
-from allotter.commands import Command, Release, Request
+from allotter.client.outgoing import prepare
+from allotter.commands import Command, Request
 from allotter.decisions import Decision
 from allotter.errors import AllotterError
 
@@ -29,29 +29,31 @@ async def leased(
     on_queued: OnQueued | None,
     new_event: type[Event],
 ) -> AsyncIterator[Lease[Event]]:
-    # A request may be withdrawn before its id is known. As its only owner, this call can touch no namesake.
-    owner = f"{source}#{fresh_id()[:12]}"
+    transport = exchange.transport
+    source = transport.lease_source(source)
     if request.lease is None and request.profile is None:
         request = request.model_copy(update={"lease": DEFAULT_LEASE})
-    queued: Decision | None = None
+    outgoing = prepare(request, source)
+    reply: Decision | None = None
 
-    async def send(command: Command, id: str | None = None) -> None:
-        await exchange.sender.send(prepare(command, owner, id).value)
+    async def send(command: Command, id: str) -> None:
+        await transport.send(prepare(command, source, id))
 
-    def note_queued(reply: Decision) -> None:
-        nonlocal queued
-        queued = reply
-        if on_queued:
-            on_queued(reply)
+    async def noting_the_reply() -> AsyncGenerator[Decision]:
+        nonlocal reply
+        async with aclosing(transport.ask(outgoing)) as decisions:
+            async for decision in decisions:
+                reply = reply or decision
+                yield decision
 
-    await exchange.open()
+    await transport.open()
     async with (
-        aclosing(exchange.ask(prepare(request, owner))) as answers,
-        _finally_released(lambda: send(Release(name=request.name, if_owner=owner))),
+        aclosing(noting_the_reply()) as answers,
+        _finally_released(lambda: transport.release(request.name, outgoing, reply)),
     ):
         sent = time.monotonic()
-        grant = await exchange.grant(answers, timeout, note_queued)
-        lease = Lease(grant, new_event, PoolClock(queued or grant, sent))
+        grant = await exchange.grant(answers, timeout, on_queued)
+        lease = Lease(grant, new_event, PoolClock(reply or grant, sent))
         keeping = asyncio.create_task(Keeper(lease, send).keep(answers))
         try:
             yield lease

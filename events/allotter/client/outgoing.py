@@ -9,11 +9,15 @@ from pydantic_core import to_jsonable_python
 
 from allotter import limits
 from allotter.commands import Command
-from allotter.envelope import command_event, read_event
+from allotter.envelope import Headers, command_event, read_event
 from allotter.errors import AllotterError
 
 # A model of `allotter.commands`, or an event with at least `type` and `data`.
 Sendable = Command | Mapping[str, Any]
+Record = tuple[bytes | None, Headers]
+
+DEFAULT_SOURCE = "/python"
+CLI_SOURCE = "/cli"
 
 
 class Outgoing(NamedTuple):

@@ -4,17 +4,15 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 
-from aiokafka import AIOKafkaProducer
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from allotter import kafka
+from allotter.client.outgoing import Record
 from allotter.envelope import STRUCTURED_HEADERS, Headers
 from allotter.errors import AllotterError
 from allotter.kafka.connections import OUTAGE_SECONDS
 from allotter.kafka.pools import require_topic
 from allotter.settings import Settings
-
-Record = tuple[bytes | None, Headers]
 
 
 class Sender:
@@ -23,9 +21,9 @@ class Sender:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._topic = settings.topics().commands
-        self._connecting: asyncio.Task[AIOKafkaProducer] | None = None
+        self._connecting: asyncio.Task[kafka.Producer] | None = None
 
-    async def open(self) -> AIOKafkaProducer:
+    async def open(self) -> kafka.Producer:
         if self._connecting is None or (self._connecting.done() and self._connecting.exception()):
             self._connecting = asyncio.create_task(self._connect())
         return await asyncio.shield(self._connecting)
@@ -35,11 +33,12 @@ class Sender:
         if connecting:
             connecting.cancel()
             (outcome,) = await asyncio.gather(connecting, return_exceptions=True)
-            if isinstance(outcome, AIOKafkaProducer):
+            if isinstance(outcome, kafka.Producer):
                 await kafka.stop(outcome)
 
     async def send(self, value: bytes | None, headers: Headers = STRUCTURED_HEADERS) -> int:
         """The record's offset, once Kafka has it. Concurrent calls share batches."""
+        (await self.open()).check_size(value, headers)
         async with self._producing() as producer:
             return int((await producer.send_and_wait(self._topic, value, partition=0, headers=list(headers))).offset)
 
@@ -48,13 +47,16 @@ class Sender:
         if len(records) == 1 and records[0][0]:
             return [await self.send(*records[0])]
         offsets: list[int] = []
-        for batch in _batches(await self.open(), records):
+        opened = await self.open()
+        for value, headers in records:  # so that one that is too large stops them all
+            opened.check_size(value, headers)
+        for batch in _batches(opened, records):
             async with self._producing() as producer:
                 written = await (await producer.send_batch(batch, self._topic, partition=0))
             offsets.extend(range(written.offset, written.offset + batch.record_count()))
         return offsets
 
-    async def _connect(self) -> AIOKafkaProducer:
+    async def _connect(self) -> kafka.Producer:
         producer = kafka.new_producer(self._settings)
 
         async def all_topics() -> set[str]:
@@ -69,7 +71,7 @@ class Sender:
         return producer
 
     @asynccontextmanager
-    async def _producing(self) -> AsyncIterator[AIOKafkaProducer]:
+    async def _producing(self) -> AsyncIterator[kafka.Producer]:
         producer, connection = await self.open(), self._connecting
         try:
             async with kafka.answered(self._settings, OUTAGE_SECONDS):
@@ -81,7 +83,7 @@ class Sender:
             raise
 
 
-def _batches(producer: AIOKafkaProducer, records: Sequence[Record]) -> Iterator[BatchBuilder]:
+def _batches(producer: kafka.Producer, records: Sequence[Record]) -> Iterator[BatchBuilder]:
     batch = producer.create_batch()
     for value, headers in records:
         # An empty batch takes a record of any size.

@@ -50,6 +50,10 @@ def open_log(
 
             log: Log = FileLog(files, settings.pool, progress)
             log.pool = pool or log.pool
+        elif settings.uses_gateway:
+            from allotter_services.history.gateway_log import GatewayLog
+
+            log = GatewayLog(settings, progress)
         else:
             from allotter_services.history.pool_log import PoolLog
 

@@ -15,7 +15,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def settings_from(**flags: Any) -> Settings:
-    """The flags that were given, over the `ALLOTTER_*` variables."""
+    """The flags that were given, over the `ALLOTTER_*` variables. One that names a server goes past the gateway."""
+    if flags.get("kafka") or flags.get("redis"):
+        flags["gateway"] = ""
     try:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:

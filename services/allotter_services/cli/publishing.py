@@ -4,16 +4,18 @@ import asyncio
 import pickle
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, aclosing
 from typing import IO, NamedTuple
 
-from allotter import Client, TimedOut, limits
-from allotter.client.outgoing import fresh_id, prepare
-from allotter.client.sender import Record, Sender
-from allotter.commands import Tick
+from allotter import TimedOut, limits
+from allotter.client.gateway.limits import BODY_BYTES
+from allotter.client.gateway.problems import refusal_behind
+from allotter.client.outgoing import Record, fresh_id, prepare
+from allotter.client.transport import transport_for
+from allotter.commands import InvalidCommand, Tick, parse_command
 from allotter.decisions import REJECTED, Decision
-from allotter.envelope import STRUCTURED_HEADERS
+from allotter.envelope import STRUCTURED_HEADERS, read_record
 from allotter.errors import AllotterError
 from allotter.files import display_name, read_entries
 from allotter.settings import Settings
@@ -35,7 +37,8 @@ class Place(NamedTuple):
 class Spool:
     """Every record of the files, kept on disk until all are known to be readable. A pipe cannot be read twice."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], check: Callable[[Record], str | None]) -> None:
+        self._check = check
         self._file = file
         self._batches = 0
         self.faults = 0
@@ -61,11 +64,11 @@ class Spool:
                 place, fault = Place(name, entry.line), entry.fault
                 if not fault:
                     value, headers = entry.to_record(source=source, id=fresh_id())
-                    if (size := len(value or b"")) <= limits.RECORD_BYTES:
-                        # An exported record keeps its own headers, so that it is decided as it was.
-                        yield place, (value, headers if entry.record else STRUCTURED_HEADERS)
+                    # An exported record keeps its own headers, so that it is decided as it was.
+                    record = value, headers if entry.record else STRUCTURED_HEADERS
+                    if not (fault := self._check(record)):
+                        yield place, record
                         continue
-                    fault = f"the command is {size} bytes, and the limit is {limits.RECORD_BYTES}"
                 self.faults += 1
                 note(f"{place}: {fault}")
 
@@ -80,6 +83,21 @@ class Spool:
                 f"nothing was sent: cannot write in {tempfile.gettempdir()}: {error.strerror}"
             ) from None
         self._batches += 1
+
+
+def _fault_for_kafka(record: Record, limit: int = limits.RECORD_BYTES) -> str | None:
+    size = len(record[0] or b"")
+    return f"the command is {size} bytes, and the limit is {limit}" if size > limit else None
+
+
+def _fault_for_gateway(record: Record) -> str | None:
+    """It refuses an invalid command where the allocator would reject it, and that would leave a file half sent."""
+    envelope = read_record(*record, 0, 0)
+    try:
+        parse_command(envelope.type, envelope.data)
+    except InvalidCommand as error:
+        return envelope.fault or str(error)
+    return _fault_for_kafka(record, BODY_BYTES - len(b"[]"))
 
 
 class Publication:
@@ -119,7 +137,7 @@ def publish_files(settings: Settings, paths: list[str], source: str, *, wait: bo
     """Whether no command is known to be rejected. If a line of any file cannot be read, nothing is sent."""
     prepare(Tick(), source)  # refuses a bad source before it spoils every line
     with tempfile.TemporaryFile() as file:
-        spool = Spool(file)
+        spool = Spool(file, _fault_for_gateway if settings.uses_gateway else _fault_for_kafka)
         spool.fill(paths, source)
         if spool.faults:
             raise AllotterError(f"nothing was sent, because of {_count(spool.faults, 'bad line')}")
@@ -130,21 +148,30 @@ def publish_files(settings: Settings, paths: list[str], source: str, *, wait: bo
 
 async def _publish(settings: Settings, spool: Spool, wait: bool, timeout: float | None) -> Publication:
     publication = Publication()
-    async with Client(settings) as client, aclosing(Sender(settings)) as sender:
-        await sender.open()
-        start = await client.position() + 1 if wait else 0
+    transport = transport_for(settings)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(transport.close)
+        await transport.open()
+        start = await transport.position() + 1 if wait else 0
         for batch in spool.batches():
             places, records = zip(*batch, strict=True)
             try:
-                offsets = await sender.send_all(records)
+                offsets = await transport.publish(records)
             except AllotterError as error:
-                raise type(error)(f"{error}; the commands from {places[0]} on may not be sent") from error
+                raise _stopped(error, places) from error
             publication.sent += len(offsets)
             if wait:
                 publication.undecided.update(zip(offsets, places, strict=True))
         if publication.undecided:
-            await _await_decisions(client.follow(start), publication, timeout)
+            decisions = await stack.enter_async_context(aclosing(transport.follow(start, None)))
+            await _await_decisions(decisions, publication, timeout)
     return publication
+
+
+def _stopped(error: AllotterError, places: Sequence[Place]) -> AllotterError:
+    if (refusal := refusal_behind(error)) and refusal.index is not None:
+        return type(error)(f"{places[refusal.index]}: {refusal}; nothing from {places[refusal.sent]} on was sent")
+    return type(error)(f"{error}; the commands from {places[0]} on may not be sent")
 
 
 async def _await_decisions(decisions: AsyncIterator[Decision], publication: Publication, timeout: float | None) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 import typer
 
 from allotter import Refusal
+from allotter.client.outgoing import CLI_SOURCE
 from allotter.commands import Command, Request, parse_command
 from allotter.decisions import EXPLAINED, IGNORED, PREVIEWED, REJECTED, Decision
 from allotter.settings import Settings
 from allotter_services.cli.decision_lines import member_text, times_to_come
 from allotter_services.cli.terminal import plain, print_json
 
-SOURCE = "/cli"
 REPLY_SECONDS = 30
 
 
@@ -34,7 +34,7 @@ def ask(
     from allotter import BlockingClient
 
     try:
-        with BlockingClient(settings, source=SOURCE) as client:
+        with BlockingClient(settings, source=CLI_SOURCE) as client:
             if until_granted and type(command) is Request:
                 _show(client.request(command, id=id, timeout=timeout).decision, as_json)
             else:

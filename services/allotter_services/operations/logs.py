@@ -57,4 +57,4 @@ def configure_logs(service: str, settings: Settings, level: str = "info") -> Non
 def secrets_of(settings: Settings) -> list[str]:
     url = urlsplit(settings.redis)
     in_url = [url.password or "", unquote(url.password or ""), *parse_qs(url.query).get("password", [])]
-    return [*in_url, settings.kafka_password.get_secret_value() if settings.kafka_password else ""]
+    return [*in_url, *(secret.get_secret_value() for secret in (settings.kafka_password, settings.token) if secret)]

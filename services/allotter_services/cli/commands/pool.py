@@ -40,9 +40,13 @@ def create(
 @pools.command(name="list")
 def list_(as_json: AsJson = False, kafka: Kafka = None) -> None:
     """List the pools."""
-    from allotter.kafka import list_pools
+    settings = settings_from(kafka=kafka)
+    if settings.uses_gateway:
+        from allotter.client.gateway.session import list_pools
+    else:
+        from allotter.kafka import list_pools
 
-    names = asyncio.run(list_pools(settings_from(kafka=kafka)))
+    names = asyncio.run(list_pools(settings))
     if as_json:
         print_json({"pools": names})
     elif names:

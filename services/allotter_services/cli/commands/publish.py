@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from allotter.client.outgoing import CLI_SOURCE
 from allotter_services.cli.options import Kafka, Pool, settings_from
-from allotter_services.cli.replies import SOURCE
 
 app = typer.Typer()
 
@@ -21,7 +21,7 @@ def publish(
     timeout: Annotated[
         float | None, typer.Option(min=0, metavar="SECONDS", help="With --wait, fail after this long.")
     ] = None,
-    source: Annotated[str, typer.Option(help="For the commands that name no source.")] = SOURCE,
+    source: Annotated[str, typer.Option(help="For the commands that name no source.")] = CLI_SOURCE,
     pool: Pool = None,
     kafka: Kafka = None,
 ) -> None:

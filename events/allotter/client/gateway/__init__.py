@@ -1,0 +1,1 @@
+"""Reaching a pool through the gateway, with neither Kafka nor Redis."""
