@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from typer.testing import CliRunner
@@ -18,7 +19,7 @@ from tests.support.pools import run_apart
 @pytest.fixture
 def run(settings):
     def run(*arguments):
-        return CliRunner().invoke(app, arguments, env=environment(settings), catch_exceptions=False)
+        return CliRunner().invoke(app, arguments, env=environment(settings, COLUMNS=None), catch_exceptions=False)
 
     return run
 
@@ -77,18 +78,13 @@ def test_a_drawn_list_says_when_it_is_cut_short(busy, run):
     result = run("allocations", "--limit", "2")
     assert [row[:4] for row in cells(result)[1:]] == [
         ["banner", "default", "n2", "cpu=3"],
-        ["serve", "research.vision", "n1", "gpu=0.5"],
+        ["serve", "research.vision", "n1/gpu1", "gpu=0.5"],
     ]
     assert "first 2 of 3" in result.stderr
 
 
 def test_waiting_requests_are_listed_with_their_reason(busy, run):
-    assert cells(run("allocations", "--waiting"))[1] == [
-        "sweep",
-        "research.vision",
-        "2026-01-01T00:00:00Z",
-        "no GPU left",
-    ]
+    assert cells(run("allocations", "--waiting"))[1] == ["sweep", "research.vision", ANY, "no GPU left"]
     assert [row["name"] for row in json.loads(run("allocations", "--waiting", "--json").stdout)["waiting"]] == ["sweep"]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from allotter.decisions import RELEASED, REVOKED, Claim, Decision, Member
+from allotter_services.cli.spelling import amounts_text
 from allotter_services.cli.terminal import plain
 
 _MEMBERS_SHOWN = 4
@@ -44,9 +45,7 @@ def _details(decision: Decision) -> Iterator[str]:
 
 
 def _claim_text(claim: Claim) -> str:
-    words = [claim["provider"]]
-    for kind, amount in claim["resources"].items():
-        words.append(f"{kind}=[{','.join(amount)}]" if isinstance(amount, list) else f"{kind}={amount}")
+    words = [claim["provider"], *amounts_text(claim["resources"])]
     if "role" in claim:
         words.append(f"(reserved for {claim['role']})")
     if "function" in claim:

@@ -1,117 +1,106 @@
-"""How a view's rows are drawn in a terminal. Every cell is plain text, never markup."""
+"""The tables that show a view's rows."""
 
+import time
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
-from allotter.amounts import UNITS
-from allotter_services.cli.terminal import out, plain
+from allotter.times import parse_time
+from allotter_services.cli.spelling import Types, amount_text, amounts_text, paths_text, span_text, stem_of
+from allotter_services.cli.tables import Table, sentence
+from allotter_services.views.filters import user_of
 
 Row = Mapping[str, Any]
-Types = Mapping[str, Row]  # the `resources` of a capacity row, which give each type's unit
 
 _BAR_CELLS = 24
-_NAMED_HOSTS = 3
-_UNFOLDED_WIDTH = 2000
-
-
-def draw(table: Table) -> None:
-    """In a pipe or a file no row is folded, so that each can be searched for."""
-    console = out if out.is_terminal else Console(width=_UNFOLDED_WIDTH)
-    console.print(table)
+_NAMED_PLACES = 3
 
 
 def capacity_bars(capacity: Row) -> Table:
     types = capacity["resources"]
-    table = _table("resource", "", "used", "total", "")
+    table = Table("resource", "", "used", "total", "")
     for name, stock in types.items():
-        _add(table, name, *_gauge(name, stock, types))
+        table.add(name, *_gauge(name, stock, types))
     for role, reserved in capacity["roles"].items():
         for name, stock in reserved.items():
-            _add(table, f"{name} for {role}", *_gauge(name, stock, types))
+            table.add(f"{name} for {role}", *_gauge(name, stock, types))
     return table
 
 
 def queue_tree(queues: Iterable[Row], types: Types | None = None) -> Table:
-    table = _table("queue", "guarantee", "limit", "used", "borrowed", "running", "waiting")
+    table = Table("queue", "guarantee", "limit", "used", "borrowed", "running", "waiting")
     for queue in queues:
-        amounts = (_amounts(queue[field], types or {}) for field in ("guarantee", "limit", "used", "borrowed"))
+        amounts = (amounts_text(queue[field], types) for field in ("guarantee", "limit", "used", "borrowed"))
         label = _branch(queue["name"], ".") + (" (stopped)" if queue["stopped"] else "")
-        _add(table, label, *amounts, queue["running"], queue["waiting"])
+        table.add(label, *amounts, queue["running"], queue["waiting"])
     return table
 
 
 def allocation_table(allocations: Iterable[Row], types: Types) -> Table:
-    table = _table("allocation", "queue", "hosts", "holds", "since", "ends")
+    table = Table("allocation", "user", "queue", "on", "holds", "age", "ends")
     for allocation in allocations:
         members = allocation["members"]
         held = _sum(claim["resources"] for member in members for claim in member["claims"])
-        place = (allocation["queue"], _hosts(members), _amounts(held, types))
-        _add(table, allocation["name"], *place, allocation["since"], _ending(allocation))
+        account = (allocation["name"], user_of(allocation), allocation["queue"])
+        table.add(*account, _places(members), amounts_text(held, types), _age(allocation), _ending(allocation))
     return table
 
 
 def waiting_table(waiters: Iterable[Row]) -> Table:
-    table = _table("request", "queue", "since", "queued because")
+    table = Table("request", "user", "queue", "age", "queued because")
     for waiter in waiters:
-        _add(table, waiter["name"], waiter["queue"], waiter["since"], waiter["reason"]["message"])
+        table.add(waiter["name"], user_of(waiter), waiter["queue"], _age(waiter), sentence(waiter["reason"]["message"]))
     return table
 
 
 def host_table(hosts: Iterable[Row], types: Types) -> Table:
-    table = _table("host", "state", "allocations", "used/total")
+    table = Table("host", "state", "allocations", "used/total")
     for host in hosts:
-        _add(table, host["name"], _state(host), host["allocations"], _stocks(host["resources"], types))
+        table.add(host["name"], _states(host), host["allocations"], _stocks(host["resources"], types))
     return table
 
 
 def provider_tree(host: Row, types: Types) -> Table:
-    table = _table("provider", "used/total", "reserved", "notes")
-    for provider in host["providers"]:
+    """Neighbouring devices that would have the same row share one."""
+    parents = {provider["name"].rpartition("/")[0] for provider in host["providers"]}
+
+    def likeness(provider: Row) -> tuple[str, tuple[list[str], ...]]:
+        path = provider["name"]
         reserved = [
-            f"{lot['role']}: {_stocks({kind: lot}, types)}"
+            f"{lot['role']}: {_stocks({kind: lot}, types)[0]}"
             for kind, stock in provider["resources"].items()
             for lot in stock.get("reserved", ())
         ]
-        notes = _provider_notes(provider, host) if "/" in provider["name"] else [_state(host), *_tags(provider | host)]
-        _add(table, _branch(provider["name"], "/"), _stocks(provider["resources"], types), reserved, notes)
+        notes = _provider_notes(provider, host) if "/" in path else [*_states(host), *_tags({**provider, **host})]
+        return path if path in parents else stem_of(path) or path, (
+            _stocks(provider["resources"], types),
+            reserved,
+            notes,
+        )
+
+    table = Table("provider", "used/total", "reserved", "notes")
+    for (_, cells), alike in groupby(host["providers"], likeness):
+        for paths in paths_text(provider["name"] for provider in alike):
+            table.add(_branch(paths, "/"), *cells)
     return table
 
 
 def role_table(capacity: Row) -> Table:
-    table = _table("role", "used/reserved")
+    table = Table("role", "used/reserved")
     for role, reserved in capacity["roles"].items():
-        _add(table, role, _stocks(reserved, capacity["resources"]))
+        table.add(role, _stocks(reserved, capacity["resources"]))
     return table
 
 
 def reservation_table(reservations: Iterable[Row], types: Types) -> Table:
-    table = _table("reservation", "role", "host", "resources", "from role", "principal")
+    table = Table("reservation", "role", "host", "resources", "from role", "principal")
     for reservation in sorted(reservations, key=lambda row: row["role"]):
-        held = _amounts(_sum(claim["resources"] for claim in reservation["claims"]), types)
+        held = amounts_text(_sum(claim["resources"] for claim in reservation["claims"]), types)
         origin = (reservation.get("from_role", ""), reservation.get("principal", ""))
-        _add(table, reservation["name"], reservation["role"], reservation["host"], held, *origin)
+        table.add(reservation["name"], reservation["role"], reservation["host"], held, *origin)
     return table
-
-
-def _table(*headers: str) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for header in headers:
-        table.add_column(header, overflow="fold")
-    return table
-
-
-def _add(table: Table, *cells: object) -> None:
-    table.add_row(*map(_cell, cells))
-
-
-def _cell(value: object) -> Text:
-    if isinstance(value, Text):
-        return value
-    return Text(", ".join(map(plain, value)) if isinstance(value, list) else plain(value))
 
 
 def _branch(path: str, separator: str) -> str:
@@ -125,29 +114,14 @@ def _gauge(name: str, stock: Row, types: Types) -> tuple[Text, str, str, str]:
     share = used / total if total else float(used > 0)
     filled = max(round(min(share, 1) * _BAR_CELLS), used > 0)
     bar = Text.assemble(("█" * filled, "red" if share > 1 else "green"), ("░" * (_BAR_CELLS - filled), "dim"))
-    return bar, _amount(name, used, types), _amount(name, total, types), f"{share:.0%}"
+    return bar, amount_text(name, used, types), amount_text(name, total, types), f"{share:.0%}"
 
 
-def _amount(name: str, amount: float | str, types: Types) -> str:
-    """A number in the largest unit of its kind that it fills: 2048 of a type in Mi is 2Gi."""
-    unit = types.get(name, {}).get("unit")
-    if isinstance(amount, str) or not unit or not amount:
-        return amount if isinstance(amount, str) else f"{amount:.12g}"
-    base = amount * UNITS[unit]
-    filled = [other for other, size in UNITS.items() if other.endswith("i") == unit.endswith("i") and size <= base]
-    shown = filled[-1] if filled else unit
-    return f"{base / UNITS[shown]:.4g}{shown}"
-
-
-def _amounts(amounts: Row, types: Types) -> list[str]:
-    return [f"{name}={_amount(name, amount, types)}" for name, amount in amounts.items()]
-
-
-def _stocks(stocks: Row, types: Types) -> str:
-    return ", ".join(
-        f"{name}={_amount(name, stock['used'], types)}/{_amount(name, stock['total'], types)}"
+def _stocks(stocks: Row, types: Types) -> list[str]:
+    return [
+        f"{name}={amount_text(name, stock['used'], types)}/{amount_text(name, stock['total'], types)}"
         for name, stock in stocks.items()
-    )
+    ]
 
 
 def _sum(claims: Iterable[Row]) -> Row:
@@ -160,20 +134,33 @@ def _sum(claims: Iterable[Row]) -> Row:
     return total
 
 
-def _hosts(members: Iterable[Row]) -> list[str]:
-    hosts = list(dict.fromkeys(member["host"] for member in members))
-    more = len(hosts) - _NAMED_HOSTS
-    return [*hosts[:_NAMED_HOSTS], f"and {more} more"] if more > 0 else hosts
+def _places(members: Iterable[Row]) -> list[str]:
+    """Each host's numbered devices, or the host if it has none. A device that is named by its UUID is too long."""
+    devices: dict[str, list[str]] = {}
+    for member in members:
+        claimed = [claim["provider"] for claim in member["claims"]]
+        devices.setdefault(member["host"], []).extend(filter(stem_of, claimed))
+    hosts = list(devices)
+    places = [place for host in hosts[:_NAMED_PLACES] for place in paths_text(devices[host] or [host])]
+    return [*places, f"and {len(hosts) - _NAMED_PLACES} more"] if len(hosts) > _NAMED_PLACES else places
 
 
-def _ending(allocation: Row) -> str:
+def _age(row: Row) -> str:
+    return span_text(time.time() - parse_time(row["since"]) / 1000)
+
+
+def _ending(allocation: Row) -> list[Text]:
     if "deadline" in allocation:
-        return f"{allocation['deadline']} ({allocation['reason']['code']})"
-    ends = [allocation[field] for field in ("ends_at", "lease_until") if field in allocation]
-    return str(min(ends, default=""))
+        return [_within(parse_time(allocation["deadline"])), *sentence(f"({allocation['reason']['code']})")]
+    ends = [parse_time(allocation[field]) for field in ("ends_at", "lease_until") if field in allocation]
+    return [_within(min(ends))] if ends else []
 
 
-def _state(host: Row) -> str:
+def _within(milliseconds: int) -> Text:
+    return Text(f"in {span_text(milliseconds / 1000 - time.time())}")
+
+
+def _states(host: Row) -> list[str]:
     states = {
         "unhealthy": not host["healthy"],
         "silent": host["silent"],
@@ -182,7 +169,7 @@ def _state(host: Row) -> str:
         "held": host["held_for"],
         "shared": "shared_with" in host,
     }
-    return ", ".join(state for state, holds in states.items() if holds) or "ready"
+    return [state for state, holds in states.items() if holds] or ["ready"]
 
 
 def _provider_notes(provider: Row, host: Row) -> list[str]:

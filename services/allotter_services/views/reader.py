@@ -1,7 +1,7 @@
 """Reading a pool's view. Each read is one atomic step in Redis, and writes nothing."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -12,11 +12,13 @@ from redis.asyncio.client import Pipeline
 from allotter.errors import AllotterError
 from allotter.settings import Settings
 from allotter_services.views.connection import answered, connect, ping
+from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import Keys, Table
-from allotter_services.views.results import Contents, HostChanges, NoView, Page, Position, Row
+from allotter_services.views.results import Contents, HostChanges, NoView, Page, Position, Row, ViewBehind
 
 LARGEST_PAGE = 10_000
 _WHOLE_TABLE_SECONDS = 120
+_COPIES_AT_ONCE = 2  # whole tables may take gigabytes
 _FIRST_POLL_SECONDS = 0.01
 _LONGEST_POLL_SECONDS = 0.25
 
@@ -37,6 +39,7 @@ class Views:
         self._settings = settings
         self._client = connect(settings)
         self._patient_client = connect(settings, seconds=_WHOLE_TABLE_SECONDS)
+        self._copies = asyncio.Semaphore(_COPIES_AT_ONCE)
 
     async def __aenter__(self) -> Self:
         return self
@@ -50,17 +53,18 @@ class Views:
 
     def of(self, pool: str | None = None) -> "View":
         topics = self._settings.topics(pool)
-        return View(topics.pool, Keys.of(topics.prefix, topics.pool), self._client, self._patient_client)
+        return View(topics.pool, Keys.of(topics.prefix, topics.pool), self._client, self._patient_client, self._copies)
 
 
 class View:
     """One pool's view. Reads raise `NoView` while there is no whole one, and `Unreachable` without Redis."""
 
-    def __init__(self, pool: str, keys: Keys, client: Redis, patient_client: Redis) -> None:
+    def __init__(self, pool: str, keys: Keys, client: Redis, patient_client: Redis, copies: asyncio.Semaphore) -> None:
         self.pool = pool
         self._keys = keys
         self._client = client
         self._patient_client = patient_client
+        self._copies = copies
 
     async def position(self) -> Position:
         position, _ = await self._read(lambda _: None)
@@ -78,7 +82,7 @@ class View:
                     await asyncio.sleep(pause)
                     pause = min(2 * pause, _LONGEST_POLL_SECONDS)
         if (position := await self.position()).sequence < sequence:
-            raise AllotterError(f"the view of pool {self.pool!r} is at decision {position.sequence}, not {sequence}")
+            raise ViewBehind(f"the view of pool {self.pool!r} is at decision {position.sequence}, not {sequence}")
         return position
 
     async def capacity(self) -> tuple[Position, Row]:
@@ -93,10 +97,18 @@ class View:
         position, [row] = await self._read(lambda read: read.hget(self._keys.rows(table), name))
         return position, row and decode(row)
 
-    async def page(self, table: Table, *, after: str | None = None, limit: int = 100) -> Page:
+    async def find_work(self, names: Sequence[str]) -> list[Row]:
+        """The allocations and waiting requests that have any of these names."""
+        keys = [self._keys.rows(Table.ALLOCATIONS), self._keys.rows(Table.WAITING)]
+        _, tables = await self._read(lambda read: [read.hmget(key, list(names)) for key in keys])
+        return [decode(row) for rows in tables for row in rows if row]
+
+    async def page(self, table: Table, *, after: str | None = None, limit: int = 100, only: Filter = EVERY_ROW) -> Page:
         """Rows in the order of their names. A row that lives throughout is on exactly one page."""
         if not 1 <= limit <= LARGEST_PAGE:
             raise AllotterError(f"a page has 1 to {LARGEST_PAGE} rows, not {limit}")
+        if only:
+            return (await self.contents(table, only=only)).page(table, after, limit)
         names, rows = self._keys.names(table), self._keys.rows(table)
         span = ("-" if after is None else f"({after}", "+", "BYLEX", "LIMIT", "0", str(limit + 1))
         position, [found, total] = await self._read(
@@ -118,8 +130,14 @@ class View:
         contents = await self.contents(Table.HOSTS)
         return HostChanges(contents.position, contents.rows(Table.HOSTS), whole=True)
 
-    async def contents(self, *tables: Table) -> Contents:
-        """Capacity, queues and every row of these tables. Redis serves no one else while it copies them."""
+    async def contents(self, *tables: Table, only: Filter = EVERY_ROW) -> Contents:
+        """Capacity, queues and the rows of these tables. Redis serves no one else while it copies them whole."""
+        await self.position()  # so that a frozen Redis is reported in seconds
+        async with self._copies:
+            contents = await self._copy(only.tables_for(tables))
+            return await asyncio.to_thread(only.select, contents, tables) if only else contents
+
+    async def _copy(self, tables: Sequence[Table]) -> Contents:
         keys = self._keys
 
         def ask(read: Pipeline) -> None:
@@ -127,7 +145,6 @@ class View:
             for table in tables:
                 read.hgetall(keys.rows(table))
 
-        await self.position()  # so that a frozen Redis is reported in seconds
         position, [(capacity, queues), *found] = await self._read(ask, self._patient_client)
         encoded = {table: [rows[name] for name in sorted(rows)] for table, rows in zip(tables, found, strict=True)}
         return Contents(position, decode(capacity), decode(queues), encoded)

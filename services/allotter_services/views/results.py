@@ -1,5 +1,6 @@
 """What a read of a view returns. Everything in one result is as of its one position."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,10 @@ STALE_AFTER_SECONDS = 5
 
 class NoView(AllotterError):
     """Redis holds no whole view of the pool."""
+
+
+class ViewBehind(AllotterError):
+    """The view did not reach a decision in time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,3 +62,9 @@ class Contents:
 
     def rows(self, table: Table) -> Iterator[Row]:
         return map(decode, self.encoded[table])
+
+    def page(self, table: Table, after: str | None, limit: int) -> Page:
+        rows = self.encoded[table]
+        start = 0 if after is None else bisect_right(rows, after, key=lambda row: decode(row)["name"])
+        page = list(map(decode, rows[start : start + limit]))
+        return Page(self.position, page, len(rows), page[-1]["name"] if start + limit < len(rows) else None)

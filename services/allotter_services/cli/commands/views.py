@@ -1,8 +1,8 @@
-"""The commands that read a pool's view from Redis."""
+"""The commands that read a pool's view, from Redis or through the gateway."""
 
 import sys
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -10,13 +10,13 @@ from allotter.envelope import encode
 from allotter.errors import AllotterError
 from allotter_services.cli import view_tables
 from allotter_services.cli.options import AsJson, Pool, Redis, settings_from
+from allotter_services.cli.tables import draw
 from allotter_services.cli.terminal import err, out, print_json
-from allotter_services.cli.view_tables import draw
+from allotter_services.cli.view_filters import Hosts, Labels, Queues, Users, filter_from
+from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import Table
+from allotter_services.views.opening import AnyView, open_view
 from allotter_services.views.results import Contents, Page, Position, Row
-
-if TYPE_CHECKING:
-    from allotter_services.views.reader import View
 
 app = typer.Typer()
 T = TypeVar("T")
@@ -52,6 +52,10 @@ def queues(as_json: AsJson = False, redis: Redis = None, pool: Pool = None) -> N
 @app.command()
 def allocations(
     waiting: Annotated[bool, typer.Option("--waiting", help="List the requests that wait instead.")] = False,
+    user: Users = None,
+    queue: Queues = None,
+    host: Hosts = None,
+    label: Labels = None,
     limit: Limit = 100,
     as_json: AsJson = False,
     redis: Redis = None,
@@ -59,10 +63,11 @@ def allocations(
 ) -> None:
     """List the live allocations, all as of one position."""
     table = Table.WAITING if waiting else Table.ALLOCATIONS
+    only = filter_from(user, queue, host, label)
     if as_json:
-        _print_whole(_read(redis, pool, lambda view: view.contents(table)), table)
+        _print_whole(_read(redis, pool, lambda view: view.contents(table, only=only)), table)
         return
-    page, summary = _read(redis, pool, lambda view: _first_page(view, table, limit))
+    page, summary = _read(redis, pool, lambda view: _first_page(view, table, limit, only))
     if waiting:
         draw(view_tables.waiting_table(page.rows))
     else:
@@ -72,20 +77,31 @@ def allocations(
 
 @app.command()
 def hosts(
-    name: Name = None, limit: Limit = 100, as_json: AsJson = False, redis: Redis = None, pool: Pool = None
+    name: Name = None,
+    user: Users = None,
+    queue: Queues = None,
+    host: Hosts = None,
+    label: Labels = None,
+    limit: Limit = 100,
+    as_json: AsJson = False,
+    redis: Redis = None,
+    pool: Pool = None,
 ) -> None:
-    """List the hosts, or draw one host's tree of providers."""
+    """List the hosts, or draw one host's tree of providers. A user or a queue chooses the hosts that run its work."""
+    only = filter_from(user, queue, host, label)
+    if name is not None and only:
+        raise AllotterError(f"a filter chooses among hosts; write --host {name} to add this one to it")
     if name is not None:
-        position, host, summary = _read(redis, pool, lambda view: _host(view, name))
+        position, row, summary = _read(redis, pool, lambda view: _host(view, name))
         if as_json:
-            print_json(position.as_json() | {"hosts": [host]})
+            print_json(position.as_json() | {"hosts": [row]})
         else:
-            draw(view_tables.provider_tree(host, summary["resources"]))
+            draw(view_tables.provider_tree(row, summary["resources"]))
         _report(position, as_json)
     elif as_json:
-        _print_whole(_read(redis, pool, lambda view: view.contents(Table.HOSTS)), Table.HOSTS)
+        _print_whole(_read(redis, pool, lambda view: view.contents(Table.HOSTS, only=only)), Table.HOSTS)
     else:
-        page, summary = _read(redis, pool, lambda view: _first_page(view, Table.HOSTS, limit))
+        page, summary = _read(redis, pool, lambda view: _first_page(view, Table.HOSTS, limit, only))
         draw(view_tables.host_table(page.rows, summary["resources"]))
         _report_page(page)
 
@@ -104,26 +120,24 @@ def reservations(limit: Limit = 100, as_json: AsJson = False, redis: Redis = Non
         _report_page(page)
 
 
-def _read(redis: str | None, pool: str | None, read: Callable[["View"], Awaitable[T]]) -> T:
+def _read(redis: str | None, pool: str | None, read: Callable[[AnyView], Awaitable[T]]) -> T:
     import asyncio
 
-    from allotter_services.views.reader import Views
-
     async def once_built() -> T:
-        async with Views(settings_from(redis=redis, pool=pool)) as views:
-            await views.of().reach(0, _BUILD_SECONDS)  # the pool may be new, or Redis just flushed
-            return await read(views.of())
+        async with open_view(settings_from(redis=redis, pool=pool)) as view:
+            await view.reach(0, _BUILD_SECONDS)  # the pool may be new, or Redis just flushed
+            return await read(view)
 
     return asyncio.run(once_built())
 
 
-async def _first_page(view: "View", table: Table, limit: int) -> tuple[Page, Row]:
+async def _first_page(view: AnyView, table: Table, limit: int, only: Filter = EVERY_ROW) -> tuple[Page, Row]:
     """With the capacity row, which has the units."""
     _, summary = await view.capacity()
-    return await view.page(table, limit=limit), summary
+    return await view.page(table, limit=limit, only=only), summary
 
 
-async def _host(view: "View", name: str) -> tuple[Position, Row, Row]:
+async def _host(view: AnyView, name: str) -> tuple[Position, Row, Row]:
     _, summary = await view.capacity()
     position, host = await view.find(Table.HOSTS, name)
     if host is None:
