@@ -51,6 +51,12 @@ groups:
         annotations:
           summary: "The log of pool {{ $labels.pool }} cannot be trusted. The allocator's /readyz says why."
 
+      - alert: AllotterPoolStuck
+        expr: max by (pool) (allotter_busy_seconds) > 120
+        labels: {severity: page}
+        annotations:
+          summary: "One command has held up pool {{ $labels.pool }} for minutes."
+
       - alert: AllotterNoStandby
         expr: sum by (pool) (allotter_pool_role{role="standby"}) == 0
         for: 15m
@@ -117,3 +123,10 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: The gateway answers with server errors.
+
+      - alert: AllotterGatewayFileFaulty
+        expr: allotter_gateway_faulty_file == 1
+        for: 1m
+        labels: {severity: ticket}
+        annotations:
+          summary: "A gateway cannot load its changed {{ $labels.file }}, and keeps the old. Its log says why."

@@ -8,7 +8,7 @@ from tests.support.pools import private_settings, run_apart
 from tests.support.services import Services
 from tests.support.waiting import wait_until
 
-POOLS = ["docs", "fuzzed", "large", "main", "other", "shown"]
+POOLS = ["docs", "fuzzed", "large", "main", "other", "shown", "tenants"]
 QUEUES = {"default": {}, "research": {"queues": {"vision": {}, "speech": {}}}, "research-ops": {}, "prod": {}}
 
 

@@ -2,8 +2,10 @@
 
 import httpx
 import yaml
+from pydantic import SecretStr
 
 from allotter_services.local.ports import LOOPBACK, claim_port
+from tests.support.cli import nowhere
 from tests.support.services import answers
 
 CALLERS = {
@@ -11,6 +13,9 @@ CALLERS = {
     "alice": {"may": "submit", "queues": ["research"], "roles": ["lab"]},
     "bob": {"may": "submit", "queues": ["research.vision", "default"]},
     "portal": {"may": "submit", "queues": ["default"], "any_user": True},
+    "solo": {"may": "submit", "queues": ["prod"]},
+    "chief": {"may": "lead", "queues": ["research"]},
+    "agent": {"may": "report", "host": "reported"},
     "ops": {"may": "admin"},
     "outsider": {"may": "admin", "pools": ["other"]},
 }
@@ -20,8 +25,8 @@ def token_of(name):
     return f"secret-for-tests-{name}"
 
 
-def write_tokens(path):
-    path.write_text(yaml.safe_dump([{"name": name, "token": token_of(name), **may} for name, may in CALLERS.items()]))
+def write_tokens(path, callers=CALLERS):
+    path.write_text(yaml.safe_dump([{"name": name, "token": token_of(name), **may} for name, may in callers.items()]))
     return path
 
 
@@ -39,6 +44,10 @@ class Gateway:
 
     def as_(self, name=None, pool="main"):
         return Caller(self.url, name, pool)
+
+    def settings_of(self, name, pool="main"):
+        """With a Kafka and a Redis that refuse every connection."""
+        return nowhere().model_copy(update={"gateway": self.url, "token": SecretStr(token_of(name)), "pool": pool})
 
 
 class Caller(httpx.Client):

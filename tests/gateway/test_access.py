@@ -7,6 +7,7 @@ PROBES = {"/healthz", "/readyz"}
 CPU = {"cpu": 1}
 ADMINISTRATIVE = {
     "pool.configure": {"profiles": {"mine": {"queue": "prod"}}},
+    "queue.configure": {"name": "research.vision", "limit": {"gpu": None}},
     "clock.tick": {},
     "inventory.update": {"name": "n9"},
     "inventory.remove": {"name": "n1"},
@@ -72,11 +73,31 @@ def test_what_holds_no_data_needs_no_token(gateway, path):
     assert gateway.as_().get(path).status_code == 200
 
 
+def test_an_agent_reads_nothing_but_its_own_name(gateway, routes):
+    agent = gateway.as_("agent")
+    answered = {path: agent.get(path).status_code for method, path in routes if method == "get"}
+    assert answered == {path: 200 if path == "/v1/me" else 403 for path in answered}
+    for kind in [*FOR_SUBMITTERS, "request.explain"]:
+        assert refusal(agent.submit(kind, name="a")) == (403, "forbidden")
+
+
+def test_an_agent_reports_only_its_own_host(gateway):
+    agent = gateway.as_("agent", "tenants")
+    assert agent.decide("inventory.update", name="reported")["type"] == "allotter.inventory.updated"
+    for report in ({"name": "n1", "replace": True}, {"name": "reported", "shared_with": {}}):
+        assert refusal(agent.submit("inventory.update", **report)) == (403, "forbidden")
+    assert refusal(agent.submit("inventory.remove", name="reported")) == (403, "forbidden")
+
+
+def test_a_token_with_one_queue_need_not_name_it(gateway, name):
+    assert gateway.as_("solo").decide("allocation.request", name=name, resources=CPU)["data"]["queue"] == "prod"
+
+
 def test_a_token_in_a_url_opens_nothing_and_no_token_is_logged(gateway):
     token = token_of("ops")
     assert gateway.as_().get("/v1/pools", params={"token": token, "access_token": token}).status_code == 401
     gateway.as_("ops").decide("clock.tick")
-    assert '"caller": "ops"' in gateway.child.output()
+    assert '"caller":"ops"' in gateway.child.output()
     assert token_of("") not in gateway.child.output() + gateway.as_("reader").get("/metrics").text
 
 
@@ -84,7 +105,7 @@ def test_these_tests_cover_every_command():
     assert {f"allotter.{kind}" for kind in [*ADMINISTRATIVE, *FOR_SUBMITTERS, "request.explain"]} == set(COMMANDS)
 
 
-@pytest.mark.parametrize("caller", ["reader", "alice"])
+@pytest.mark.parametrize("caller", ["reader", "alice", "chief", "agent"])
 def test_only_an_administrator_configures_reserves_or_adopts(gateway, caller):
     for kind, data in ADMINISTRATIVE.items():
         assert (kind, *refusal(gateway.as_(caller).submit(kind, **data))) == (kind, 403, "forbidden")
@@ -99,7 +120,7 @@ def test_a_reader_submits_nothing(gateway, kind):
 @pytest.mark.parametrize(
     "terms",
     [
-        {},
+        {"queue": "default"},
         {"queue": "prod"},
         {"queue": "research-ops"},
         {"queue": "research.vision", "role": "ads"},
@@ -150,6 +171,55 @@ def test_a_submitter_releases_and_renews_only_what_it_submitted(gateway, name):
             assert refusal(bob.submit(kind, name=name, **guard)) == (403, "forbidden")
     assert alice.decide("allocation.renew", name=name)["type"] == "allotter.allocation.renewed"
     assert alice.decide("allocation.release", name=name)["type"] == "allotter.allocation.released"
+
+
+def request_all(gateway, name, **queues):
+    """The names of a request of each of these callers."""
+    for caller, queue in queues.items():
+        gateway.as_(caller).decide("allocation.request", name=f"{name}-{caller}", queue=queue, resources=CPU)
+    return [f"{name}-{caller}" for caller in queues]
+
+
+def live(gateway, names):
+    return [name for name in names if gateway.as_("ops").submit("request.explain", name=name).is_success]
+
+
+def test_a_release_of_several_names_is_refused_whole_if_one_is_someone_elses(gateway, name):
+    own, others = request_all(gateway, name, bob="default", alice="research.vision")
+    bob = gateway.as_("bob")
+    for guard in ({}, {"if_owner": "/gateway/bob"}, {"if_owner": "/gateway/alice"}):
+        assert refusal(bob.submit("allocation.release", names=[own, others], **guard)) == (403, "forbidden")
+    assert live(gateway, [own, others]) == [own, others]
+    bob.decide("allocation.release", names=[own, "gone"])
+    assert live(gateway, [own, others]) == [others]
+
+
+def test_a_lead_releases_the_work_of_its_team_and_of_no_other(gateway, name):
+    team = request_all(gateway, name, alice="research.speech", bob="research.vision", chief="research.vision")
+    [outside] = request_all(gateway, name, solo="prod")
+    chief = gateway.as_("chief")
+    for release in ({"name": outside}, {"name": outside, "if_owner": "/gateway/solo"}, {"names": [*team, outside]}):
+        assert refusal(chief.submit("allocation.release", **release)) == (403, "forbidden")
+    assert refusal(chief.submit("allocation.renew", name=team[0])) == (403, "forbidden")
+    assert chief.decide("allocation.release", name=team[0], if_id="1")["type"] == "allotter.command.ignored"
+    assert live(gateway, team) == team
+    assert chief.decide("allocation.release", name=team[0])["type"] == "allotter.allocation.released"
+    chief.decide("allocation.release", names=team)
+    assert live(gateway, [*team, outside]) == [outside]
+
+
+def test_a_batch_has_the_same_limits_and_is_refused_whole(gateway, name):
+    [others] = request_all(gateway, name, solo="prod")
+    bob = gateway.as_("bob")
+    request = {"type": "allotter.allocation.request", "data": {"name": name, "resources": CPU}}
+    for wrong, status in (({"type": "allotter.clock.tick"}, 403), ({"type": "allotter.clock.tock"}, 422), (7, 422)):
+        response = bob.post(f"{bob.root}/batch", json=[request, wrong])
+        assert (response.status_code, response.json()["index"]) == (status, 1)
+    assert refusal(bob.post(f"{bob.root}/batch", json=[request] * 1001)) == (413, "too_large")
+    assert live(gateway, [name]) == []
+    release = {"type": "allotter.allocation.release", "data": {"name": others}}
+    assert bob.post(f"{bob.root}/batch", json=[request, release]).status_code == 202
+    assert live(gateway, [name, others]) == [name, others]
 
 
 def test_only_the_owner_withdraws_a_request_that_waits(gateway, name):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from allotter_services.gateway.tokens import read_tokens
+from allotter_services.gateway.tokens import Tokens
 from tests.gateway.stack import token_of
 from tests.support.cli import environment
 
@@ -24,9 +24,10 @@ def test_the_examples_in_the_manual_run(gateway, tmp_path):
     assert (preview["data"]["outcome"], explanation["data"]["state"]) == ("queued", "granted")
     assert ([row["name"] for row in page["items"]], event) == (["train"], grant)
 
-    tokens = tmp_path / "tokens.yaml"
-    callers = [read_tokens(tokens).identify(entry["token"]) for entry in yaml.safe_load(tokens.read_text())]
-    assert [caller.may for caller in callers] == ["admin", "read", "submit"]
+    tokens = Tokens(tmp_path / "tokens.yaml")
+    tokens.load()
+    callers = [tokens.identify(entry["token"]) for entry in yaml.safe_load(tokens.path.read_text())]
+    assert [caller.may for caller in callers] == ["admin", "read", "submit", "lead", "report"]
 
 
 def test_the_manual_names_every_route(gateway):

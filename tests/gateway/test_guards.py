@@ -1,6 +1,6 @@
 import pytest
 
-from allotter_services.gateway.bodies import BODY_BYTES
+from allotter.client.gateway.limits import BODY_BYTES
 from allotter_services.gateway.guards import is_loopback
 from tests.gateway.stack import refusal
 

@@ -73,7 +73,7 @@ def test_a_signal_ends_open_streams_and_stops_it_cleanly(gateway, stack_settings
         stopping.child.stop()
         assert "event: problem" not in lines  # this reads to the end, and would raise if the stream were cut
     assert stopping.child.process.returncode == 0
-    assert '"level": "error"' not in stopping.child.output()
+    assert '"level":"error"' not in stopping.child.output()
 
 
 @pytest.mark.parametrize(
@@ -82,8 +82,11 @@ def test_a_signal_ends_open_streams_and_stops_it_cleanly(gateway, stack_settings
         ([], nowhere().kafka),
         (["--host", "192.0.2.1"], "needs --tokens"),  # an address kept for documentation, which no machine has
         (["--tokens", "absent.yaml"], "cannot read absent.yaml"),
+        (["--tls-cert", "absent.pem"], "cannot read absent.pem"),
+        (["--tls-cert", __file__], "as PEM"),
+        (["--tls-key", "key.pem"], "needs --tls-cert"),
     ],
-    ids=["no servers", "off loopback without tokens", "no tokens file"],
+    ids=["no servers", "off loopback without tokens", "no tokens file", "no certificate", "no PEM", "a key alone"],
 )
 def test_it_refuses_to_start_in_one_line(arguments, cause):
     result = run_cli("gateway", "--port", 0, *arguments, check=False)

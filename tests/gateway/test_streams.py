@@ -6,7 +6,8 @@ import pytest
 from allotter import BlockingClient
 from allotter.commands import Tick
 from allotter_services.gateway.problems import Refused
-from allotter_services.gateway.streaming.streams import Streams
+from allotter_services.gateway.streaming.streams import Streams, Subscription
+from allotter_services.gateway.tokens import ANONYMOUS
 from tests.gateway.stack import refusal
 from tests.support.waiting import wait_until
 from tests.views.logs import append
@@ -81,17 +82,20 @@ def test_a_reader_that_leaves_a_busy_stream_is_no_error(gateway, stack_settings)
     assert "Exception in ASGI application" not in gateway.child.output()
 
 
+def starting_at(start, subject=None):
+    return Subscription(start, subject, heartbeat_seconds=0.01, reader=lambda: ANONYMOUS)
+
+
 async def opened(streams, pool):
     feed = streams.feed(pool)
     await feed.catch_up()
     return feed
 
 
-async def test_a_quiet_stream_has_heartbeats_that_say_how_far_it_has_come(gateway, stack_settings, monkeypatch):
-    monkeypatch.setattr("allotter_services.gateway.streaming.streams._HEARTBEAT_SECONDS", 0.01)
+async def test_a_quiet_stream_has_heartbeats_that_say_how_far_it_has_come(gateway, stack_settings):
     async with aclosing(Streams(stack_settings)) as streams:
         feed = await opened(streams, "main")
-        with streams.open(feed, feed.latest + 1, "nobody") as events:
+        with streams.open(feed, starting_at(feed.latest + 1, "nobody")) as events:
             assert await anext(events) == b"id: %d\nretry: 1000\n\n" % feed.latest
             tick = gateway.as_("ops").decide("clock.tick")
             await feed.catch_up()
@@ -102,7 +106,7 @@ async def test_a_quiet_stream_has_heartbeats_that_say_how_far_it_has_come(gatewa
 async def test_streams_are_bounded(gateway, stack_settings):
     async with aclosing(Streams(stack_settings, most=1)) as streams:
         feed = await opened(streams, "main")
-        with streams.open(feed, 1, None), pytest.raises(Refused) as caught, streams.open(feed, 1, None):
+        with streams.open(feed, starting_at(1)), pytest.raises(Refused) as caught, streams.open(feed, starting_at(1)):
             pass
     assert caught.value.status == 429
 
@@ -114,7 +118,7 @@ async def test_a_stream_that_falls_out_of_memory_misses_nothing(gateway, stack_s
     async with aclosing(Streams(stack_settings)) as streams:
         feed = await opened(streams, "other")
         first, seen = feed.latest + 1, []
-        with streams.open(feed, first, None) as events, BlockingClient(stack_settings, pool="other") as client:
+        with streams.open(feed, starting_at(first)) as events, BlockingClient(stack_settings, pool="other") as client:
             client.publish([Tick()] * 150)
             last = int(client.submit(Tick())["id"])
             await feed.catch_up()
@@ -127,7 +131,7 @@ async def test_a_stream_that_falls_out_of_memory_misses_nothing(gateway, stack_s
 
 async def test_a_log_that_cannot_be_read_ends_its_streams_with_the_cause(settings, pool):
     async with aclosing(Streams(settings)) as streams:
-        with streams.open(await opened(streams, pool), 1, None) as events:
+        with streams.open(await opened(streams, pool), starting_at(1)) as events:
             await append(settings, [b"not a decision"])
             *_, last = [event async for event in events]
     assert last.startswith(b"event: problem\n")

@@ -1,7 +1,7 @@
 import pytest
 
 from allotter import AllotterError
-from allotter_services.gateway.tokens import read_tokens
+from allotter_services.gateway.tokens import Tokens
 
 SECRET = "0123456789012345678"
 OPS = f"- name: ops\n  token: {SECRET}\n  may: admin\n"
@@ -10,7 +10,9 @@ OPS = f"- name: ops\n  token: {SECRET}\n  may: admin\n"
 def read(tmp_path, content):
     path = tmp_path / "tokens.yaml"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_tokens(path)
+    tokens = Tokens(path)
+    tokens.load()
+    return tokens
 
 
 @pytest.mark.parametrize("text", [OPS, "\ufeff" + OPS.replace("\n", "\r\n"), f"# Our tokens\n---\n\n{OPS}\n\n"])
@@ -40,11 +42,13 @@ def test_two_tokens_may_share_a_name_so_that_one_can_replace_the_other(tmp_path)
         (OPS + OPS.replace("ops", "ci"), "line 4: an earlier entry has the same token"),
         (OPS + OPS.replace("- ", "  "), "line 1: it gives a field twice"),
         (OPS.replace(SECRET, "short"), "`token` should be 16 to"),
-        (OPS.replace("admin", SECRET), "`may`: Input should be 'read', 'submit' or 'admin'"),
+        (OPS.replace("admin", SECRET), "`may`: Input should be 'read', 'submit', 'lead', 'admin' or 'report'"),
         (OPS.replace("ops", "a/b"), "`name`"),
         (f"{OPS}  {SECRET}: x", "unknown field"),
         (f"{OPS}  pools:", "`pools`: Input should be a valid list"),
         (OPS.replace("admin", "submit"), "needs the `queues`"),
+        (OPS.replace("admin", "lead"), "needs the `queues`"),
+        (f"{OPS}  host: n1", "only with 'may: report'"),
         (f"{OPS}  queues: [research]", "only with 'may: submit'"),
     ],
 )

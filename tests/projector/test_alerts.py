@@ -96,6 +96,11 @@ def test_a_frozen_broker_pages(story, tmp_path):
     )
 
 
+def test_a_command_that_never_ends_pages(story, tmp_path):
+    stuck = {series: "300" for series in story.well if series.startswith("allotter_busy_seconds")}
+    assert_firing(tmp_path, story.well, story.well | stuck, 'severity="page"', ["AllotterPoolStuck"])
+
+
 @pytest.mark.parametrize("job", PORT_FLAGS)
 def test_a_dead_service_pages(story, tmp_path, job):
     after = without(job, story.well)

@@ -9,26 +9,27 @@ from fastapi import Request
 from starlette.requests import ClientDisconnect
 
 from allotter import limits
+from allotter.client.gateway.limits import BATCH_COMMANDS, BODY_BYTES
 from allotter.commands import Command, parse_command
 from allotter.envelope import parse_json, read_event
 from allotter_services.gateway.problems import Refused
 
-BODY_BYTES = 2**20
 STRUCTURED = "application/cloudevents+json"
 _EVENT_FIELDS = ("type", "data", "id", "specversion")
 _ATTRIBUTES = ("specversion", "type", "source", "id")
 
 
 async def read_object(request: Request) -> dict[str, Any]:
-    # A form can send no JSON type, and a script on another origin must ask first.
-    if not (_media_type(request) == "application/json" or _media_type(request).endswith("+json")):
-        raise Refused(415, "not_json", "send the header `Content-Type: application/json`")
-    try:
-        document = parse_json(bytes(await _read_bounded(request)).removeprefix(BOM_UTF8), "the body")
-    except ValueError as error:
-        raise Refused(400, "unreadable", str(error)) from None
-    if not isinstance(document, dict):
+    if not isinstance(document := await _read_json(request), dict):
         raise Refused(422, "invalid", "the body should be one JSON object")
+    return document
+
+
+async def read_batch(request: Request) -> list[object]:
+    if not isinstance(document := await _read_json(request), list):
+        raise Refused(422, "invalid", "the body should be a JSON list of events")
+    if len(document) > BATCH_COMMANDS:
+        raise Refused(413, "too_large", f"the batch has {len(document)} events, and the limit is {BATCH_COMMANDS}")
     return document
 
 
@@ -36,13 +37,19 @@ async def read_command(request: Request) -> tuple[Command, str | None]:
     """The command in a body, and the id that it is to have in the log. The media type decides the mode."""
     media_type = _media_type(request)
     if media_type == STRUCTURED:
-        event = await read_object(request)
-        return _read_cloud_event(event) if "source" in event else _read_short_event(event)
+        return command_in(await read_object(request))
     if media_type.startswith("application/cloudevents"):
-        raise Refused(415, "not_json", f"send each event by itself, as {STRUCTURED}")
+        raise Refused(415, "not_json", f"send each event by itself, as {STRUCTURED}, or a list of them to /batch")
     if any(name.startswith("ce-") for name in request.headers):
         return _read_cloud_event(await _binary_event(request))
     return _read_short_event(await read_object(request))
+
+
+def command_in(event: object) -> tuple[Command, str | None]:
+    """An event that has a `source` is a whole CloudEvent."""
+    if not isinstance(event, dict):
+        raise Refused(422, "invalid", "an event should be a JSON object")
+    return _read_cloud_event(event) if "source" in event else _read_short_event(event)
 
 
 def _read_short_event(event: dict[str, Any]) -> tuple[Command, str | None]:
@@ -91,6 +98,16 @@ def _header_value(text: str) -> str:
 
 def _media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def _read_json(request: Request) -> object:
+    # A form can send no JSON type, and a script on another origin must ask first.
+    if not (_media_type(request) == "application/json" or _media_type(request).endswith("+json")):
+        raise Refused(415, "not_json", "send the header `Content-Type: application/json`")
+    try:
+        return parse_json(bytes(await _read_bounded(request)).removeprefix(BOM_UTF8), "the body")
+    except ValueError as error:
+        raise Refused(400, "unreadable", str(error)) from None
 
 
 async def _read_bounded(request: Request) -> bytearray:

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 REQUESTS = Counter("allotter_gateway_requests", "Requests answered.", ["route", "status"])
 LATENCY = Histogram("allotter_gateway_request_seconds", "From a request to the start of its answer.", ["route"])
 STREAMS = Gauge("allotter_gateway_streams", "Open streams of decisions.")
+FAULTY_FILES = Gauge("allotter_gateway_faulty_file", "1 while a changed file cannot be loaded.", ["file"])
 
 
 class Measured:

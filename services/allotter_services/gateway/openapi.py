@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
 from allotter import limits
+from allotter.client.gateway.limits import BATCH_COMMANDS
 from allotter.commands import COMMANDS, Command, Tick
 
 ANY_COMMAND = "CommandEvent"
@@ -14,6 +15,11 @@ _REFERENCE = "#/components/schemas/{model}"
 
 def json_body(schema: str) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": _reference(schema)}}}}
+
+
+def json_list_body(schema: str) -> dict[str, Any]:
+    items = {"type": "array", "items": _reference(schema), "maxItems": BATCH_COMMANDS}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": items}}}}
 
 
 class DescribedApp(FastAPI):

@@ -1,7 +1,7 @@
 """The gateway's connections: one client for each pool that has been used, and the views of them all."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -12,15 +12,16 @@ from allotter_services.gateway.shared_call import SharedCall
 from allotter_services.gateway.streaming.feed import Feed
 from allotter_services.gateway.streaming.streams import MOST_STREAMS, Streams
 from allotter_services.views.reader import View, Views
-from allotter_services.views.results import NoView
+from allotter_services.views.results import NoView, Row, ViewBehind
 
 KAFKA_SECONDS = 4
+_CATCH_UP_SECONDS = 5
 
 
 class Pools:
     def __init__(self, settings: Settings, views: Views, most_streams: int = MOST_STREAMS) -> None:
-        self.settings = settings
-        self.streams = Streams(settings, most_streams)
+        self.settings = settings.model_copy(update={"gateway": None})  # its own clients talk to Kafka
+        self.streams = Streams(self.settings, most_streams)
         self.names = SharedCall(self._list_names)
         self._views = views
         self._clients: dict[str, Client] = {}
@@ -65,12 +66,27 @@ class Pools:
             raise Refused(422, "unknown_name", f"the view of pool {pool!r} has no profile {name!r}")
         return dict(row["profiles"][name])
 
+    async def work(self, pool: str, names: Sequence[str]) -> list[Row]:
+        """The live and waiting work of these names, from a view that holds every decision so far."""
+        latest = (await self.feed(pool)).latest
+        async with self.view(pool) as view:
+            try:
+                await view.reach(latest, _CATCH_UP_SECONDS)
+            except ViewBehind as error:
+                raise Refused(503, "no_view", f"cannot tell whose work this is: {error}") from None
+            return await view.find_work(names)
+
     async def feed(self, pool: str) -> Feed:
         """The pool's feed, once it has read all that is committed now."""
         await self.client(pool)
         feed = self.streams.feed(pool)
         await feed.catch_up()
         return feed
+
+    async def publish(self, pool: str, events: list[dict[str, Any]], *, seconds: float) -> list[int]:
+        client = await self.client(pool)
+        async with kafka.answered(self.settings, seconds):
+            return await client.publish(events)
 
     async def submit(self, pool: str, command: Command, *, source: str, id: str, seconds: float) -> Decision:
         """The command's first reply, whatever it says."""

@@ -5,12 +5,13 @@ from http import HTTPStatus
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from allotter import AllotterError, NoSuchPool, Unreachable
 from allotter.commands import InvalidCommand
-from allotter_services.views.results import NoView
+from allotter_services.gateway.tokens import Caller
+from allotter_services.views.results import NoView, ViewBehind
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ class Problem(BaseModel):
     code: str
     message: str
     id: str | None = None
+    index: int | None = Field(default=None, description="Which event of a batch is at fault, from 0.")
 
 
 class Refused(Exception):
@@ -34,6 +36,10 @@ class Refused(Exception):
     def response(self) -> Response:
         body = self.problem.model_dump_json(exclude_none=True)
         return Response(body, self.status, _HEADERS.get(self.status), "application/json")
+
+
+def forbidden(caller: Caller, what: str) -> Refused:
+    return Refused(403, "forbidden", f"the token of {caller.name!r} {what}")
 
 
 def refusal_of(error: Exception) -> Refused:
@@ -51,6 +57,8 @@ def refusal_of(error: Exception) -> Refused:
             return Refused(404, "no_such_pool", str(error))
         case NoView():
             return Refused(503, "no_view", str(error))
+        case ViewBehind():
+            return Refused(412, "view_behind", str(error))
         case Unreachable():
             return Refused(503, "unreachable", str(error))
     return Refused(502, "upstream_error", str(error))

@@ -12,7 +12,9 @@ from allotter import AllotterError, Settings
 from allotter_services.gateway.app import create_app
 from allotter_services.gateway.guards import is_loopback
 from allotter_services.gateway.pools import Pools
+from allotter_services.gateway.reloading import Reloader
 from allotter_services.gateway.streaming.streams import MOST_STREAMS
+from allotter_services.gateway.tls import Certificate
 from allotter_services.gateway.tokens import Tokens
 from allotter_services.views.reader import Views
 
@@ -29,9 +31,13 @@ class _Server(uvicorn.Server):
         return nullcontext()
 
 
-async def serve(settings: Settings, host: str, port: int, tokens: Tokens | None) -> None:
+async def serve(
+    settings: Settings, host: str, port: int, tokens: Tokens | None, certificate: Certificate | None
+) -> None:
     if tokens is None and not is_loopback(host):
         raise AllotterError(f"with no tokens anyone could administer every pool, so --host {host} needs --tokens FILE")
+    reloaders = [Reloader("tokens", [tokens.path], tokens.load)] if tokens else []
+    reloaders += [Reloader("certificate", certificate.paths, certificate.load)] if certificate else []
     most_streams = min(MOST_STREAMS, _allow_more_connections() * 3 // 4)  # the rest are for commands and reads
     async with Views(settings) as views, aclosing(Pools(settings, views, most_streams)) as pools:
         await pools.check_servers()
@@ -46,14 +52,20 @@ async def serve(settings: Settings, host: str, port: int, tokens: Tokens | None)
             backlog=_BACKLOG,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
+        config.load()
+        config.ssl = certificate.context if certificate else None
         server = _Server(config)
         listener = _listen(host, port)
-        log.info("listening", extra={"host": host, "port": listener.getsockname()[1], "tokens": tokens is not None})
+        facts = {"host": host, "port": listener.getsockname()[1], "tokens": bool(tokens), "tls": bool(certificate)}
+        log.info("listening", extra=facts)
+        reloading = [asyncio.create_task(reloader.run()) for reloader in reloaders]
         serving = asyncio.create_task(server.serve([listener]))
         try:
             await asyncio.shield(serving)
         finally:
             server.should_exit = True
+            for task in reloading:
+                task.cancel()
             await pools.streams.aclose()
             await serving
 

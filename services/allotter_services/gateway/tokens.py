@@ -1,7 +1,6 @@
 """The tokens file: who may call, and what each caller may do."""
 
 import hashlib
-import hmac
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -10,6 +9,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from allotter.errors import AllotterError
+from allotter_services.views.filters import is_within
 
 _TOKEN = re.compile(r"[\x21-\x7e]{16,1024}")
 
@@ -21,29 +21,49 @@ def _check_name(name: str) -> str:
 
 
 class Caller(BaseModel):
-    """Who is calling. `submit` includes `read`, and `admin` both. With no `pools`, every pool is open to it."""
+    """Who is calling. Of `read`, `submit`, `lead` and `admin`, each includes those before it.
+
+    An agent may only `report` its `host`, which by default is its `name`. With no `pools`, every pool is open to it.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: Annotated[str, AfterValidator(_check_name)]
-    may: Annotated[Literal["read", "submit", "admin"], BeforeValidator(lambda may: str(may).lower())]
+    may: Annotated[Literal["read", "submit", "lead", "admin", "report"], BeforeValidator(lambda may: str(may).lower())]
     pools: list[str] | None = None
     queues: list[str] = Field(default_factory=list)
     roles: list[str] = Field(default_factory=list)
     any_user: bool = False
+    host: str | None = None
 
     @model_validator(mode="after")
     def _check_scope(self) -> Self:
-        if self.may == "submit" and not self.queues:
-            raise ValueError("'may: submit' needs the `queues` that it may submit to")
-        if self.may != "submit" and (self.queues or self.roles or self.any_user):
-            raise ValueError("`queues`, `roles` and `any_user` go only with 'may: submit'")
+        if self.submits and not self.queues:
+            raise ValueError(f"'may: {self.may}' needs the `queues` that it may submit to")
+        if not self.submits and (self.queues or self.roles or self.any_user):
+            raise ValueError("`queues`, `roles` and `any_user` go only with 'may: submit' or 'may: lead'")
+        if self.may != "report" and self.host is not None:
+            raise ValueError("`host` goes only with 'may: report'")
         return self
 
     @property
     def source(self) -> str:
         """The `source` of its commands. It owns their allocations, and keeps their ids apart from others'."""
         return f"/gateway/{self.name}"
+
+    @property
+    def reads(self) -> bool:
+        return self.may != "report"
+
+    @property
+    def submits(self) -> bool:
+        """Whether it submits within `queues` and `roles`. An administrator is not confined to any."""
+        return self.may in ("submit", "lead")
+
+    def oversees(self, owner: str | None, queue: str | None) -> bool:
+        """Whether it may see the metadata of this work, and if it submits, release it."""
+        leads = self.may == "lead" and queue is not None and is_within(queue, self.queues, ".")
+        return self.may == "admin" or owner == self.source or leads
 
     def sees(self, pool: str) -> bool:
         return self.pools is None or pool in self.pools
@@ -53,18 +73,20 @@ ANONYMOUS = Caller(name="anonymous", may="admin")
 
 
 class Tokens:
-    """Keeps only digests, which are all of one length, so a comparison's time tells nothing of a token."""
+    """Keeps only digests, so the time that a search takes tells nothing of a token."""
 
-    def __init__(self, callers: dict[str, Caller]) -> None:
-        self._callers = [(_digest(token), caller) for token, caller in callers.items()]
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._callers: dict[bytes, Caller] = {}
+
+    def load(self) -> None:
+        self._callers = {_digest(token): caller for token, caller in _read_callers(self.path).items()}
 
     def identify(self, token: str) -> Caller | None:
-        offered = _digest(token)
-        matches = [caller for digest, caller in self._callers if hmac.compare_digest(digest, offered)]
-        return matches[0] if matches else None
+        return self._callers.get(_digest(token))
 
 
-def read_tokens(path: Path) -> Tokens:
+def _read_callers(path: Path) -> dict[str, Caller]:
     """No message quotes the file, since any part of it may be a misplaced token."""
     callers: dict[str, Caller] = {}
     for node, entry in _entries(path):
@@ -75,7 +97,7 @@ def read_tokens(path: Path) -> Tokens:
         except ValueError as error:
             raise AllotterError(f"{path}, line {node.start_mark.line + 1}: {error}") from None
         callers[token] = caller
-    return Tokens(callers)
+    return callers
 
 
 def _entries(path: Path) -> list[tuple[yaml.Node, object]]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from allotter.errors import AllotterError
 from allotter_services.cli.options import Kafka, Pool, Redis, settings_from
 from allotter_services.operations.flags import Level, LogLevel
 
@@ -18,6 +19,13 @@ TokensFile = Annotated[
     Path | None,
     typer.Option(envvar="ALLOTTER_GATEWAY_TOKENS", help="A YAML file of who may call, and what they may do."),
 ]
+Chain = Annotated[
+    Path | None,
+    typer.Option(envvar="ALLOTTER_GATEWAY_TLS_CERT", help="Serve HTTPS with this certificate chain, in PEM."),
+]
+Key = Annotated[
+    Path | None, typer.Option(envvar="ALLOTTER_GATEWAY_TLS_KEY", help="Its private key, unless that file holds it too.")
+]
 
 
 @app.command()
@@ -25,6 +33,8 @@ def gateway(
     host: Host = "127.0.0.1",
     port: Port = 8080,
     tokens: TokensFile = None,
+    tls_cert: Chain = None,
+    tls_key: Key = None,
     kafka: Kafka = None,
     redis: Redis = None,
     pool: Pool = None,
@@ -32,9 +42,13 @@ def gateway(
 ) -> None:
     """Serve every pool over HTTP, with a dashboard that opens on --pool."""
     from allotter_services.gateway.server import serve
-    from allotter_services.gateway.tokens import read_tokens
+    from allotter_services.gateway.tls import Certificate
+    from allotter_services.gateway.tokens import Tokens
     from allotter_services.operations.service import run_service
 
     settings = settings_from(kafka=kafka, redis=redis, pool=pool)
-    callers = read_tokens(tokens) if tokens else None
-    run_service("gateway", settings, lambda _: serve(settings, host, port, callers), log_level=log_level)
+    if tls_key and not tls_cert:
+        raise AllotterError("--tls-key needs --tls-cert")
+    callers = Tokens(tokens) if tokens else None
+    certificate = Certificate(tls_cert, tls_key) if tls_cert else None
+    run_service("gateway", settings, lambda _: serve(settings, host, port, callers, certificate), log_level=log_level)

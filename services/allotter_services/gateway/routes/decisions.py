@@ -1,15 +1,17 @@
-"""The route that streams a pool's decisions."""
+"""The routes that read a pool's log."""
 
 from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
 
-from allotter_services.gateway.access import PoolName, ThePools
+from allotter_services.gateway.access import PoolName, TheCredentials, ThePools, require_reader
 from allotter_services.gateway.problems import Refused
+from allotter_services.gateway.streaming.streams import Subscription
 
-router = APIRouter(prefix="/v1/pools/{pool}", tags=["decisions"])
+router = APIRouter(prefix="/v1/pools/{pool}", tags=["decisions"], dependencies=[Depends(require_reader)])
 
 
 class EventStream(StreamingResponse):
@@ -19,9 +21,11 @@ class EventStream(StreamingResponse):
 async def _opened(
     pool: PoolName,
     pools: ThePools,
+    credentials: TheCredentials,
     first: Annotated[int | None, Query(alias="from", ge=1, description="The first id. Default: the next.")] = None,
     last_event_id: Annotated[int | None, Header(ge=0, description="Resume after this id. Overrides `from`.")] = None,
     subject: Annotated[str | None, Query(description="Only the decisions about this name.")] = None,
+    heartbeat: Annotated[float, Query(ge=1, le=15, description="The most seconds of silence.")] = 15,
 ) -> AsyncIterator[AsyncIterator[bytes]]:
     """Whatever can be refused is refused here, while there is still a status to send."""
     feed = await pools.feed(pool)
@@ -29,8 +33,19 @@ async def _opened(
     start = (first or latest + 1) if last_event_id is None else last_event_id + 1
     if start > latest + 1:
         raise Refused(416, "beyond_the_log", f"the latest decision of pool {pool!r} is {latest}")
-    with pools.streams.open(feed, start, subject) as events:
+    subscription = Subscription(start, subject, heartbeat, lambda: credentials.reader(pool))
+    with pools.streams.open(feed, subscription) as events:
         yield events
+
+
+class LogPosition(BaseModel):
+    sequence: int = Field(description="The id of the latest decision, or 0.")
+
+
+@router.get("/position")
+async def get_position(pool: PoolName, pools: ThePools) -> LogPosition:
+    """How far the log has come. A view may be behind it."""
+    return LogPosition(sequence=(await pools.feed(pool)).latest)
 
 
 @router.get("/decisions", response_class=EventStream)

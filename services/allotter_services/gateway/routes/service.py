@@ -1,11 +1,11 @@
 """The routes about the gateway itself."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 
-from allotter_services.gateway.access import TheCaller, ThePools
+from allotter_services.gateway.access import TheCaller, ThePools, require_reader
 from allotter_services.gateway.tokens import Caller
 from allotter_services.operations.metrics import render
 
@@ -31,13 +31,13 @@ async def get_identity(caller: TheCaller, pools: ThePools) -> Identity:
     return Identity(caller=caller, source=caller.source, default_pool=usable)
 
 
-@router.get("/v1/pools")
+@router.get("/v1/pools", dependencies=[Depends(require_reader)])
 async def list_pools(caller: TheCaller, pools: ThePools) -> PoolNames:
     """The pools that the caller may use."""
     return PoolNames(items=[name for name in await pools.names() if caller.sees(name)])
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=PlainTextResponse, dependencies=[Depends(require_reader)])
 async def get_metrics() -> Response:
     """The gateway's own metrics, for Prometheus."""
     return Response(render(), media_type=CONTENT_TYPE_LATEST)

@@ -5,22 +5,25 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
+from msgspec import Raw
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from allotter import AllotterError, Unreachable, limits
+from allotter import AllotterError, limits
 from allotter.envelope import encode
-from allotter_services.gateway.access import PoolName, ThePools
+from allotter_services.gateway.access import PoolName, TheCaller, ThePools, require_reader
+from allotter_services.gateway.privacy import encoded_for, pool_row_for, shown_to
 from allotter_services.gateway.problems import Refused
 from allotter_services.gateway.tiles import Tile, tile_of
+from allotter_services.views.filters import EVERY_ROW, Filter, labels_from
 from allotter_services.views.keys import Table
 from allotter_services.views.reader import View
-from allotter_services.views.results import NoView, Row
+from allotter_services.views.results import Row
 
 LARGEST_PAGE = 1000
 _CATCH_UP_SECONDS = 5
 
-router = APIRouter(prefix="/v1/pools/{pool}", tags=["views"])
+router = APIRouter(prefix="/v1/pools/{pool}", tags=["views"], dependencies=[Depends(require_reader)])
 
 
 class Positioned(BaseModel):
@@ -50,6 +53,15 @@ class Found(Positioned):
     item: Row
 
 
+class WholeView(Positioned):
+    """It also has the rows of each table that was asked for, under the table's name."""
+
+    model_config = ConfigDict(extra="allow")
+
+    capacity: Row
+    queues: list[Row]
+
+
 class HostMap(Positioned):
     items: list[Tile]
     whole: bool = Field(description="These are all the hosts there are, so forget any others.")
@@ -64,27 +76,54 @@ async def _view(
 ) -> AsyncIterator[View]:
     async with pools.view(pool) as view:
         if at_least is not None:
-            await _catch_up(view, at_least)
+            await view.reach(at_least, _CATCH_UP_SECONDS)
         yield view
 
 
-async def _catch_up(view: View, sequence: int) -> None:
+async def _filter(
+    user: Annotated[list[str], Query(default_factory=list)],
+    queue: Annotated[list[str], Query(default_factory=list, description="A queue includes those beneath it.")],
+    host: Annotated[list[str], Query(default_factory=list, description="A host, or a provider's path.")],
+    label: Annotated[list[str], Query(default_factory=list, description="Such as `rack=r1,r2`.")],
+) -> Filter:
     try:
-        await view.reach(sequence, _CATCH_UP_SECONDS)
-    except (NoView, Unreachable):
-        raise
+        return Filter(user, queue, host, labels_from(label))
     except AllotterError as error:
-        raise Refused(412, "view_behind", str(error)) from None
+        raise Refused(422, "invalid", f"label: {error}") from None
+
+
+async def _no_filter() -> Filter:
+    return EVERY_ROW
 
 
 TheView = Annotated[View, Depends(_view)]
 
 
 @router.get("/capacity")
-async def get_capacity(view: TheView) -> Capacity:
+async def get_capacity(view: TheView, caller: TheCaller) -> Capacity:
     """How much of each type there is, and how much is used."""
     position, row = await view.capacity()
-    return Capacity(**row | position.as_json())
+    return Capacity(**pool_row_for(caller, row) | position.as_json())
+
+
+@router.get("/contents", response_model=WholeView)
+async def get_contents(
+    view: TheView,
+    caller: TheCaller,
+    only: Annotated[Filter, Depends(_filter)],
+    table: Annotated[list[Table], Query(default_factory=list, description="The tables to include.")],
+) -> Response:
+    """Whole tables, all as of one position. Redis serves no one else while it copies them, so poll pages instead."""
+    if only and Table.RESERVATIONS in table:
+        raise Refused(422, "invalid", "reservations cannot be filtered")
+    contents = await view.contents(*table, only=only)
+    summaries = {"capacity": pool_row_for(caller, contents.capacity), "queues": contents.queues}
+
+    def write() -> bytes:
+        tables = {str(name): [Raw(encoded_for(caller, row)) for row in rows] for name, rows in contents.encoded.items()}
+        return encode(contents.position.as_json() | summaries | tables)
+
+    return Response(await asyncio.to_thread(write), media_type="application/json")
 
 
 @router.get("/queues")
@@ -119,19 +158,22 @@ def _add_table(table: Table, singular: str) -> None:
     @router.get(f"/{table}", name=f"list_{table}")
     async def list_rows(
         view: TheView,
+        caller: TheCaller,
+        only: Annotated[Filter, Depends(_no_filter if table is Table.RESERVATIONS else _filter)],
         after: Annotated[str | None, Query(max_length=limits.NAME_LENGTH, description="Start after this name.")] = None,
         limit: Annotated[int, Query(ge=1, le=LARGEST_PAGE)] = 100,
     ) -> Page:
         """One page. Whatever lives throughout a walk of the pages is on exactly one of them."""
-        page = await view.page(table, after=after, limit=limit)
-        return Page(**page.position.as_json(), items=page.rows, total=page.total, next_after=page.after)
+        page = await view.page(table, after=after, limit=limit, only=only)
+        items = [shown_to(caller, row) for row in page.rows]
+        return Page(**page.position.as_json(), items=items, total=page.total, next_after=page.after)
 
     @router.get(f"/{table}/{{name:any_text}}", name=f"get_{singular.replace(' ', '_')}")
-    async def get_row(view: TheView, name: str) -> Found:
+    async def get_row(view: TheView, caller: TheCaller, name: str) -> Found:
         position, row = await view.find(table, name)
         if row is None:
             raise Refused(404, "unknown_name", f"there is no {singular} {name!r:.300} at decision {position.sequence}")
-        return Found(**position.as_json(), item=row)
+        return Found(**position.as_json(), item=shown_to(caller, row))
 
 
 _add_table(Table.HOSTS, "host")

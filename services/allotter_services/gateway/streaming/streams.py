@@ -1,17 +1,28 @@
 """The open streams. Each is only a position in its pool's feed, so a slow reader holds up no other."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from allotter import AllotterError, Settings
 from allotter_services.gateway.metrics import STREAMS
 from allotter_services.gateway.pacing import Pacer
 from allotter_services.gateway.problems import Refused, refusal_of
 from allotter_services.gateway.streaming.feed import Feed
+from allotter_services.gateway.tokens import Caller
 
 MOST_STREAMS = 10_000
-_HEARTBEAT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Subscription:
+    """`reader` says who is reading, and raises once that token may not, so that it is cut off within a heartbeat."""
+
+    start: int
+    subject: str | None
+    heartbeat_seconds: float
+    reader: Callable[[], Caller]
 
 
 class Streams:
@@ -34,13 +45,13 @@ class Streams:
         return feed
 
     @contextmanager
-    def open(self, feed: Feed, start: int, subject: str | None) -> Iterator[AsyncIterator[bytes]]:
+    def open(self, feed: Feed, subscription: Subscription) -> Iterator[AsyncIterator[bytes]]:
         if self._open >= self._most:
             raise Refused(429, "too_many_streams", f"the gateway already has {self._most} open streams")
         self._open += 1
         try:
             with feed.in_use():
-                yield self._events(feed, start, subject)
+                yield self._events(feed, subscription)
         finally:
             self._open -= 1
 
@@ -49,25 +60,27 @@ class Streams:
         self._closed = True
         await asyncio.gather(*(feed.aclose() for feed in self._feeds.values()))
 
-    async def _events(self, feed: Feed, start: int, subject: str | None) -> AsyncIterator[bytes]:
+    async def _events(self, feed: Feed, subscription: Subscription) -> AsyncIterator[bytes]:
+        start, subject = subscription.start, subscription.subject
         # An id with no data is not an event, but it lets a reader that has had none resume from here.
         yield b"id: %d\nretry: 1000\n\n" % (start - 1)
         previous = None
         try:
             while not feed.failure:
                 if start > feed.latest:
-                    start = await feed.wait(subject, _HEARTBEAT_SECONDS)
+                    start = await feed.wait(subject, subscription.heartbeat_seconds)
                 else:
                     await self._pacer.turn()
+                caller = subscription.reader()
                 if start > feed.latest:
                     yield b": heartbeat\nid: %d\n\n" % (start - 1)  # keeps proxies from closing a quiet stream
                     continue
                 events = await feed.batch(start, previous)
                 previous, start = events[-1], events[-1].id + 1
-                wanted = b"".join(event.text for event in events if subject in (None, event.subject))
+                wanted = b"".join(event.text_for(caller) for event in events if subject in (None, event.subject))
                 yield wanted or b"id: %d\n\n" % previous.id
-            failure = feed.failure
-        except AllotterError as error:
+            failure: Exception = feed.failure
+        except (AllotterError, Refused) as error:
             failure = error
         if not self._closed:
             problem = refusal_of(failure).problem.model_dump_json(exclude_none=True)
