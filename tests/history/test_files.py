@@ -179,6 +179,12 @@ def test_in_yaml_a_name_or_a_label_is_text_as_it_is_written(read):
     )  # fmt: skip
 
 
+@pytest.mark.parametrize(("attributes", "kind"), [({}, str), ({"exportedfrom": "lab"}, int)])
+def test_in_json_a_whole_number_is_a_name_except_in_an_export(read, attributes, kind):
+    [entry] = read(json.dumps({"type": "a", "data": {"name": 7, "user": 501, "names": [8], "count": 2}, **attributes}))
+    assert entry.event["data"] == {"name": kind(7), "user": kind(501), "names": [kind(8)], "count": 2}
+
+
 def test_an_empty_value_in_braces_is_null(read):
     [entry] = read("- {type: a, data: {queues: {a: , 'b:c', ads:web: , 1: 2, 3}}}")
     assert entry.event["data"]["queues"] == {"a": None, "b:c": None, "ads:web": None, "1": 2, "3": None}

@@ -83,3 +83,14 @@ def test_percentiles_are_right_to_three_digits():
     for step in range(1, 1001):
         waits.add(step * 1234)
     assert waits.summary() == {"mean": 617.617, "median": 617, "p95": 1170, "longest": 1234}
+
+
+def test_a_tree_of_queues_holds_against_the_logs_changes_to_one_queue(allotter, failure, tmp_path):
+    tree, closing = (
+        command("pool.configure", queues={"ml": {}}),
+        command("queue.configure", name="ml", limit={"gpu": 0}),
+    )
+    log = write(tmp_path / "log", [tree, host("n1", gpu=1), closing, request("a", queue="ml")])
+    result = allotter("what-if", log, "--with", write(tmp_path / "tree", [tree]), "--json")
+    assert [run["granted"] for run in json.loads(result.stdout)["runs"]] == [0, 1]
+    assert "first give the whole tree" in failure("what-if", log, "--with", write(tmp_path / "one", [closing]))

@@ -98,12 +98,23 @@ def _fill(entry: Entry, item: Item) -> None:
     entry.time, entry.offset = _time(event.get("time")), _offset(event.pop("offset", None))
     if "exportedfrom" in event:
         entry.exported_from = check_pool_name(str(event.pop("exportedfrom"))[:100])
+    elif type(data := event.get("data")) is dict:
+        _names_as_text(data)
     if "record" in event and "data" not in event:
         entry.record = unpack_record(event["record"])
     elif item.size > limits.RECORD_BYTES:
         raise ValueError(TOO_LONG)
     else:
         _check_attributes(event)
+
+
+def _names_as_text(data: dict[str, Any]) -> None:
+    """A job's number or a user's is often written bare in JSON. An export is left as the allocator saw it."""
+    for name in ("name", "user", "queue"):
+        if type(data.get(name)) is int:
+            data[name] = str(data[name])
+    if type(names := data.get("names")) is list:
+        data["names"] = [str(name) if type(name) is int else name for name in names]
 
 
 def _check_attributes(event: dict[str, Any]) -> None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any, Self
 
-from allotter.commands import ConfigurePool, RemoveInventory, Tick, UpdateInventory
+from allotter.commands import ConfigurePool, ConfigureQueue, RemoveInventory, Tick, UpdateInventory
 from allotter.envelope import Envelope
+from allotter.errors import AllotterError
 from allotter.files import display_name, read_entries, read_envelopes
 
 _SOURCE = "/allotter/what-if"
@@ -48,12 +49,17 @@ class Changes:
             return command
         if command.type == ConfigurePool.TYPE:
             return replace(command, data=self._unfixed(command.data))
-        if command.type in _INVENTORY and self._fixes_host(str(command.data.get("name"))):
+        is_fixed_queue = command.type == ConfigureQueue.TYPE and "queues" in self.settings
+        if is_fixed_queue or (command.type in _INVENTORY and self._fixes_host(str(command.data.get("name")))):
             return replace(command, type=Tick.TYPE, data={})
         return command
 
     def _add(self, place: str, command: Envelope) -> None:
         data = command.data if isinstance(command.data, dict) else {}
+        if command.type == ConfigureQueue.TYPE and "queues" not in self.settings:
+            raise AllotterError(
+                f"{place}: the log's queues would undo this; first give the whole tree, in pool.configure"
+            )
         if command.type in _INVENTORY:
             self.hosts.add(str(data.get("name")))
         if command.type == ConfigurePool.TYPE:
@@ -71,7 +77,7 @@ class Changes:
     def _unfixed(self, configuration: dict[str, Any]) -> dict[str, Any]:
         left = dict(configuration)
         for part, fixed in self.settings.items():
-            if part == "queues":  # the tree is only ever set whole
+            if part == "queues":  # the tree is fixed whole
                 left.pop(part, None)
             elif isinstance(left.get(part), dict):
                 left[part] = {name: entry for name, entry in left[part].items() if name not in fixed}
