@@ -9,9 +9,9 @@ import pynvml
 
 from allotter.amounts import UNITS
 from allotter.errors import AllotterError
-from allotter_services.agent.nvml import Failure, Gpu, Instance, Survey
+from allotter_services.agent.nvml import Failure, Gpu, Survey
 from allotter_services.importers.conversion import Data
-from allotter_services.importers.nvidia_smi import gpu_provider
+from allotter_services.importers.nvidia_smi import gpu_provider, in_mig_mode
 
 log = logging.getLogger(__name__)
 
@@ -84,15 +84,9 @@ def _provider(gpu: Gpu) -> Data:
     provider = gpu_provider(gpu.uuid, memory, {"model": gpu.model})
     if gpu.instances is None:
         return provider
-    # A `min` above the total lets no one claim the card, while its instances still count against `gpu` quotas.
-    resources = {name: {"total": total, "min": 2 * total} for name, total in provider["resources"].items()}
-    instances = sorted(gpu.instances, key=lambda instance: instance.uuid)
-    return {**provider, "resources": resources, "children": list(map(_instance, instances))}
-
-
-def _instance(instance: Instance) -> Data:
-    profile = instance.model.rpartition("MIG ")[2]  # of "NVIDIA A100-SXM4-40GB MIG 1g.5gb"
-    return {"name": instance.uuid, "resources": {"vgpu": 1}, "labels": {"mig": profile}}
+    # An instance's model is such as "NVIDIA A100-SXM4-40GB MIG 1g.5gb".
+    profiles = sorted((instance.uuid, instance.model.rpartition("MIG ")[2]) for instance in gpu.instances)
+    return in_mig_mode(provider, {uuid: {"mig": profile} for uuid, profile in profiles})
 
 
 def _withheld(provider: Data) -> Data:

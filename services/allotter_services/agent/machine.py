@@ -27,6 +27,7 @@ class Machine:
     reserved: dict[str, str]
     disk: Path | None
     gpus: Callable[[], list[Data]]
+    replace: bool = False
     proc: Path = Path("/proc/self")
 
     def check(self) -> None:
@@ -52,7 +53,8 @@ class Machine:
         return without_empty({**self._stated(), "resources": resources, "children": self.gpus()})
 
     def _stated(self) -> Data:
-        return {"name": self.name, "ttl": self.ttl, "labels": self.labels, "traits": self.traits}
+        stated = {"name": self.name, "ttl": self.ttl, "labels": self.labels, "traits": self.traits}
+        return {**stated, "replace": True} if self.replace else stated
 
     def _totals(self) -> dict[str, float]:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count() or 1

@@ -11,7 +11,11 @@ from allotter_services.importers.conversion import Data, Event, event
 
 log = logging.getLogger(__name__)
 
-Send = Callable[[Event], Awaitable[object]]
+# Takes a report, and whether to wait for the pool's answer to it.
+Send = Callable[[Event, bool], Awaitable[object]]
+
+# An unchanged report can be rejected too, once someone else has described the host.
+_CONFIRM_SECONDS = 600
 
 
 class Reporter:
@@ -20,7 +24,7 @@ class Reporter:
         self._send = send
         self._heartbeat_seconds = heartbeat_seconds
         self._last: Data | None = None  # what the pool is known to have
-        self._last_sent_at = 0.0
+        self._last_sent_at = self._last_confirmed_at = 0.0
         self.trouble: str | None = "no report has been sent yet"
 
     async def report_if_due(self, now: float) -> None:
@@ -28,7 +32,10 @@ class Reporter:
         changed = report != self._last
         if changed or now - self._last_sent_at >= self._heartbeat_seconds:
             self._last = None  # a send that fails may still have arrived
-            await self._send(event("this machine's report", UpdateInventory, report))
+            confirm = changed or now - self._last_confirmed_at >= _CONFIRM_SECONDS
+            await self._send(event("this machine's report", UpdateInventory, report), confirm)
+            if confirm:
+                self._last_confirmed_at = now
             self._last, self._last_sent_at = report, now
             log.log(logging.INFO if changed else logging.DEBUG, "reported", extra={"host": report["name"]})
 

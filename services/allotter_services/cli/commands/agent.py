@@ -2,7 +2,7 @@
 
 import socket
 import sys
-from contextlib import closing
+from contextlib import aclosing, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +18,7 @@ from allotter_services.operations.flags import Level, LogLevel, MetricsHost, Met
 app = typer.Typer()
 
 _HEARTBEATS_UNTIL_SILENT = 3
+_REPLY_SECONDS = 5
 
 
 @app.command()
@@ -28,6 +29,9 @@ def agent(
     reserve: Annotated[list[str] | None, typer.Option(help="Kept for the system: cpu=2, memory=4Gi.")] = None,
     disk: Annotated[Path | None, typer.Option(help="Report the file system that holds this path as disk.")] = None,
     no_gpus: Annotated[bool, typer.Option("--no-gpus", help="Report no GPUs, and do not ask NVML.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Replace another's description of the host even if that revokes work.")
+    ] = False,
     interval: Annotated[str, typer.Option(help="How often to look for a change.")] = "10s",
     heartbeat: Annotated[str, typer.Option(help="How often to report when nothing has changed.")] = "1m",
     once: Annotated[bool, typer.Option("--once", help="Report once, with no ttl, and exit.")] = False,
@@ -39,7 +43,7 @@ def agent(
     log_level: LogLevel = Level.info,
 ) -> None:
     """Report this machine's CPUs, memory and NVIDIA GPUs: at start, on change and as a heartbeat."""
-    from allotter import Client
+    from allotter_services.agent.delivery import Delivery
     from allotter_services.agent.gpus import Gpus
     from allotter_services.agent.machine import Machine
     from allotter_services.agent.nvml import Surveyor
@@ -56,14 +60,14 @@ def agent(
         traits=trait or [],
         reserved=_pairs("--reserve", reserve),
         disk=disk,
+        replace=replace,
         gpus=lambda: [] if no_gpus else gpus.providers(surveyor.survey()),
     )
     machine.check()
 
     async def report(service: Service) -> None:
-        async with Client(settings, source=f"/agent/{machine.name}") as client:
-            send = _print if print_only else lambda command: client.publish([command])
-            reporter = Reporter(machine.report, send, beat / 1000)
+        async with aclosing(Delivery(settings, f"/agent/{machine.name}", min(_REPLY_SECONDS, beat / 1000))) as delivery:
+            reporter = Reporter(machine.report, _print if print_only else delivery.send, beat / 1000)
             service.readiness = lambda: reporter.trouble
             with closing(surveyor):
                 await (reporter.report_if_due(0) if once else reporter.run(pause / 1000))
@@ -71,7 +75,7 @@ def agent(
     run_service("agent", settings, report, metrics_port=metrics_port, metrics_host=metrics_host, log_level=log_level)
 
 
-async def _print(command: Event) -> None:
+async def _print(command: Event, confirm: bool) -> None:
     print_json(command)
     sys.stdout.flush()
 
