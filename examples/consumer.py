@@ -8,7 +8,6 @@ allocation is released. The programs outlive this process, so it may be killed a
 
 import asyncio
 import fcntl
-import json
 import os
 import signal
 import subprocess
@@ -16,6 +15,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from allotter import Client, Decision
 from allotter.commands import Release
@@ -151,7 +152,7 @@ def read_view() -> tuple[int, list[Allocation]]:
     )
     if listing.returncode:
         return 0, []
-    view = json.loads(listing.stdout)
+    view = msgspec.json.decode(listing.stdout)
     return view["sequence"], view["allocations"]
 
 

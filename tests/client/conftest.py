@@ -3,24 +3,14 @@
 import pytest
 
 from allotter import BlockingClient, Client
-from allotter.commands import ConfigurePool, Policy, RemoveInventory, UpdateInventory
-from allotter.kafka import create_pool
-from tests.support.pools import private_settings, run_apart
-from tests.support.services import Services
-from tests.support.waiting import PATIENCE
+from allotter.commands import RemoveInventory, UpdateInventory
+from tests.client.serving import served_pool
 
 
 @pytest.fixture(scope="module")
 def served(kafka_address, redis_url, tmp_path_factory):
     """The settings of a pool that is being served."""
-    with (
-        private_settings(kafka_address, redis_url) as settings,
-        Services(settings, tmp_path_factory.mktemp("served")) as services,
-    ):
-        run_apart(create_pool(settings))
-        services.start("allocator")
-        with BlockingClient(settings) as client:
-            client.submit(ConfigurePool(policy=Policy(grace="1h")), timeout=PATIENCE)
+    with served_pool(kafka_address, redis_url, tmp_path_factory.mktemp("served")) as settings:
         yield settings
 
 

@@ -5,11 +5,16 @@ from contextlib import contextmanager
 
 import pytest
 
-from allotter import BlockingClient, kafka
-from allotter.commands import Request
-from allotter.decisions import DENIED, GRANTED, HOST_DRAINING, PREVIEWED
-from tests.support.cli import ALLOTTER, environment, run_cli
+from allotter import BlockingClient, Rejected, kafka
+from allotter.commands import Explain, Release, RemoveInventory, Request, UpdateInventory
+from allotter.decisions import DENIED, GRANTED, HOST_DRAINING, IGNORED, PREVIEWED, RELEASED
+from allotter_services.cli.selecting import select_allocations, select_paths
+from allotter_services.views.filters import Filter
+from tests.allocator.driving import Pool
+from tests.support.cli import ALLOTTER, environment, json_lines, run_cli
 from tests.support.pools import run_apart
+from tests.support.services import Services
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -62,6 +67,13 @@ def test_a_bad_line_however_late_means_that_nothing_is_sent(cli, settings, pool,
     assert run_apart(records_of(settings)) == []
 
 
+def test_a_late_command_that_is_too_large_for_the_topic_means_that_nothing_is_sent(cli, settings, pool):
+    Pool(settings).configure(settings.topics().commands, {"max.message.bytes": "100000"})
+    lines = request_line("b", metadata={"padding": "x" * 500}) * 5000 + request_line("x" * 100_000)
+    assert "nothing was sent: standard input:5001: " in cli("publish", "-", input=lines, check=False).stderr
+    assert run_apart(records_of(settings)) == []
+
+
 def test_large_files_are_sent_whole_in_order_and_with_their_content_type(cli, settings, pool, tmp_path):
     names = [str(number) for number in range(5000)]
     lines = [request_line(name, metadata={"padding": "x" * 500}) for name in names]
@@ -89,6 +101,66 @@ def test_a_rejection_is_named_and_fails_a_publication_but_a_duplicate_does_not(r
 def test_the_release_of_an_unknown_name_fails(run):
     result = run("release", "nobody", check=False)
     assert (result.returncode, result.stdout, result.stderr.endswith("(unknown_name)\n")) == (1, "", True)
+
+
+def test_several_names_are_released_by_one_command_so_that_none_of_them_starts(run, operator):
+    for name in ("s0", "s1", "s2", "other"):
+        operator.submit(Request(name=name, resources={"gpu": 2}))
+    result = run("release", "s0", "nobody", "s1", "s2", "--json", check=False)
+    decisions = json_lines(result.stdout)
+    assert [(one["subject"], one["type"]) for one in decisions] == [
+        ("s0", RELEASED), ("s1", RELEASED), ("s2", RELEASED), ("nobody", IGNORED),
+    ]  # fmt: skip
+    assert (result.returncode, len({one["causeid"] for one in decisions})) == (1, 1)
+    assert ["members" in one["data"] for one in decisions[:3]] == [True, False, False]
+
+
+def test_release_and_drain_take_a_filter(served, run, operator, tmp_path):
+    def gpu(name, model):
+        return {"name": name, "resources": {"gpu": 1}, "labels": {"model": model}}
+
+    def select(kind, **tests):
+        return run_apart(kind(served, Filter(**tests)))
+
+    def subjects(*arguments):
+        return [decision["subject"] for decision in json_lines(run(*arguments, "--json").stdout)]
+
+    operator.submit(UpdateInventory(name="m1", children=[gpu("a", "T4"), gpu("b", "L4")], labels={"rack": "r2"}))
+    for name, user, model in ("t4", "ann", "T4"), ("l4", "bo", "L4"), ("waits", "ann", "T4"):
+        operator.submit(Request(name=name, user=user, resources={"gpu": 1}, where={"labels": {"model": [model]}}))
+    with Services(served, tmp_path) as services:
+        services.start("projector")
+        wait_until(lambda: run("capacity", check=False).returncode == 0)
+        assert select(select_allocations, queues=["default"], hosts=["m1"]) == ["l4", "t4"]
+        assert select(select_paths, labels={"rack": ["r1", "r2"]}) == ["m1", "n1"]
+        assert select(select_paths, labels={"rack": ["r2"]}, hosts=["m1/a", "n1"]) == ["m1/a"]
+        assert select(select_paths, users=["bo"]) == ["m1"]
+        assert subjects("drain", "--label", "model=L4") == ["m1/b"]
+        assert subjects("release", "--user", "ann") == ["waits", "t4"]
+    assert "give either names, or a filter" in run("release", check=False).stderr
+    operator.submit(RemoveInventory(name="m1"))
+
+
+@pytest.mark.parametrize("flags", [(), ("--until-granted",)])
+def test_a_request_that_can_never_fit_is_withdrawn(run, operator, flags):
+    result = run("request", "huge", "gpu=16", *flags, check=False)
+    assert (result.returncode, "(never_fits); --wait" in result.stderr) == (1, True)
+    with pytest.raises(Rejected, match="unknown_name"):
+        operator.submit(Explain(name="huge"))
+
+
+def test_a_request_that_can_never_fit_may_be_told_to_wait(run, operator):
+    assert run("request", "huge", "gpu=16", "--wait").stdout.startswith("huge: queued")
+    assert operator.submit(Release(name="huge"))["type"] == RELEASED
+
+
+def test_an_agent_says_that_its_report_would_revoke_work_until_told_to_replace(run, operator):
+    operator.submit(Request(name="busy", resources={"gpu": 1}))
+    refused = run("agent", "--once", "--host", "n1", "--no-gpus", check=False)
+    assert (refused.returncode, "the pool rejected this machine's report" in refused.stderr) == (1, True)
+    run("agent", "--once", "--host", "n1", "--no-gpus", "--replace")
+    with pytest.raises(Rejected, match="unknown_name"):
+        operator.submit(Explain(name="busy"))
 
 
 def test_waiting_for_an_allocator_that_is_not_there_can_time_out(cli, pool):

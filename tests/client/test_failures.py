@@ -1,8 +1,10 @@
 import asyncio
+import re
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 import allotter
@@ -60,13 +62,16 @@ async def test_a_missing_pool_is_named_and_the_client_works_once_it_exists(setti
             await client.submit(Tick(), timeout=0.2)
 
 
-async def test_a_frozen_kafka_hangs_no_call_and_warns_lease_holders_until_it_thaws(tmp_path):
+async def test_a_frozen_kafka_hangs_no_call_warns_holders_and_ends_commands_until_it_thaws(tmp_path):
     with kafka_cluster(tmp_path) as (broker,), Services(Settings(kafka=bootstrap([broker])), tmp_path) as services:
         settings = Settings(kafka=bootstrap([broker]))
         await kafka.create_pool(settings)
         services.start("allocator")
         async with asyncio.timeout(2 * PATIENCE), Client(settings) as holder:
-            await holder.submit(UpdateInventory(name="n1", resources={"cpu": 1}), timeout=None)
+            await holder.submit(UpdateInventory(name="n1", resources={"cpu": 2}), timeout=None)
+            script = "trap '' TERM; echo run $ALLOTTER_RESTARTS is $$; exec sleep 600"
+            runner = services.start("run", "cpu=1", "--host=n1", "--lease=4s", "--requeue", "--", "sh", "-c", script)
+            command = psutil.Process(int((await eventually(lambda: re.search(r"run 0 is (\d+)", runner.output())))[1]))
             async with holder.lease(Request(name="job", resources={"cpu": 1}, lease="2s")) as lease:
                 async with Client(settings) as caller:
                     await caller.submit(Tick())
@@ -75,6 +80,9 @@ async def test_a_frozen_kafka_hangs_no_call_and_warns_lease_holders_until_it_tha
                         await caller.submit(Tick(), timeout=3)
                 await lease.revoking.wait()
                 assert not lease.ended.is_set()
+                await eventually(lambda: not command.is_running())
+                assert "the pool cannot be reached" in runner.output()
 
                 broker.process.send_signal(signal.SIGCONT)
                 await eventually(lambda: not lease.revoking.is_set())
+                await eventually(lambda: "run 1 is" in runner.output())

@@ -17,6 +17,7 @@ from allotter_services.cli.commands import (
     projector,
     publish,
     replay,
+    run,
     send,
     views,
     watch,
@@ -25,7 +26,7 @@ from allotter_services.cli.terminal import plain
 
 _PANELS = {
     "Run": (local, pool, allocator, projector, gateway, agent),
-    "Send commands": (publish, send, importing),
+    "Send commands": (run, publish, send, importing),
     "Look": (views, watch),
     "Replay": (replay, history),
 }

@@ -40,14 +40,18 @@ class Spool:
     def __init__(self, file: IO[bytes], check: Callable[[Record], str | None]) -> None:
         self._check = check
         self._file = file
-        self._batches = 0
+        self.batch_count = 0
         self.faults = 0
+        self.largest: tuple[int, Place, Record] | None = None
 
     def fill(self, paths: list[str], source: str) -> None:
         batch, size = [], 0
         for place, record in self._records(paths, source):
             batch.append((place, record))
-            size += len(record[0] or b"") + sum(len(text or b"") for _, text in record[1]) + 1
+            own_size = len(record[0] or b"") + sum(len(name) + len(text or b"") for name, text in record[1])
+            if not self.largest or own_size > self.largest[0]:
+                self.largest = own_size, place, record
+            size += own_size + 1
             if size >= _BATCH_BYTES:
                 self._keep(batch)
                 batch, size = [], 0
@@ -55,7 +59,7 @@ class Spool:
 
     def batches(self) -> Iterator[list[tuple[Place, Record]]]:
         self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._batches))
+        return (pickle.load(self._file) for _ in range(self.batch_count))
 
     def _records(self, paths: list[str], source: str) -> Iterator[tuple[Place, Record]]:
         for path in paths:
@@ -82,7 +86,7 @@ class Spool:
             raise AllotterError(
                 f"nothing was sent: cannot write in {tempfile.gettempdir()}: {error.strerror}"
             ) from None
-        self._batches += 1
+        self.batch_count += 1
 
 
 def _fault_for_kafka(record: Record, limit: int = limits.RECORD_BYTES) -> str | None:
@@ -148,6 +152,8 @@ def publish_files(settings: Settings, paths: list[str], source: str, *, wait: bo
 
 async def _publish(settings: Settings, spool: Spool, wait: bool, timeout: float | None) -> Publication:
     publication = Publication()
+    if spool.largest and spool.batch_count > 1 and not settings.uses_gateway:
+        await _check_against_topic(settings, *spool.largest[1:])
     transport = transport_for(settings)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(transport.close)
@@ -166,6 +172,18 @@ async def _publish(settings: Settings, spool: Spool, wait: bool, timeout: float 
             decisions = await stack.enter_async_context(aclosing(transport.follow(start, None)))
             await _await_decisions(decisions, publication, timeout)
     return publication
+
+
+async def _check_against_topic(settings: Settings, place: Place, record: Record) -> None:
+    """The topic's limit may be lower than ours, and the sender checks only one batch at a time."""
+    from allotter.client.sender import Sender
+
+    async with aclosing(Sender(settings)) as sender:
+        producer = await sender.open()
+        try:
+            producer.check_size(*record)
+        except AllotterError as error:
+            raise AllotterError(f"nothing was sent: {place}: {error}") from None
 
 
 def _stopped(error: AllotterError, places: Sequence[Place]) -> AllotterError:

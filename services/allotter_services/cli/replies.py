@@ -1,17 +1,22 @@
-"""Sending one command from the command line, and showing its reply."""
+"""Sending commands from the command line, and showing their replies."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from allotter import Refusal
+from allotter import AllotterError, Refusal, limits
 from allotter.client.outgoing import CLI_SOURCE
-from allotter.commands import Command, Request, parse_command
-from allotter.decisions import EXPLAINED, IGNORED, PREVIEWED, REJECTED, Decision
+from allotter.commands import Command, Release, Request, parse_command
+from allotter.decisions import DENIED, EXPLAINED, IGNORED, PREVIEWED, REJECTED, RELEASED, Decision
 from allotter.settings import Settings
 from allotter_services.cli.decision_lines import member_text, times_to_come
-from allotter_services.cli.terminal import plain, print_json
+from allotter_services.cli.terminal import note, plain, print_json
+from allotter_services.runner.patience import WAIT_HINT, waits_in_vain
+
+if TYPE_CHECKING:
+    from allotter import BlockingClient
 
 REPLY_SECONDS = 30
 
@@ -21,32 +26,84 @@ def command_from(model: type[Command], fields: Mapping[str, Any]) -> Command:
     return parse_command(model.TYPE, {name: value for name, value in fields.items() if value is not None})
 
 
-def ask(
-    settings: Settings,
-    command: Command,
-    as_json: bool,
-    timeout: float | None,
-    *,
-    id: str | None = None,
-    until_granted: bool = False,
+def ask(settings: Settings, commands: Sequence[Command], as_json: bool, timeout: float | None) -> None:
+    """Print each reply. A denial, a rejection or an unknown name stops no other, and makes the exit status 1."""
+    with _connect(settings) as client:
+        _tell((answer for command in commands for answer in _answers(client, command, timeout)), as_json)
+
+
+def ask_for_grant(
+    settings: Settings, request: Request, as_json: bool, timeout: float | None, *, id: str | None, until_granted: bool
 ) -> None:
-    """Print the reply. A denial, a rejection or an unknown name makes the exit status 1."""
+    """As `ask`. A request that would wait in vain is withdrawn."""
+
+    def refuse_if_in_vain(reply: Decision) -> None:
+        if waits_in_vain(request, reply):
+            raise Refusal(reply)
+
+    with _connect(settings) as client:
+        try:
+            if until_granted:
+                reply = client.request(request, id=id, timeout=timeout, on_queued=refuse_if_in_vain).decision
+            else:
+                reply = client.submit(request, id=id, timeout=_patience(timeout))
+        except Refusal as refusal:
+            reply = refusal.decision
+        if in_vain := waits_in_vain(request, reply):
+            client.publish([Release(name=request.name, if_id=reply["data"]["allocation_id"])])
+    if in_vain:
+        if as_json:
+            print_json(reply)
+        raise AllotterError(f"{request.name} is withdrawn: {Refusal(reply)}; {WAIT_HINT}")
+    _tell([reply], as_json)
+
+
+def releases_of(names: list[str]) -> list[Command]:
+    """As few commands as the limit allows, since the room of one is given away before the next is read."""
+    most = limits.NAMES_PER_RELEASE
+    return [command_from(Release, {"names": names[at : at + most]}) for at in range(0, len(names), most)]
+
+
+def _connect(settings: Settings) -> "BlockingClient":
     from allotter import BlockingClient
 
+    return BlockingClient(settings, source=CLI_SOURCE)
+
+
+def _patience(timeout: float | None) -> float:
+    return REPLY_SECONDS if timeout is None else timeout
+
+
+def _answers(client: "BlockingClient", command: Command, timeout: float | None) -> Iterator[Decision]:
+    """The reply, and for a release of several names, what became of each."""
     try:
-        with BlockingClient(settings, source=CLI_SOURCE) as client:
-            if until_granted and type(command) is Request:
-                _show(client.request(command, id=id, timeout=timeout).decision, as_json)
-            else:
-                reply = client.submit(command, id=id, timeout=REPLY_SECONDS if timeout is None else timeout)
-                if reply["type"] == IGNORED and reply["data"]["reason"]["code"] == "unknown_name":
-                    raise Refusal(reply)
-                _show(reply, as_json)
+        reply = client.submit(command, timeout=_patience(timeout))
     except Refusal as refusal:
-        if refusal.decision["type"] in (REJECTED, IGNORED) and not as_json:
-            raise
-        _show(refusal.decision, as_json)
-        raise typer.Exit(1) from None
+        reply = refusal.decision
+    yield reply
+    if isinstance(command, Release) and command.names and not reply["causelast"]:
+        with closing(client.follow(int(reply["id"]) + 1)) as later:
+            for decision in later:
+                if decision["type"] in (RELEASED, IGNORED):
+                    yield decision
+                if decision["causelast"]:
+                    return
+
+
+def _tell(answers: Iterable[Decision], as_json: bool) -> None:
+    errors, has_failed = [], False
+    for answer in answers:
+        kind = answer["type"]
+        is_error = kind == REJECTED or (kind == IGNORED and answer["data"]["reason"]["code"] == "unknown_name")
+        has_failed = has_failed or is_error or kind == DENIED
+        if is_error and not as_json:
+            errors.append(Refusal(answer))
+        else:
+            _show(answer, as_json)
+    for error in errors[:-1]:
+        note(f"allotter: {error}")
+    if has_failed:
+        raise errors[-1] if errors else typer.Exit(1)
 
 
 def _show(reply: Decision, as_json: bool) -> None:

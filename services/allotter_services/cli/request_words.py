@@ -22,6 +22,14 @@ def labels_from(words: list[str]) -> dict[str, list[str]]:
     }
 
 
+def names_from(words: list[str]) -> list[str]:
+    """A flag may be repeated, or given names with commas between."""
+    names = [name.strip() for word in words for name in word.split(",")]
+    if "" in names:
+        raise AllotterError(f"{','.join(words)!r} has an empty name")
+    return names
+
+
 def fields_from(words: list[str]) -> dict[str, Any]:
     fields = {}
     for name, text in _pairs(words, "a field such as isolate=true"):
