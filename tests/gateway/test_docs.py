@@ -14,7 +14,9 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "gateway.md").read_text()
 
 def test_the_examples_in_the_manual_run(gateway, tmp_path):
     script = "\n".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.S))
-    variables = environment(ALLOTTER_GATEWAY=gateway.url, ALLOTTER_POOL="docs", TOKEN=token_of("ops"), no_proxy="*")
+    variables = environment(
+        ALLOTTER_GATEWAY=gateway.url, ALLOTTER_POOL="docs", ALLOTTER_TOKEN=token_of("ops"), no_proxy="*"
+    )
     output = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=variables, text=True)
 
     host, grant, preview, explanation, page, event = (

@@ -24,16 +24,19 @@ class Table:
         self._rows.append([_cell(cell) for cell in cells])
 
     def lines(self, width: int) -> Iterator[Text]:
-        """A column that is empty throughout is left out."""
+        """An empty column is left out. While the others do not fit, the widest goes beneath each row instead."""
         rows = [[[header] for header in self._headers], *self._rows]
-        kept = [at for at in range(len(self._headers)) if not self._rows or any(row[at] for row in self._rows)]
-        rows = [[row[at] for at in kept] for row in rows]
-        if widths := _fit(list(zip(*rows, strict=True)), width):
-            for row in rows:
-                yield from _side_by_side(row, widths)
-        else:
-            for row in rows[1:]:
-                yield from _one_below_another(rows[0], row, width)
+        columns = list(zip(*rows, strict=True))
+        least = [max(value.cell_len for cell in column for value in cell) for column in columns]
+        kept = [at for at, column in enumerate(columns) if not self._rows or any(column[1:])]
+        beside = list(kept)
+        while (spare := width - sum(least[at] + _GAP for at in beside) + _GAP) < 0 and len(beside) > 1:
+            beside.remove(max(beside[1:], key=least.__getitem__))
+        widths = _widen([columns[at] for at in beside], [least[at] for at in beside], max(spare, 0))
+        for row in rows:
+            yield from _side_by_side([row[at] for at in beside], widths)
+            if row is not rows[0]:
+                yield from _beneath([(self._headers[at], row[at]) for at in kept if at not in beside], width)
 
 
 def draw(table: Table) -> None:
@@ -57,13 +60,9 @@ def _cell(value: object) -> Cell:
     return [item if isinstance(item, Text) else Text(plain(item) + ends[at]) for at, item in enumerate(value)]
 
 
-def _fit(columns: list[Sequence[Cell]], width: int) -> list[int] | None:
-    """Each column's width, or None if not even their longest values fit. Those that lack least are widened first."""
-    widths = [max(value.cell_len for cell in column for value in cell) for column in columns]
+def _widen(columns: list[Sequence[Cell]], widths: list[int], spare: int) -> list[int]:
+    """Shares out the spare width, first to the columns that lack least to have each cell on one line."""
     whole = [max(sum(value.cell_len + 1 for value in cell) - 1 for cell in column) for column in columns]
-    spare = width - sum(widths) - _GAP * (len(columns) - 1)
-    if spare < 0:
-        return None
     for at in sorted(range(len(columns)), key=lambda at: whole[at] - widths[at]):
         more = min(spare, whole[at] - widths[at])
         widths[at], spare = widths[at] + more, spare - more
@@ -77,16 +76,11 @@ def _side_by_side(row: list[Cell], widths: list[int]) -> Iterator[Text]:
         )
 
 
-def _one_below_another(headers: list[Cell], row: list[Cell], width: int) -> Iterator[Text]:
-    """For a row with values too long to stand side by side: its name, and then its fields."""
-    yield Text(" ").join(row[0])
-    fields = []
-    for [header], cell in zip(headers[1:], row[1:], strict=True):
+def _beneath(fields: list[tuple[Text, Cell]], width: int) -> Iterator[Text]:
+    for header, cell in fields:
         if cell:
-            fields += [header + ": " + cell[0] if header else cell[0], *cell[1:]]
-            fields[-1] += " "
-    for line in _wrap(fields, width - _INDENT):
-        yield Text(" " * _INDENT) + line
+            for line in _wrap([header + ":", *cell] if header else cell, width - _INDENT):
+                yield Text(" " * _INDENT) + line
 
 
 def _wrap(cell: Cell, width: int) -> list[Text]:

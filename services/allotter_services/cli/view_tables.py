@@ -39,7 +39,7 @@ def queue_tree(queues: Iterable[Row], types: Types | None = None) -> Table:
 
 
 def allocation_table(allocations: Iterable[Row], types: Types) -> Table:
-    table = Table("allocation", "user", "queue", "on", "holds", "age", "ends")
+    table = Table("allocation", "user", "queue", "on", "holds", "age", "ends in")
     for allocation in allocations:
         members = allocation["members"]
         held = _sum(claim["resources"] for member in members for claim in member["claims"])
@@ -157,7 +157,7 @@ def _ending(allocation: Row) -> list[Text]:
 
 
 def _within(milliseconds: int) -> Text:
-    return Text(f"in {span_text(milliseconds / 1000 - time.time())}")
+    return Text(span_text(milliseconds / 1000 - time.time()))
 
 
 def _states(host: Row) -> list[str]:
