@@ -108,6 +108,15 @@ def test_watch_follows(run, gateway, tmp_path):
         assert json_lines(watch.output())[0]["id"] == "1"
 
 
+def test_run_holds_a_grant_in_the_tokens_queue_and_releases_it(run, gateway):
+    command = ["run", "--name", "job", "--host", "a2", "cpu=1", "--", "sh", "-c", "echo $ALLOTTER_ALLOCATION; exit 3"]
+    result = run_cli(*command, settings=gateway.settings_of("solo", POOL), check=False)
+    assert result.returncode == 3, result.stderr
+    life = json_lines(run("solo", "history", "--json", "--", result.stdout.strip()).stdout)
+    assert [each["type"].rpartition(".")[2] for each in (life[0], life[-1])] == ["granted", "released"]
+    assert (life[0]["data"]["queue"], life[0]["data"]["user"]) == ("prod", "solo")
+
+
 def test_an_agent_reports_with_its_own_token(run, gateway):
     run_cli("agent", "--once", "--no-gpus", "--host", "reported", settings=gateway.settings_of("agent", POOL))
     ops = gateway.as_("ops", POOL)
