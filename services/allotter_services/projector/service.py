@@ -10,6 +10,7 @@ from allotter import kafka
 from allotter.errors import Unreachable
 from allotter.settings import Settings
 from allotter_services.operations.service import Service
+from allotter_services.operations.tuning import tune_for_throughput
 from allotter_services.projector.member import Member
 from allotter_services.projector.projection import Projection
 from allotter_services.views.connection import connect, ping
@@ -24,6 +25,7 @@ async def project(settings: Settings, service: Service) -> None:
     async with connect(settings, seconds=_ANSWER_SECONDS) as client:
         pools = await kafka.list_pools(settings)
         await _first_answer(client)
+        tune_for_throughput()
         member = Member(settings, lambda pool: Projection(settings, pool, client))
         # With no pool there is nothing to subscribe to, and so no group to join.
         service.readiness = lambda: _trouble(member) if member.joined or not pools else "joining its group"

@@ -1,5 +1,7 @@
 """`allotter projector`."""
 
+from functools import partial
+
 import typer
 
 from allotter_services.cli.options import Kafka, Redis, settings_from
@@ -17,14 +19,9 @@ def projector(
     log_level: LogLevel = Level.info,
 ) -> None:
     """Keep every pool's views in Redis. Several projectors share the pools."""
-    from allotter_services.operations.service import Service, run_service
-    from allotter_services.operations.tuning import tune_for_throughput
+    from allotter_services.operations.service import run_service
     from allotter_services.projector.service import project
 
     settings = settings_from(kafka=kafka, redis=redis)
-
-    async def main(service: Service) -> None:
-        tune_for_throughput()
-        await project(settings, service)
-
+    main = partial(project, settings)
     run_service("projector", settings, main, metrics_port=metrics_port, metrics_host=metrics_host, log_level=log_level)
