@@ -57,6 +57,6 @@ class PacedReads:
             self._count_commands(-is_command)
 
     def _count_commands(self, change: int) -> None:
-        """While a command awaits its reply, queued reads leave it half of the processor."""
+        """While a command awaits its reply, queued reads leave it most of the processor."""
         self._commands += change
-        self._pacer.rest = 1 if self._commands else 0
+        self._pacer.rest = 2 if self._commands else 0

@@ -32,7 +32,7 @@ class Streams:
         self._open = 0
         self._closed = False
         self._feeds: dict[str, Feed] = {}
-        self._pacer = Pacer(step=4, rest=1)
+        self._pacer = Pacer(step=4, rest=2)
         STREAMS.set_function(lambda: self._open)
 
     def feed(self, pool: str) -> Feed:
