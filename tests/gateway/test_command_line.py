@@ -79,6 +79,13 @@ def test_only_the_tokens_pools_are_listed(run):
     assert run("outsider", "pool", "list").stdout == "other\n"
 
 
+def test_a_command_does_not_load_kafkas_library(run, gateway):
+    result = run_cli(
+        "explain", "train", settings=gateway.settings_of("bob", POOL), env={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert ("httpx" in result.stderr, "aiokafka" in result.stderr) == (True, False)
+
+
 def test_refusals_are_one_line(run):
     with pytest.raises(Forbidden, match="someone else's"):
         run("bob", "release", "train")

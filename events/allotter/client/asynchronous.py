@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, aclosing
 from typing import Self
 
 from allotter.client.exchange import Exchange, OnQueued
-from allotter.client.following import Followers
+from allotter.client.followers import Followers
 from allotter.client.grants import Grant, Lease
 from allotter.client.leases import leased
 from allotter.client.outgoing import DEFAULT_SOURCE, Sendable, prepare
