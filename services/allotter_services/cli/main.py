@@ -9,6 +9,7 @@ from allotter.errors import AllotterError
 from allotter_services.cli.commands import (
     agent,
     allocator,
+    configure,
     gateway,
     history,
     importing,
@@ -27,6 +28,7 @@ from allotter_services.cli.terminal import plain
 _PANELS = {
     "Run": (local, pool, allocator, projector, gateway, agent),
     "Send commands": (run, publish, send, importing),
+    "Configure": (configure,),
     "Look": (views, watch),
     "Replay": (replay, history),
 }

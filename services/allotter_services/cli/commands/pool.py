@@ -1,7 +1,6 @@
 """`allotter pool create`, `list` and `delete`."""
 
 import asyncio
-import sys
 from typing import Annotated
 
 import typer
@@ -9,6 +8,7 @@ import typer
 from allotter.errors import AllotterError, Unreachable
 from allotter.settings import Settings
 from allotter_services.cli.options import AsJson, Kafka, Redis, settings_from
+from allotter_services.cli.questions import is_agreed
 from allotter_services.cli.terminal import note, print_json
 
 app = typer.Typer()
@@ -67,8 +67,7 @@ def delete(
     topics = asyncio.run(existing_topics(settings))
     if not yes:
         note(f"This deletes {', '.join(topics)} from Kafka at {settings.kafka}, and cannot be undone.")
-        print(f"Delete the pool {name}? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if not is_agreed(f"Delete the pool {name}?"):
             raise AllotterError("nothing was deleted; answer yes, or pass --yes")
     asyncio.run(delete_pool(settings))
     note(f"Deleted the pool {name}.")

@@ -1,0 +1,1 @@
+"""`allotter apply`: how a pool differs from files, and the commands that end the difference."""
