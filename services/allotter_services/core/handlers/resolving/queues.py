@@ -23,14 +23,41 @@ _RELATIVE = re.compile(r"\s{0,20}(\d{1,12}(?:\.\d{0,20})?|\.\d{1,20})\s{0,20}([%
 _MOST_PERCENT = Fraction(10_005, 10_000)  # thirds written to two places may add up to a little over 100
 
 
+class _Faults:
+    """The allocator stops at a tree's first fault. With `goes_on`, each is noted, and its part is passed over."""
+
+    def __init__(self, *, goes_on: bool = False) -> None:
+        self.found: dict[tuple[str, str], Rejected] = {}  # by the queue's path and the message
+        self._goes_on = goes_on
+
+    def add(self, path: str, fault: Rejected) -> None:
+        if not self._goes_on:
+            raise fault
+        self.found.setdefault((path, str(fault)), fault)
+
+
+_FIRST = _Faults()
+
+
 def resolve_queues(specs: Specs, configured: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
-    if not (written := _resolve_level(specs, "", types)):
-        raise invalid("queues", "a pool needs at least one queue")
+    return _resolve_tree(specs, configured, types, _FIRST)
+
+
+def faults_of_tree(specs: Specs, configured: dict[str, Any], types: ResourceTypes) -> list[tuple[str, Rejected]]:
+    """Each with its queue's path, or "" for the top. The first is the one that `resolve_queues` raises."""
+    faults = _Faults(goes_on=True)
+    _resolve_tree(specs, configured, types, faults)
+    return [(path, fault) for (path, _), fault in faults.found.items()]
+
+
+def _resolve_tree(specs: Specs, configured: dict[str, Any], types: ResourceTypes, faults: _Faults) -> dict[str, Any]:
+    if not (written := _resolve_level(specs, "", types, faults)):
+        faults.add("", invalid("queues", "a pool needs at least one queue"))
     if configured != IMPLICIT_QUEUES and (missing := list(_left_out(specs, configured, ""))):
         names = ", ".join(missing[:10]) + (f" and {len(missing) - 10} more" if len(missing) > 10 else "")
         remedy = "to delete a queue give it as null, and to change one alone use queue.configure"
-        raise Rejected("left_out", f"queues: the tree leaves out {names}; {remedy}", queue=missing[0])
-    return _checked(written, types)
+        faults.add("", Rejected("left_out", f"queues: the tree leaves out {names}; {remedy}", queue=missing[0]))
+    return _checked(written, types, faults)
 
 
 def change_queue(command: ConfigureQueue, configured: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
@@ -54,8 +81,8 @@ def change_queue(command: ConfigureQueue, configured: dict[str, Any], types: Res
             given = {kind: amount for kind, amount in merged.items() if amount is not None}
         fields[field] = given
     spec = QueueSpec.model_validate({field: value for field, value in fields.items() if value is not None})
-    level[name] = _resolve_queue(spec, command.name, types) | children
-    return _checked(tree, types)
+    level[name] = _resolve_queue(spec, command.name, types, _FIRST) | children
+    return _checked(tree, types, _FIRST)
 
 
 def _left_out(specs: Specs, configured: dict[str, Any], above: str) -> Iterator[str]:
@@ -70,35 +97,49 @@ def _too_deep() -> Rejected:
     return Rejected("too_large", f"queues may be nested {limits.TREE_DEPTH} deep at most")
 
 
-def _checked(written: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
+def _checked(written: dict[str, Any], types: ResourceTypes, faults: _Faults) -> dict[str, Any]:
     queues = read_queues(written, types)
     if len(queues) > limits.QUEUES:
-        raise Rejected("too_large", f"a pool may have {limits.QUEUES} queues at most")
-    _check_siblings(None, [queue for queue in queues.values() if queue.parent is None], types)
-    for queue in queues.values():
-        _check_siblings(queue, queue.children, types)
+        faults.add("", Rejected("too_large", f"a pool may have {limits.QUEUES} queues at most"))
+    for fault in _faults_of_siblings(None, [queue for queue in queues.values() if queue.parent is None], types):
+        faults.add("", fault)
+    for path, queue in queues.items():
+        for fault in _faults_of_siblings(queue, queue.children, types):
+            faults.add(path, fault)
     return written
 
 
-def _resolve_level(specs: Specs, above: str, types: ResourceTypes) -> dict[str, Any]:
+def _resolve_level(specs: Specs, above: str, types: ResourceTypes, faults: _Faults) -> dict[str, Any]:
     if specs and above.count(".") >= limits.TREE_DEPTH:
-        raise _too_deep()
-    return {name: _resolve_queue(spec, above + name, types) for name, spec in specs.items() if spec}
+        faults.add(above.removesuffix("."), _too_deep())
+        return {}
+    return {name: _resolve_queue(spec, above + name, types, faults) for name, spec in specs.items() if spec}
 
 
-def _resolve_queue(spec: QueueSpec, path: str, types: ResourceTypes) -> dict[str, Any]:
-    written: dict[str, Any] = {}
-    for part in _QUOTAS:
-        field = f"queue {path}: {part}"
-        given = by_type(getattr(spec, part), types, field)
-        unlimited = () if part == "guarantee" else ("unlimited",)
-        written[part] = {
-            name: _share(it, name, part, types, field) for name, it in given.items() if it not in unlimited
-        }
+def _resolve_queue(spec: QueueSpec, path: str, types: ResourceTypes, faults: _Faults) -> dict[str, Any]:
+    written: dict[str, Any] = {part: _resolve_quota(getattr(spec, part), path, part, types, faults) for part in _QUOTAS}
     written |= {"stopped": spec.stopped, "where": spec.where and resolve_where(spec.where)}
-    written["queues"] = _resolve_level(spec.queues, f"{path}.", types)
+    written["queues"] = _resolve_level(spec.queues, f"{path}.", types, faults)
     priority = {} if spec.max_priority is None else {"max_priority": spec.max_priority}
     return {field: value for field, value in written.items() if value} | priority
+
+
+def _resolve_quota(
+    given: dict[str, Quantity], path: str, part: str, types: ResourceTypes, faults: _Faults
+) -> dict[str, Quantity]:
+    field, quota = f"queue {path}: {part}", {}
+    try:
+        given = by_type(given, types, field)
+    except Rejected as fault:
+        faults.add(path, fault)
+    for spelling, amount in given.items():
+        try:
+            [name] = by_type({spelling: amount}, types, field)
+            if part == "guarantee" or amount != "unlimited":
+                quota[name] = _share(amount, name, part, types, field)
+        except Rejected as fault:
+            faults.add(path, fault)
+    return quota
 
 
 def _share(given: Quantity, name: str, part: str, types: ResourceTypes, field: str) -> Quantity:
@@ -113,13 +154,13 @@ def _share(given: Quantity, name: str, part: str, types: ResourceTypes, field: s
     return relative[1] + relative[2]
 
 
-def _check_siblings(parent: Queue | None, siblings: list[Queue], types: ResourceTypes) -> None:
+def _faults_of_siblings(parent: Queue | None, siblings: list[Queue], types: ResourceTypes) -> Iterator[Rejected]:
     whose = f"the children of queue {parent.path}" if parent else "the top queues"
     for name in types if siblings else ():
         shares = [share for queue in siblings if (share := queue.shares["guarantee"].get(name))]
         if (percent := sum(share.value for share in shares if share.kind == "percent")) > _MOST_PERCENT:
-            raise Rejected("invalid", f"{whose} are guaranteed {float(percent * 100):g}% of {name}", resource=name)
+            yield Rejected("invalid", f"{whose} are guaranteed {float(percent * 100):g}% of {name}", resource=name)
         own = parent.shares["guarantee"].get(name) if parent else None
         if parent and own and own.kind == "absolute" and (total := absolute_guarantees(siblings, name)) > own.value:
             figures = f"{types.show(name, total)} {name}, more than its own {types.show(name, int(own.value))}"
-            raise Rejected("invalid", f"{whose} are guaranteed {figures}", queue=parent.path, resource=name)
+            yield Rejected("invalid", f"{whose} are guaranteed {figures}", queue=parent.path, resource=name)
