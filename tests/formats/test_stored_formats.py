@@ -13,7 +13,7 @@ from allotter_services.codec.reading import apply_decision
 from allotter_services.core.engine import VERSION
 from allotter_services.core.state.audit import audit
 from allotter_services.core.state.ledger import Ledger
-from allotter_services.history.checker import check_log
+from allotter_services.history.checker import Checker
 from allotter_services.recovery.packing import Manifest, unpack
 
 
@@ -52,7 +52,7 @@ def holdings(ledger):
 
 
 def test_the_recorded_log_is_whole_and_answers_every_command(folder):
-    assert list(check_log(decisions_in(folder), commands_in(folder))) == []
+    assert list(Checker().faults(decisions_in(folder), commands_in(folder))) == []
 
 
 def test_the_log_and_the_snapshot_each_give_the_recorded_state(folder):

@@ -4,16 +4,16 @@ import json
 
 import pytest
 
-from allotter_services.history.checker import Checker, check_log
+from allotter_services.history.checker import Checker
 from tests.history.logs import command, decided, envelopes, host, release, renumbered, request, write
 
 
 def found(decisions, commands=None):
-    return [(fault.code, fault.sequence) for fault in check_log(decisions, commands)]
+    return [(fault.code, fault.sequence) for fault in Checker().faults(decisions, commands)]
 
 
 def messages(decisions, commands=None):
-    return "\n".join(map(str, check_log(decisions, commands)))
+    return "\n".join(map(str, Checker().faults(decisions, commands)))
 
 
 def test_a_true_log_passes(allotter, commands_file, decisions_file):

@@ -31,8 +31,8 @@ def test_state_is_who_held_what_then(allotter, decisions_file, at, sequence, hel
 def test_commands_alone_give_the_state_that_their_decisions_do(allotter, commands_file, decisions_file):
     text = allotter("state", commands_file, "--at", "4").stdout
     assert text == allotter("state", decisions_file, "--at", "4").stdout
-    assert "a  default  holds since 2026-01-01T00:00:10Z  n1/gpu0 gpu=1" in text
-    assert "c  default  waits since 2026-01-01T00:00:30Z" in text
+    assert "a  -  default  holds since 2026-01-01T00:00:10Z  n1/gpu0 gpu=1" in text
+    assert "c  -  default  waits since 2026-01-01T00:00:30Z" in text
 
 
 @pytest.mark.parametrize("at, cause", [("8", "ends at decision 7"), ("noon", "not a time"), ("-1", "not a time")])
@@ -61,6 +61,58 @@ def test_history_is_every_decision_about_a_name(allotter, tmp_path, name, life):
     ]
     decisions = json_lines(allotter("history", name, write(tmp_path / "log", events), "--json").stdout)
     assert ", ".join(f"{one['type'].split('.')[-1]} {one['subject']}" for one in decisions) == life
+
+
+@pytest.fixture
+def shared(tmp_path):
+    cards = [{"name": f"gpu{at}", "resources": {"gpu": 1}, "labels": {"model": it}} for at, it in enumerate("AB")]
+    events = [
+        command("pool.configure", queues={"lab": {"queues": {"vision": {}}}, "prod": {}}),
+        command("inventory.update", name="n1", children=cards),
+        command("inventory.update", name="n2", resources={"gpu": 1, "memory": "2Gi"}, labels={"model": "C"}),
+        request("a", user="ann", queue="lab.vision", where={"labels": {"model": "A"}}),
+        request("b", user="bo\x1b", queue="prod", where={"labels": {"model": "B"}}),
+        request("c", user="ann", queue="prod"),
+        request("d", user="cy", queue="lab.vision"),
+        release("a"),
+    ]
+    return write(tmp_path / "log", events)
+
+
+@pytest.mark.parametrize(
+    "flags, hosts, held, waiting",
+    [
+        ("", "n1 n2", "a b c", "d"),
+        ("--user ann", "n1 n2", "a c", ""),
+        ("--queue lab", "n1", "a", "d"),
+        ("--host n1/gpu1", "n1", "b", ""),
+        ("--label model=A,C", "n1 n2", "a c", ""),
+        ("--user ann --host n2", "n2", "c", ""),
+    ],
+)
+def test_state_is_filtered(allotter, shared, flags, hosts, held, waiting):
+    state = json.loads(allotter("state", shared, "--at", "7", "--json", *flags.split()).stdout)
+    names = [" ".join(row["name"] for row in state[part]) for part in ("hosts", "allocations", "waiting")]
+    assert names == [hosts, held, waiting]
+
+
+def test_state_shows_the_user_and_amounts_with_their_units(allotter, shared):
+    lines = allotter("state", shared, "--at", "7", "--queue", "lab").stdout.splitlines()
+    assert "  memory: 0 of 2Gi" in lines
+    assert [line.split()[:4] for line in lines[-2:]] == [
+        ["a", "ann", "lab.vision", "holds"],
+        ["d", "cy", "lab.vision", "waits"],
+    ]
+
+
+def test_the_history_of_a_device_says_who_was_there(allotter, shared):
+    lines = allotter("history", "n1/gpu0", shared).stdout.splitlines()
+    assert [(line.split()[2], line.rpartition("  ")[2]) for line in lines] == [
+        ("allocation.granted", "(user ann, queue lab.vision)"),
+        ("allocation.released", "(user ann, queue lab.vision)"),
+        ("allocation.granted", "(user cy, queue lab.vision)"),
+    ]
+    assert r"(user bo\x1b, queue prod)" in allotter("history", "n1/gpu1", shared).stdout
 
 
 def test_a_name_with_no_history_is_an_error(failure, decisions_file):

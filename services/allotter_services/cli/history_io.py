@@ -10,7 +10,7 @@ import typer
 from allotter.decisions import Decision
 from allotter_services.cli.decision_lines import decision_line
 from allotter_services.cli.options import settings_from
-from allotter_services.cli.terminal import err, print_json
+from allotter_services.cli.terminal import err, plain, print_json
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -62,12 +62,20 @@ def open_log(
             yield log
 
 
-def print_decisions(decisions: Iterable[Decision], *, as_json: bool) -> int:
+def print_decisions(decisions: Iterable[Decision], *, as_json: bool, with_holders: bool = False) -> int:
     count = 0
     for decision in decisions:
         if as_json:
             print_json(decision)
         else:
-            print(decision_line(decision))
+            print(decision_line(decision) + (_holder(decision) if with_holders else ""))
         count += 1
     return count
+
+
+def _holder(decision: Decision) -> str:
+    data = decision["data"]
+    if "allocation_id" not in data or "queue" not in data:
+        return ""
+    user = data.get("user") or data.get("request", {}).get("user")  # the first engine had it only in the request
+    return plain(f"  (user {user}, queue {data['queue']})" if user else f"  (queue {data['queue']})")

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from rich.table import Table
 
 from allotter_services.cli.decision_lines import decision_line, member_text
+from allotter_services.cli.spelling import amount_text
 from allotter_services.cli.terminal import plain
+from allotter_services.views.filters import user_of
 
 if TYPE_CHECKING:
     from allotter_services.history.audit import Report
@@ -62,15 +64,17 @@ def state_lines(state: Row) -> Iterator[str]:
     held, waiting = state["allocations"], state["waiting"]
     sizes = f"{counted(len(state['hosts']), 'host')}, {counted(len(held), 'allocation')}, {len(waiting):,} waiting"
     yield f"After decision {state['sequence']}, at {state['time']}: {sizes}"
-    for name, amounts in state["resources"].items():
-        yield f"  {name}: {amounts['used']:,} of {amounts['total']:,} {amounts.get('unit', '')}".rstrip()
-    width = max((len(row["name"]) for row in (*held, *waiting)), default=0)
-    for row in held:
+    types = state["resources"]
+    for name, amounts in types.items():
+        yield f"  {name}: {amount_text(name, amounts['used'], types)} of {amount_text(name, amounts['total'], types)}"
+    columns = [[row["name"], user_of(row) or "-", row["queue"]] for row in (*held, *waiting)]
+    widths = [max(map(len, column)) for column in zip(*columns, strict=True)]
+    starts = ("  ".join(map(str.ljust, cells, widths)) for cells in columns)
+    for row, start in zip(held, starts, strict=False):
         notice = f"  (ends at {row['deadline']}: {row['reason']['code']})" if "deadline" in row else ""
-        claims = " | ".join(map(member_text, row["members"]))
-        yield f"{row['name']:<{width}}  {row['queue']}  holds since {row['since']}  {claims}{notice}"
-    for row in waiting:
-        yield f"{row['name']:<{width}}  {row['queue']}  waits since {row['since']}  {row['reason']['message']}"
+        yield f"{start}  holds since {row['since']}  {' | '.join(map(member_text, row['members']))}{notice}"
+    for row, start in zip(waiting, starts, strict=True):
+        yield f"{start}  waits since {row['since']}  {row['reason']['message']}"
 
 
 def comparison_table(runs: list[Row]) -> Table:

@@ -106,10 +106,6 @@ class Checker:
             yield Fault("state", self._sequence, message.removeprefix(f"decision {self._sequence}: "))
 
 
-def check_log(decisions: Iterable[Decision], commands: Iterable[Envelope] | None = None) -> Iterator[Fault]:
-    return Checker().faults(decisions, commands)
-
-
 def _second_effect(ledger: Ledger, decision: Decision) -> list[str]:
     if not decision["reply"] or decision["type"] in (IGNORED, REJECTED) or ledger.recent is None:
         return []

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from allotter.decisions import Decision
+from allotter.envelope import encode
 from allotter.errors import AllotterError
 from allotter.times import parse_time
 from allotter_services.codec import rows
-from allotter_services.core.model.claims import write_reservation
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.log import Log, apply_recorded
+from allotter_services.views.filters import EVERY_ROW, Filter
+from allotter_services.views.keys import Table
+from allotter_services.views.results import Contents, Position, Row
+from allotter_services.views.rows import describer, entries
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +54,20 @@ def ledger_at(decisions: Iterable[Decision], moment: Moment) -> Ledger:
     return ledger
 
 
-def describe_state(ledger: Ledger) -> dict[str, Any]:
-    """The rows that the views would have held."""
-    return rows.pool_row(ledger) | {
-        "queues": rows.queue_rows(ledger),
-        "hosts": [rows.host_row(ledger, host) for _, host in sorted(ledger.hosts.items())],
-        "allocations": [rows.allocation_row(held) for _, held in sorted(ledger.allocations.items())],
-        "waiting": [rows.waiting_row(ledger, waiter) for _, waiter in sorted(ledger.waiting.items())],
-        "reservations": [write_reservation(reserved) for _, reserved in sorted(ledger.reservations.items())],
-    }
+def describe_state(ledger: Ledger, only: Filter = EVERY_ROW) -> dict[str, Any]:
+    """The rows that the views would have held. `only` chooses among hosts, allocations and waiting requests."""
+    tables = {table: _rows(ledger, table) for table in Table}
+    if only:
+        chosen = (Table.HOSTS, Table.ALLOCATIONS, Table.WAITING)
+        encoded = {table: list(map(encode, tables[table])) for table in chosen}
+        contents = only.select(Contents(Position(ledger.sequence, "", 0), {}, [], encoded), chosen)
+        tables |= {table: list(contents.rows(table)) for table in chosen}
+    return rows.pool_row(ledger) | {"queues": rows.queue_rows(ledger)} | {str(name): it for name, it in tables.items()}
+
+
+def _rows(ledger: Ledger, table: Table) -> list[Row]:
+    row_of = describer(ledger, table)
+    return [row_of(record) for _, record in sorted(entries(ledger, table).items())]
 
 
 def life_of(name: str, decisions: Iterable[Decision]) -> Iterator[Decision]:

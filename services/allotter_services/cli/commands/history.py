@@ -12,6 +12,7 @@ from allotter_services.cli.history_io import Files, open_log, print_decisions, p
 from allotter_services.cli.history_reports import audit_lines, state_lines
 from allotter_services.cli.options import AsJson, Kafka, Pool, Redis, settings_from
 from allotter_services.cli.terminal import print_json, say
+from allotter_services.cli.view_filters import Hosts, Labels, Queues, Users, filter_from
 
 app = typer.Typer()
 
@@ -42,6 +43,10 @@ def state(
     at: Annotated[
         str | None, typer.Option(metavar="TIME|SEQUENCE", help="A time, or a decision's id. Default: the log's end.")
     ] = None,
+    user: Users = None,
+    queue: Queues = None,
+    host: Hosts = None,
+    label: Labels = None,
     as_json: AsJson = False,
     kafka: Kafka = None,
     pool: Pool = None,
@@ -49,9 +54,9 @@ def state(
     """Show who held what, and who waited, at a moment of the past."""
     from allotter_services.history.past import Moment, decisions_of, describe_state, ledger_at
 
-    moment = Moment() if at is None else Moment.parse(at)
+    moment, only = Moment() if at is None else Moment.parse(at), filter_from(user, queue, host, label)
     with open_log(files, kafka, pool) as log:
-        rows = describe_state(ledger_at(decisions_of(log), moment))
+        rows = describe_state(ledger_at(decisions_of(log), moment), only)
     if as_json:
         print_json(rows)
     else:
@@ -67,11 +72,11 @@ def history(
     kafka: Kafka = None,
     pool: Pool = None,
 ) -> None:
-    """Show the life of one allocation or host: every decision about it."""
+    """Show every decision about an allocation, or about a host or a device and the work that was there."""
     from allotter_services.history.past import decisions_of, life_of
 
     with open_log(files, kafka, pool, printing=True) as log:
-        if not print_decisions(life_of(name, decisions_of(log)), as_json=as_json):
+        if not print_decisions(life_of(name, decisions_of(log)), as_json=as_json, with_holders=True):
             raise AllotterError(f"no decision of pool {log.pool!r} is about {name!r}")
 
 
