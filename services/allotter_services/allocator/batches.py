@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from allotter_services.allocator.queue_counts import QueueCounts
 from allotter_services.core.engine import Failure
 
 
@@ -21,6 +22,7 @@ class Batch:
     oldest: int = 0  # when the first of the commands was appended, in milliseconds
     values: list[bytes] = field(default_factory=list)
     types: Counter[str] = field(default_factory=Counter)
+    queues: QueueCounts = field(default_factory=QueueCounts)
     commands: int = 0
     next_offset: int = 0
     poison: Poison | None = None  # of a command that raised

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import deque
 
-from allotter.decisions import Decision
+from allotter.decisions import GRANTED, REVOKED, Decision
 from allotter.envelope import Headers, decode_decision, encode, read_record
 from allotter_services.allocator.batches import Batch, Poison
 from allotter_services.allocator.sizes import Sizes, TooLarge
@@ -61,7 +61,9 @@ class Decider:
                 break
             values += encoded
             for decision in decisions:
-                types.append(decision["type"])
+                types.append(kind := decision["type"])
+                if kind in (GRANTED, REVOKED):
+                    batch.queues.count(decision, self.engine.ledger)
             waiting.popleft()
             next_offset = offset + 1
         batch.commands, batch.next_offset, batch.poison = before - len(waiting), next_offset, self._failed

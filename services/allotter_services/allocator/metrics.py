@@ -5,12 +5,15 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import accumulate
 
-from prometheus_client import Counter, Histogram
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client import Counter, Histogram, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
 from allotter_services.allocator.batches import Batch
+from allotter_services.allocator.queue_counts import WAIT_BOUNDS, QueueCounts
 from allotter_services.allocator.state import PoolState, Reading
 from allotter_services.allocator.state_process import StateProcess
 
@@ -37,6 +40,12 @@ _GAUGES = {
     "hosts": ("Hosts in the inventory.",),
     "capacity": ("The pool's total, in the type's unit.", "resource"),
     "used": ("What live allocations hold, in the type's unit.", "resource"),
+    "queue_used": ("What a queue is charged, in the type's unit.", "queue", "resource"),
+    "queue_guarantee": ("A queue's effective guarantee.", "queue", "resource"),
+    "queue_limit": ("A queue's effective limit.", "queue", "resource"),
+    "queue_allocations": ("A queue's live allocations.", "queue"),
+    "queue_waiting_requests": ("A queue's backlog.", "queue"),
+    "queue_longest_wait_seconds": ("How long a queue's oldest waiting request has waited.", "queue"),
 }
 _OBSERVE_SECONDS = 0.5
 
@@ -57,6 +66,7 @@ class PoolStatus:
     fault: str = ""
     next_offset: int = 0
     lag: int = 0
+    queues: QueueCounts = field(default_factory=QueueCounts)
     _state: StateProcess | None = None
     _readings: list[Reading] = field(default_factory=list)
     _observed: float = 0.0
@@ -75,6 +85,7 @@ class PoolStatus:
         self._latency.observe(max(0, time.time() - batches[0].oldest / 1000))
         for batch in batches:
             self._commands.inc(batch.commands)
+            self.queues.add(batch.queues)
             for kind, count in batch.types.items():
                 DECISIONS.labels(self.pool, kind.removeprefix("allotter.")).inc(count)
 
@@ -87,6 +98,8 @@ class PoolStatus:
     def _keep(self, readings: "asyncio.Future[list[Reading]]") -> None:
         if not readings.exception():
             self._readings = readings.result()
+            paths = {labels[0] for name, labels, _ in self._readings if name == "queue_allocations"}
+            self.queues.expect(paths - {path.rpartition(".")[0] for path in paths})
 
     def readings(self) -> Iterator[Reading]:
         """Only the owner reports the pool's state, so that a sum over processes counts it once."""
@@ -103,7 +116,7 @@ class PoolGauges(Collector):
     def __init__(self, statuses: Iterable[PoolStatus]) -> None:
         self._statuses = statuses
 
-    def collect(self) -> Iterable[GaugeMetricFamily]:
+    def collect(self) -> Iterable[Metric]:
         gauges = {
             name: GaugeMetricFamily(f"allotter_{name}", meaning, labels=["pool", *labels])
             for name, (meaning, *labels) in _GAUGES.items()
@@ -111,4 +124,20 @@ class PoolGauges(Collector):
         for status in list(self._statuses):
             for name, labels, value in status.readings():
                 gauges[name].add_metric([status.pool, *labels], value)
-        return gauges.values()
+        return [*gauges.values(), *self._queue_counts()]
+
+    def _queue_counts(self) -> list[Metric]:
+        waits = HistogramMetricFamily(
+            "allotter_queue_wait_seconds", "From a request to its grant.", labels=["pool", "queue"]
+        )
+        evictions = CounterMetricFamily(
+            "allotter_queue_evictions", "Allocations that were revoked.", labels=["pool", "queue", "reason"]
+        )
+        bounds = [*map(floatToGoString, WAIT_BOUNDS), "+Inf"]
+        for status in list(self._statuses):
+            for queue, counts in list(status.queues.by_queue.items()):
+                buckets = list(zip(bounds, accumulate(counts.waits), strict=True))
+                waits.add_metric([status.pool, queue], buckets, counts.waited)
+                for reason, count in list(counts.evictions.items()):
+                    evictions.add_metric([status.pool, queue, reason], count)
+        return [waits, evictions]

@@ -1,5 +1,6 @@
 """All that is done with a pool's ledger. It lives in a process of its own, and touches no server."""
 
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 
@@ -11,7 +12,7 @@ from allotter_services.allocator.newer import require_understood
 from allotter_services.allocator.sizes import Sizes
 from allotter_services.codec.engine import Engine
 from allotter_services.codec.reading import apply_decision
-from allotter_services.codec.rows import pool_row
+from allotter_services.codec.rows import pool_row, queue_rows
 from allotter_services.core.engine import VERSION
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.commands import whole_commands
@@ -21,6 +22,8 @@ from allotter_services.recovery.records import Stored
 # A gauge's name, its labels after the pool, and its value.
 Reading = tuple[str, list[str], float]
 
+_REST_PER_READING = 100
+
 
 class PoolState:
     def __init__(self, pool: str) -> None:
@@ -29,6 +32,8 @@ class PoolState:
         self._unfinished: list[Decision] = []  # what has been read of a command that has not ended
         self._decider: Decider | None = None
         self._packing: Future[bytes] | None = None
+        self._queue_readings: list[Reading] = []
+        self._queues_due = 0.0
 
     def load(self, packed: bytes, manifest: Manifest) -> Cause:
         """Returns as much as a ledger knows of its last command."""
@@ -74,7 +79,11 @@ class PoolState:
         return packing.result()
 
     def readings(self) -> list[Reading]:
-        return list(_readings(self._ledger))
+        """Those of queues cost as much as the tree and the backlog, so in a large pool they are taken less often."""
+        if (began := time.monotonic()) >= self._queues_due:
+            self._queue_readings = list(_queue_readings(self._ledger))
+            self._queues_due = began + _REST_PER_READING * (time.monotonic() - began)
+        return [*_readings(self._ledger), *self._queue_readings]
 
 
 def _readings(ledger: Ledger) -> Iterator[Reading]:
@@ -85,3 +94,22 @@ def _readings(ledger: Ledger) -> Iterator[Reading]:
     for name, figures in pool_row(ledger)["resources"].items():
         yield "capacity", [name], figures["total"]
         yield "used", [name], figures["used"]
+
+
+def _queue_readings(ledger: Ledger) -> Iterator[Reading]:
+    """A queue's figures include those of the queues beneath it."""
+    rows, now = queue_rows(ledger), time.time()
+    oldest: dict[str, int] = {}
+    for waiter in ledger.waiting.values():
+        if waiter.since < oldest.get(waiter.queue, waiter.since + 1):
+            oldest[waiter.queue] = waiter.since
+    for row in reversed(rows):  # children first
+        queue, since = row["name"], oldest.get(row["name"])
+        if since is not None and row["parent"]:
+            oldest[row["parent"]] = min(since, oldest.get(row["parent"], since))
+        yield "queue_allocations", [queue], row["running"]
+        yield "queue_waiting_requests", [queue], row["waiting"]
+        yield "queue_longest_wait_seconds", [queue], 0 if since is None else max(0, now - since / 1000)
+        used = dict.fromkeys(row["guarantee"] | row["limit"], 0) | row["used"]
+        for gauge, amounts in (("used", used), ("guarantee", row["guarantee"]), ("limit", row["limit"])):
+            yield from ((f"queue_{gauge}", [queue, name], amount) for name, amount in amounts.items())
