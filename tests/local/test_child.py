@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from allotter.errors import AllotterError
-from allotter_services.local.child import Child
+from allotter_services.local.child import OLD_LOGS, Child
 from tests.support.processes import all_end
 from tests.support.waiting import wait_until
 
@@ -52,3 +52,24 @@ def test_an_earlier_run_is_logged_but_is_not_output(tmp_path):
 def test_a_program_that_cannot_run_is_named(tmp_path):
     with pytest.raises(AllotterError, match="absent: No such file"):
         Child("absent", [tmp_path / "absent"], tmp_path / "log").start()
+
+
+def test_a_log_is_rotated_as_it_is_written_and_loses_no_line(tmp_path):
+    counting = "import itertools, os\nfor number in itertools.count(): os.write(1, b'%d\\n' % number)"
+    with Child("counter", [sys.executable, "-c", counting], tmp_path / "log") as child:
+        for _ in range(OLD_LOGS + 2):
+            child.wait_until(lambda: child.log.stat().st_size > 1000)
+            child.rotate_log(1000)
+        assert child.running
+
+    files = [*(tmp_path / f"log.{number}" for number in range(OLD_LOGS, 0, -1)), child.log]
+    numbers = list(map(int, "".join(file.read_text() for file in files).split()))
+    assert set(tmp_path.iterdir()) == set(files)
+    assert numbers[0] > 0 and numbers == list(range(numbers[0], numbers[-1] + 1))
+
+
+def test_a_short_log_stays(tmp_path):
+    child = Child("echo", ["echo", "once"], tmp_path / "log")
+    child.run()
+    child.rotate_log()
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["once\n"]

@@ -1,9 +1,13 @@
 """A child process that cannot outlive this one."""
 
+import os
+import shutil
+import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +16,8 @@ from allotter.errors import AllotterError
 # Leads the child's process group, and kills that group when its input closes, as it does however this process ends.
 _GUARD = ("/bin/sh", "-c", "read _; kill -s KILL 0")
 _PATIENCE_SECONDS = 600  # a first start on a busy machine takes minutes
+LOG_BYTES = 10 * 2**20
+OLD_LOGS = 3
 
 
 class Child:
@@ -110,6 +116,35 @@ class Child:
             self._guard.communicate()
             self.process.wait()
             self._guard = None
+
+    def rotate_log(self, most_bytes: int = LOG_BYTES) -> None:
+        """Moves a log that is past this size to NAME.1, and the earlier ones up by one. No line is lost."""
+        if not (self.log.exists() and self.log.stat().st_size > most_bytes):
+            return
+        older = [self.log.with_name(f"{self.log.name}.{number}") for number in range(1, OLD_LOGS + 1)]
+        for newer, name in reversed(list(pairwise(older))):
+            if newer.exists():
+                newer.replace(name)
+        # The process keeps its file open, so that is copied and emptied. It stands still for the last lines only.
+        with self.log.open("r+b") as log, older[0].open("wb") as copy:
+            shutil.copyfileobj(log, copy)
+            with self._paused():
+                shutil.copyfileobj(log, copy)
+                copy.flush()
+                log.truncate(0)
+        self._log_start = 0
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        if not self.running:
+            yield
+            return
+        try:
+            os.kill(self.pid, signal.SIGSTOP)
+            os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            yield
+        finally:
+            os.kill(self.pid, signal.SIGCONT)
 
     def output(self) -> str:
         """What its latest run has printed."""

@@ -24,8 +24,10 @@ from allotter_services.local.servers import Kafka, Redis
 
 Report = Callable[[str], None]
 
-_PORT_FLAGS = {"allocator": "--metrics-port", "projector": "--metrics-port", "gateway": "--port"}
+_SERVICES = ("allocator", "projector", "gateway")
+_FIRST_REPORT_SECONDS = 90  # longer than the agent waits for NVML
 _SECONDS_BETWEEN_RESTARTS = 5
+_SECONDS_AFTER_A_FAILED_ROTATION = 3600
 # Settings meant for another installation, such as a password or a public address, must not reach this one.
 _NOT_INHERITED = {f"ALLOTTER_{name.upper()}" for name in (*Settings.model_fields, "metrics_host", "gateway_host")}
 _OWN_SERVERS = (
@@ -40,14 +42,19 @@ class Service(Child):
         self.address = f"http://{LOOPBACK}:{port}"
         self._http = httpx.Client(base_url=self.address, trust_env=False, headers={"Connection": "close"})
         inherited = {key: value for key, value in os.environ.items() if key not in _NOT_INHERITED}
-        command = [sys.executable, "-P", "-m", "allotter_services", name, _PORT_FLAGS[name], str(port)]
+        port_flag = "--port" if name == "gateway" else "--metrics-port"
+        command = [sys.executable, "-P", "-m", "allotter_services", name, port_flag, str(port)]
         super().__init__(name, command, folder.path / f"{name}.log", inherited | variables)
 
     def ready(self) -> bool:
+        return self.trouble() is None
+
+    def trouble(self) -> str | None:
         try:
-            return self._http.get("/readyz").is_success
+            response = self._http.get("/readyz")
         except httpx.TransportError:
-            return False
+            return "it does not answer"
+        return None if response.is_success else response.text.strip()
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,16 @@ class Stack:
     parts: Mapping[str, Kafka | Redis | Service]
 
     def supervise(self, report: Report) -> NoReturn:
-        """Starts again whatever dies, until interrupted."""
-        not_before = dict.fromkeys(self.parts, 0.0)
+        """Starts again whatever dies, and rotates the logs, until interrupted."""
+        not_before, rotate_after = dict.fromkeys(self.parts, 0.0), dict.fromkeys(self.parts, 0.0)
         while True:
             for name, part in self.parts.items():
+                try:
+                    if time.monotonic() >= rotate_after[name]:
+                        part.rotate_log()
+                except OSError as error:
+                    rotate_after[name] = time.monotonic() + _SECONDS_AFTER_A_FAILED_ROTATION
+                    report(f"cannot rotate {part.log}: {error.strerror}")
                 if not part.running and time.monotonic() >= not_before[name]:
                     status = part.process.returncode
                     part.start()
@@ -72,7 +85,9 @@ class Stack:
 
 
 @contextmanager
-def running_stack(path: Path, topics: Topics, report: Report, *, services: bool = True) -> Iterator[Stack]:
+def running_stack(
+    path: Path, topics: Topics, report: Report, *, services: bool = True, agent: bool = False
+) -> Iterator[Stack]:
     """A ready stack with a pool of these topics in it. Leaving the block stops the services, and then the servers."""
     with open_folder(path) as folder, ExitStack() as started:
         kafka, redis = _servers(folder)
@@ -85,13 +100,29 @@ def running_stack(path: Path, topics: Topics, report: Report, *, services: bool 
 
         chosen = settings.model_dump(exclude_defaults=True) | {"pool": settings.pool}
         variables = {f"ALLOTTER_{name.upper()}": value for name, value in chosen.items()}
-        workers = {name: Service(name, folder, variables) for name in _PORT_FLAGS if services}
+        workers = {name: Service(name, folder, variables) for name in _SERVICES if services}
         if services:
             report("Starting the allocator, projector and gateway (the first start compiles the matcher)")
             _start_together(list(workers.values()), started)
+            if agent:
+                workers["agent"] = _start_agent(folder, variables, started)
             variables["ALLOTTER_GATEWAY"] = workers["gateway"].address
         folder.write_env(variables)
         yield Stack(folder, settings, {kafka.name: kafka, redis.name: redis, **workers})
+
+
+def _start_agent(folder: StackFolder, variables: dict[str, str], started: ExitStack) -> Service:
+    """It is ready once the pool has accepted its report."""
+    agent = Service("agent", folder, variables)
+    started.callback(agent.stop)
+    agent.start()
+    try:
+        agent.wait_ready(_FIRST_REPORT_SECONDS)
+    except AllotterError:
+        if agent.running and (trouble := agent.trouble()):
+            raise agent.failure(f"cannot report this machine: {trouble}") from None
+        raise
+    return agent
 
 
 async def _prepare_pools(settings: Settings, report: Report) -> None:

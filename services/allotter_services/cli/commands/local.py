@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from allotter.errors import AllotterError
 from allotter_services.cli.options import Pool, settings_from
 from allotter_services.cli.terminal import err, plain
 
@@ -24,13 +25,16 @@ app = typer.Typer()
 def up(
     folder: Annotated[Path, typer.Option("--dir", help="Where the data and the logs are kept.")] = Path(".allotter"),
     servers_only: Annotated[bool, typer.Option("--servers-only", help="Run only Kafka and Redis.")] = False,
+    agent: Annotated[bool, typer.Option("--agent", help="Also offer this machine's CPUs, memory and GPUs.")] = False,
     pool: Pool = None,
 ) -> None:
     """Run Kafka, Redis and the services on this machine, until stopped."""
     from allotter_services.local.stack import running_stack
 
+    if agent and servers_only:
+        raise AllotterError("--agent needs the allocator, which --servers-only leaves out")
     topics = settings_from(pool=pool).topics()
-    with _until_stopped(), running_stack(folder, topics, _report, services=not servers_only) as stack:
+    with _until_stopped(), running_stack(folder, topics, _report, services=not servers_only, agent=agent) as stack:
         _report_parts(stack)
         _report(f"Ready. Ctrl-C stops it. In another terminal: {stack.folder.load_env_command}")
         stack.supervise(_report)
