@@ -164,6 +164,34 @@ def test_metrics_give_decisions_latency_lag_backlog_and_capacity(served, allocat
     wait_until(lambda: run_apart(committed_offset(served)) == 3, what="the group's offset, which lag tools read")
 
 
+def test_metrics_give_each_queue_s_use_guarantee_backlog_waits_and_evictions(served, allocator):
+    odd = 'x"}\n\x1b'
+    tree = {"lab": {"guarantee": {"cpu": 2}, "limit": {"cpu": 3}, "queues": {"a": {}}}, odd: {}}
+
+    def metric(name, queue, **labels):
+        return allocator.metric(f"allotter_queue_{name}", pool=served.name, queue=queue, **labels)
+
+    served.ask(
+        command("pool.configure", queues=tree, policy={"preempt": False}),
+        host(cpu=1),
+        request("first", queue=odd),
+        request("second", queue="lab.a"),
+    )
+    wait_until(lambda: metric("longest_wait_seconds", "lab"))
+    assert [metric("waiting_requests", queue) for queue in ("lab", "lab.a")] == [1, 1]
+    assert [metric(name, "lab", resource="cpu") for name in ("used", "guarantee", "limit")] == [0, 1, 3]
+    assert metric("evictions_total", "lab.a", reason="preempted") == 0
+
+    served.ask(command("host.drain", name="n1", deadline=0), host("n2", cpu=1))
+    wait_until(lambda: metric("used", "lab", resource="cpu") == 1)
+    shown = r'x"}\n\x1b'
+    assert metric("evictions_total", shown, reason="drained") == metric("wait_seconds_bucket", shown, le="0.0") == 1
+    queued, granted = (parse_time(it["time"]) for it in served.decisions() if it["subject"] == "second")
+    assert metric("wait_seconds_count", "lab.a") == metric("allocations", "lab") == 1
+    assert metric("wait_seconds_sum", "lab.a") == (granted - queued) / 1000
+    assert metric("longest_wait_seconds", "lab") == metric("waiting_requests", "lab") == 0
+
+
 async def committed_offset(pool):
     consumer = kafka.new_consumer(pool.settings, group_id=f"{pool.settings.topic_prefix}.allocators")
     async with kafka.started(consumer, pool.settings):

@@ -1,5 +1,6 @@
 import asyncio
 import signal
+import socket
 
 import psutil
 import pytest
@@ -7,6 +8,7 @@ from aiokafka.admin import NewTopic
 
 from allotter.kafka import list_pools
 from allotter.settings import Settings
+from allotter_services.local.child import LOG_BYTES
 from tests.allocator.driving import Pool, host
 from tests.local.stacks import descendants, launch, variables_of
 from tests.support.cli import run_cli
@@ -57,6 +59,25 @@ def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data(neighbou
         assert stack.process.wait(60) == 0
         assert not any(process.is_running() for process in processes)
         assert not (folder / "env").exists()
+
+
+def test_with_an_agent_the_stack_runs_a_command_and_rotates_its_logs(tmp_path):
+    folder = tmp_path / "stack"
+    with launch(tmp_path / "log", "up", "--agent", "--dir", folder) as stack:
+        variables = variables_of(stack, folder)
+        ran = run_cli("run", "cpu=1", "--", "sh", "-c", 'echo "$ALLOTTER_HOSTS"', env=variables)
+        assert ran.stdout == f"{socket.gethostname()}\n"
+
+        with (folder / "agent.log").open("ab") as log:
+            log.write(b"\n" * LOG_BYTES)
+        stack.wait_until(lambda: (folder / "agent.log").stat().st_size < LOG_BYTES)
+        assert "reported" in (folder / "agent.log.1").read_text()
+        stack.kill()
+
+
+def test_an_agent_is_refused_beside_the_servers_alone(tmp_path):
+    refused = run_cli("up", "--agent", "--servers-only", "--dir", tmp_path, check=False)
+    assert (refused.returncode, "--agent needs the allocator" in refused.stderr) == (1, True)
 
 
 def test_the_servers_alone_have_the_default_pool_and_no_gateway(neighbour):

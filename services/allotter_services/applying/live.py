@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import aclosing
 
-from allotter import Client, TimedOut
+from allotter import AllotterError, Client, TimedOut
 from allotter.client.outgoing import CLI_SOURCE
 from allotter.decisions import IGNORED, REJECTED, Decision
 from allotter.settings import Settings
@@ -21,7 +21,11 @@ async def read_pool(settings: Settings, tables: Sequence[Table] = ()) -> Content
     """A view that holds every decision made so far."""
     async with Client(settings) as client, open_view(settings) as view:
         await view.reach(await client.position(), _CATCH_UP_SECONDS)
-        return await view.contents(*tables)
+        contents = await view.contents(*tables)
+    if "configuration" not in contents.capacity:
+        cause = "it needs an admin token, and " if settings.uses_gateway else "it needs "
+        raise AllotterError(f"the pool's configuration is not shown: {cause}a projector of this version")
+    return contents
 
 
 async def send_stages(settings: Settings, stages: list[list[Data]]) -> tuple[int, list[Decision]]:
