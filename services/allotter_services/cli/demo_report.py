@@ -8,8 +8,9 @@ from pathlib import Path
 
 from rich.progress import MofNCompleteColumn, Progress
 
+from allotter_services.cli.consoles import err, out
 from allotter_services.cli.tables import draw
-from allotter_services.cli.terminal import err, out, plain
+from allotter_services.cli.terminal import plain
 from allotter_services.cli.view_tables import capacity_bars, queue_tree
 from allotter_services.local.demo import stream
 from allotter_services.local.sample import BLOCKER, GANG, WAITER, sample_commands

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from allotter.decisions import Decision
+from allotter_services.cli.consoles import err
 from allotter_services.cli.decision_lines import decision_line
 from allotter_services.cli.options import settings_from
-from allotter_services.cli.terminal import err, plain, print_json
+from allotter_services.cli.terminal import plain, print_json
 
 if TYPE_CHECKING:
     from rich.progress import Progress

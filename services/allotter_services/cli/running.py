@@ -7,7 +7,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from allotter import Client
 from allotter.settings import Settings
-from allotter_services.cli.terminal import err, note
+from allotter_services.cli.consoles import err
+from allotter_services.cli.terminal import note
 from allotter_services.runner import streams
 from allotter_services.runner.indexes import Array
 from allotter_services.runner.job import Job, Plan

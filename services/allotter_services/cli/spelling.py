@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import Any
 
 from allotter.amounts import UNITS
-from allotter.standard_types import standard_types
 
 Types = Mapping[str, Mapping[str, Any]]  # the `resources` of a capacity row, which give each type's unit
 
@@ -65,6 +64,8 @@ def span_text(seconds: float) -> str:
 def _unit_of(name: str, types: Types) -> str | None:
     if name in types:
         return types[name].get("unit")
+    from allotter.standard_types import standard_types  # loads YAML and every command's model
+
     return standard.unit if (standard := standard_types().get(name)) else None
 
 

@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 from rich.text import Text
 
-from allotter_services.cli.terminal import out, plain
+from allotter_services.cli.consoles import out
+from allotter_services.cli.terminal import plain
 
 Cell = list[Text]  # the values in it, each with its separator, which a line may break between
 _GAP = 2

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from allotter.errors import AllotterError
-from allotter_services.cli.terminal import err, plain, print_json
+from allotter_services.cli.consoles import err
+from allotter_services.cli.terminal import plain, print_json
 from allotter_services.importers.conversion import Conversion
 from allotter_services.importers.sources import Source
 

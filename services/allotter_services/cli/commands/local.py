@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from allotter.errors import AllotterError
+from allotter_services.cli.consoles import err
 from allotter_services.cli.options import Pool, settings_from
-from allotter_services.cli.terminal import err, plain
+from allotter_services.cli.terminal import plain
 
 if TYPE_CHECKING:
     from allotter_services.local.stack import Stack

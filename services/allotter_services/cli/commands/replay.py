@@ -8,10 +8,11 @@ import typer
 
 from allotter.decisions import REJECTED
 from allotter.errors import AllotterError
+from allotter_services.cli.consoles import out
 from allotter_services.cli.history_io import Files, open_log, print_decisions, progress_bars
 from allotter_services.cli.history_reports import comparison_table, counted, verdict_lines
 from allotter_services.cli.options import AsJson, Kafka, Pool
-from allotter_services.cli.terminal import note, out, print_json, say
+from allotter_services.cli.terminal import note, print_json, say
 
 if TYPE_CHECKING:
     from allotter_services.history.log import Log

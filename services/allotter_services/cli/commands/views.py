@@ -9,9 +9,10 @@ import typer
 from allotter.envelope import encode
 from allotter.errors import AllotterError
 from allotter_services.cli import view_tables
+from allotter_services.cli.consoles import err, out
 from allotter_services.cli.options import AsJson, Pool, Redis, settings_from
 from allotter_services.cli.tables import draw
-from allotter_services.cli.terminal import err, out, print_json
+from allotter_services.cli.terminal import print_json
 from allotter_services.cli.view_filters import Hosts, Labels, Queues, Users, filter_from
 from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import Table

@@ -9,7 +9,7 @@ import typer
 from allotter.settings import Settings
 from allotter_services.cli.decision_lines import decision_line
 from allotter_services.cli.options import AsJson, Kafka, Pool, settings_from
-from allotter_services.cli.terminal import err, print_json
+from allotter_services.cli.terminal import note, print_json
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ async def _watch(settings: Settings, start: int | None, as_json: bool) -> None:
     async with Client(settings) as client:
         if start is None:
             start = await client.position() + 1
-            err.print(f"Following {settings.pool} from decision {start}; --from 1 shows its history.", soft_wrap=True)
+            note(f"Following {settings.pool} from decision {start}; --from 1 shows its history.")
         async for decision in client.follow(start):
             if as_json:
                 print_json(decision)
