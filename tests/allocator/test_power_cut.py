@@ -7,9 +7,12 @@ from allotter.settings import Settings
 from tests.allocator.driving import Pool, command, host, request
 from tests.support.servers import kafka_cluster
 
+# A broker that was killed cannot register again until its old session has ended, which by default takes 9 s.
+QUICK_RETURN = {"broker.session.timeout.ms": "3000", "broker.heartbeat.interval.ms": "300"}
+
 
 def test_neither_the_owner_nor_its_successor_passes_over_commands_at_reused_offsets(tmp_path, start_allocator):
-    with kafka_cluster(tmp_path) as (broker,):
+    with kafka_cluster(tmp_path, properties=QUICK_RETURN) as (broker,):
         pool = Pool(Settings(kafka=broker.address)).create()
         # With so long a session the owner stays the owner, and sees only a connection that broke.
         allocator = start_allocator("--session-timeout", 120, settings=pool.settings)

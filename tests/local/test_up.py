@@ -1,6 +1,7 @@
 import asyncio
 import signal
 import socket
+from unittest.mock import ANY
 
 import psutil
 import pytest
@@ -15,8 +16,8 @@ from tests.support.cli import run_cli
 from tests.support.processes import all_end
 
 
-def servers(folder):
-    return launch(folder.with_suffix(".log"), "up", "--dir", folder, "--servers-only", ALLOTTER_REPLICATION_FACTOR="3")
+def servers(folder, flag="--servers-only"):
+    return launch(folder.with_suffix(".log"), "up", "--dir", folder, flag, ALLOTTER_REPLICATION_FACTOR="3")
 
 
 def settings_of(variables):
@@ -28,15 +29,28 @@ def listening_addresses(processes):
     return {each.laddr.ip.removeprefix("::ffff:") for each in connections if each.status == psutil.CONN_LISTEN}
 
 
+def assert_runs_a_command(variables):
+    ran = run_cli("run", "cpu=1", "--", "sh", "-c", 'echo "$ALLOTTER_HOSTS"', env=variables)
+    assert ran.stdout == f"{socket.gethostname()}\n"
+
+
+def assert_rotates(stack, log):
+    with log.open("ab") as file:
+        file.write(b"\n" * LOG_BYTES)
+    stack.wait_until(lambda: log.stat().st_size < LOG_BYTES)
+    assert "reported" in log.with_suffix(".log.1").read_text()
+
+
 @pytest.fixture(scope="module")
 def neighbour(tmp_path_factory):
     """A stack that stays up beside the others."""
     folder = tmp_path_factory.mktemp("neighbour") / "stack"
     with servers(folder) as stack:
         yield stack, folder
+        stack.kill()
 
 
-def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data(neighbour, tmp_path):
+def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data_and_an_agent(neighbour, tmp_path):
     folder = tmp_path / "mes données"
     with servers(folder) as stack:
         variables = variables_of(stack, folder)
@@ -49,30 +63,18 @@ def test_a_killed_stack_leaves_no_process_and_opens_again_with_its_data(neighbou
         assert all_end(processes)
 
     (folder / "env").unlink()
-    with servers(folder) as stack:
-        assert variables_of(stack, folder) == variables
+    with servers(folder, "--agent") as stack:
+        assert variables_of(stack, folder) == variables | {"ALLOTTER_GATEWAY": ANY}
         assert asyncio.run(list_pools(settings_of(variables))) == ["default", "kept"]
         assert len(kept.records(kept.topics.commands)) == 1
         assert kept.described(kept.topics.commands).configs.items() >= {("retention.ms", "-1"), ("flush.messages", "1")}
+        assert_runs_a_command(variables)
+        assert_rotates(stack, folder / "agent.log")
         processes = descendants(stack)
         stack.process.send_signal(signal.SIGINT)
         assert stack.process.wait(60) == 0
         assert not any(process.is_running() for process in processes)
         assert not (folder / "env").exists()
-
-
-def test_with_an_agent_the_stack_runs_a_command_and_rotates_its_logs(tmp_path):
-    folder = tmp_path / "stack"
-    with launch(tmp_path / "log", "up", "--agent", "--dir", folder) as stack:
-        variables = variables_of(stack, folder)
-        ran = run_cli("run", "cpu=1", "--", "sh", "-c", 'echo "$ALLOTTER_HOSTS"', env=variables)
-        assert ran.stdout == f"{socket.gethostname()}\n"
-
-        with (folder / "agent.log").open("ab") as log:
-            log.write(b"\n" * LOG_BYTES)
-        stack.wait_until(lambda: (folder / "agent.log").stat().st_size < LOG_BYTES)
-        assert "reported" in (folder / "agent.log.1").read_text()
-        stack.kill()
 
 
 def test_an_agent_is_refused_beside_the_servers_alone(tmp_path):
