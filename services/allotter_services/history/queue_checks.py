@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from allotter import limits
@@ -53,17 +54,19 @@ def unkeepable_guarantees(ledger: Ledger) -> Iterator[Remark]:
             first = next(queue for queue in queues if name in queue.shares["guarantee"])
             figures = f"{show(name, total)} {name}, and the hosts have {show(name, capacity)}"
             yield first.path, "above_capacity", f"the queues are guaranteed {figures}, so each gets less"
+    absolute_beneath = cache(lambda parent, name: absolute_guarantees(parent.children if parent else top, name))
     for queue in queues:
         for name in queue.shares["guarantee"]:
-            if message := _above_limit(ledger, queue, name, queue.parent.children if queue.parent else top):
+            if message := _above_limit(ledger, queue, name, absolute_beneath(queue.parent, name)):
                 yield queue.path, "above_limit", message
 
 
-def _above_limit(ledger: Ledger, queue: Queue, name: str, siblings: list[Queue]) -> str | None:
+def _above_limit(ledger: Ledger, queue: Queue, name: str, taken_first: int) -> str | None:
+    """`taken_first` is the sum of its siblings' absolute guarantees."""
     share, show = queue.shares["guarantee"][name], ledger.types.show
     own = queue.shares["limit"].get(name)
     if share.kind == "percent" and not ledger.hosts:
-        is_comparable = own and own.kind == "percent" and not (queue.parent or absolute_guarantees(siblings, name))
+        is_comparable = own and own.kind == "percent" and not (queue.parent or taken_first)
         if own and is_comparable and share.value > own.value:
             percents = f"{float(share.value * 100):g}% of {name}, above its limit of {float(own.value * 100):g}%"
             return f"queue {queue.path} is guaranteed {percents}"
@@ -73,7 +76,7 @@ def _above_limit(ledger: Ledger, queue: Queue, name: str, siblings: list[Queue])
     promised = int(share.value)
     if share.kind == "percent":
         whole = (queue.parent.guarantee if queue.parent else ledger.capacity).get(name, 0)
-        promised = int(share.value * (whole - absolute_guarantees(siblings, name)))
+        promised = int(share.value * (whole - taken_first))
     for above in reversed(queue.lineage):
         limit = above.shares["limit"].get(name)
         if limit and (limit.kind == "absolute" or ledger.hosts) and promised > above.limit[name]:
