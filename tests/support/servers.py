@@ -1,7 +1,6 @@
 """Real servers for tests: those that `ALLOTTER_TEST_*` names, else containers, else local processes."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from allotter_services.local.ports import LOOPBACK, claim_port
@@ -61,8 +60,7 @@ def kafka_cluster(folder, size=1, properties=None, format_arguments=()):
     with ExitStack() as stack:
         for broker in brokers:
             stack.callback(broker.kill)
-        with ThreadPoolExecutor(size) as threads:  # a first start waits for a JVM to format the broker's storage
-            list(threads.map(Kafka.start, brokers))
+            broker.start()
         for broker in brokers:  # none is ready until a majority has started
             broker.wait_ready()
         yield brokers
