@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from allotter import BlockingClient, Rejected, TimedOut, Unreachable
-from allotter.client import keeping
+from allotter.client import renewing
 from allotter.client.clock import PoolClock
 from allotter.client.sender import Sender
 from allotter.commands import Drain, Explain, Release, Request, Resume
@@ -57,7 +57,7 @@ async def test_a_lease_is_renewed_past_its_first_term(client):
 
 
 async def test_a_notice_of_expiry_is_answered_by_a_renewal_at_once(client, monkeypatch):
-    monkeypatch.setattr(keeping, "_RENEWALS_PER_TERM", 1e-6)  # no renewal falls due by itself
+    monkeypatch.setattr(renewing, "_RENEWALS_PER_TERM", 1e-6)  # no renewal falls due by itself
     async with (
         client.lease(gpus("job", 1, lease="200ms")) as lease,
         aclosing(client.follow(int(lease.decision["id"]) + 1)) as decisions,
@@ -76,7 +76,7 @@ async def test_a_failed_renewal_is_tried_again_without_waiting_for_the_next_one_
             raise Unreachable("cut off")
         return await send(sender, value)
 
-    monkeypatch.setattr(keeping, "_RETRY_SECONDS", (0.01, 0.02))
+    monkeypatch.setattr(renewing, "_RETRY_SECONDS", (0.01, 0.02))
     async with (
         client.lease(gpus("job", 1, lease="4s")) as lease,
         aclosing(client.follow(int(lease.decision["id"]) + 1)) as decisions,

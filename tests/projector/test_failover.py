@@ -10,7 +10,7 @@ import redis
 from allotter_services.local.ports import LOOPBACK
 from allotter_services.local.servers import Redis
 from allotter_services.views.reader import Views
-from tests.projector.test_keeper import kept
+from tests.projector.test_synchroniser import kept
 from tests.support.cli import nowhere
 from tests.views.logs import Log
 

@@ -9,8 +9,8 @@ from contextlib import aclosing, asynccontextmanager
 from allotter.client.clock import PoolClock
 from allotter.client.exchange import Exchange, OnQueued
 from allotter.client.grants import Event, Lease
-from allotter.client.keeping import Keeper
 from allotter.client.outgoing import prepare
+from allotter.client.renewing import Renewer
 from allotter.commands import Command, Request
 from allotter.decisions import Decision
 from allotter.errors import AllotterError
@@ -54,12 +54,12 @@ async def leased(
         sent = time.monotonic()
         grant = await exchange.grant(answers, timeout, on_queued)
         lease = Lease(grant, new_event, PoolClock(reply or grant, sent))
-        keeping = asyncio.create_task(Keeper(lease, send).keep(answers))
+        renewing = asyncio.create_task(Renewer(lease, send).keep(answers))
         try:
             yield lease
         finally:
-            keeping.cancel()
-            await asyncio.wait([keeping])
+            renewing.cancel()
+            await asyncio.wait([renewing])
 
 
 @asynccontextmanager

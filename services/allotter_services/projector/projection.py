@@ -10,8 +10,8 @@ from allotter.errors import AllotterError
 from allotter.settings import Settings
 from allotter_services.projector import metrics
 from allotter_services.projector.fetching import Batch, Cursor
-from allotter_services.projector.keeper import Keeper
 from allotter_services.projector.replica import Replica
+from allotter_services.projector.synchroniser import Synchroniser
 from allotter_services.recovery.follower import following
 from allotter_services.views.keys import Keys
 
@@ -25,11 +25,11 @@ class Projection:
     def __init__(self, settings: Settings, pool: str, client: Redis) -> None:
         self._settings = settings
         self._pool = pool
-        self._keeper = Keeper(pool, client, Keys.of(settings.topic_prefix, pool))
+        self._synchroniser = Synchroniser(pool, client, Keys.of(settings.topic_prefix, pool))
         self._replica: Replica | None = None
         self._fault: str | None = None
         self._task = asyncio.create_task(self._run())
-        metrics.AGE.labels(pool).set_function(lambda: time.time() - self._keeper.current_at)
+        metrics.AGE.labels(pool).set_function(lambda: time.time() - self._synchroniser.current_at)
 
     @property
     def cursor(self) -> Cursor | None:
@@ -39,7 +39,7 @@ class Projection:
 
     @property
     def trouble(self) -> str | None:
-        return self._fault or self._keeper.trouble
+        return self._fault or self._synchroniser.trouble
 
     def take(self, batch: Batch) -> None:
         """Never raises, since that would restart the agent that every pool shares."""
@@ -62,7 +62,7 @@ class Projection:
             await asyncio.sleep(delay)
             try:
                 self._replica, self._fault = await self._recover(), None
-                await self._keeper.keep(self._replica)
+                await self._synchroniser.keep(self._replica)
             except Exception as error:
                 delay = self._give_up(error, delay)
 

@@ -12,7 +12,7 @@ from allotter_services.projector.fetching import Batch, Cursor
 from allotter_services.recovery.commands import whole_commands
 from allotter_services.views.keys import Table
 
-_ABOUT_REQUESTS = ("allotter.allocation.", "allotter.room.")
+_ABOUT_REQUESTS = ("allotter.allocation.", "allotter.room.", "allotter.notices.")
 _POLL_SECONDS = 0.05
 
 

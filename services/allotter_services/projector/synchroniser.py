@@ -24,7 +24,7 @@ _SHORTEST_REST_SECONDS = 0.005
 _LONGEST_REST_SECONDS = 0.5
 
 
-class Keeper:
+class Synchroniser:
     def __init__(self, pool: str, client: Redis, keys: Keys) -> None:
         self._pool = pool
         self._client = client

@@ -7,8 +7,8 @@ import pytest
 
 from allotter.errors import Unreachable
 from allotter_services.local.servers import Redis
-from allotter_services.projector import keeper as keeper_module
-from allotter_services.projector.keeper import Keeper
+from allotter_services.projector import synchroniser as synchroniser_module
+from allotter_services.projector.synchroniser import Synchroniser
 from allotter_services.projector.writer import Fenced, ViewLost, Writer
 from allotter_services.recovery.errors import LogLost
 from allotter_services.views.comparison import differences
@@ -48,7 +48,7 @@ async def view(log):
 
 @asynccontextmanager
 async def kept(log, end=None):
-    """A keeper whose replica is handed the log every few milliseconds, as by the agent."""
+    """A synchroniser whose replica is handed the log every few milliseconds, as by the agent."""
 
     async def feed():
         while True:
@@ -57,9 +57,9 @@ async def kept(log, end=None):
 
     replica = log.replica(end)
     async with connect(log.settings) as client, asyncio.TaskGroup() as group:
-        keeper = Keeper("default", client, log.keys)
-        tasks = [group.create_task(keeper.keep(replica)), group.create_task(feed())]
-        yield keeper
+        synchroniser = Synchroniser("default", client, log.keys)
+        tasks = [group.create_task(synchroniser.keep(replica)), group.create_task(feed())]
+        yield synchroniser
         for task in tasks:
             task.cancel()
 
@@ -137,7 +137,7 @@ async def test_only_changed_hosts_are_read_again_until_one_is_removed(log, view)
 
 
 async def test_a_view_is_whole_or_absent_while_it_is_built_under_load(log, view, monkeypatch):
-    monkeypatch.setattr(keeper_module, "_ROWS_PER_DRAFT_STEP", 1)
+    monkeypatch.setattr(synchroniser_module, "_ROWS_PER_DRAFT_STEP", 1)
     for number in range(300):
         log.grant(f"old-{number}")
     async with kept(log):
@@ -168,13 +168,13 @@ async def test_an_evicted_table_is_repaired(log, client):
 
 
 async def test_a_restart_from_an_older_dump_is_repaired(log, redis, client, view):
-    async with kept(log) as keeper:
+    async with kept(log) as synchroniser:
         await log.is_shown()
         await client.save()
         log.decide("host.draining", name="n1")
         await log.is_shown()
         redis.kill()
-        await eventually(lambda: redis.address in (keeper.trouble or ""))
+        await eventually(lambda: redis.address in (synchroniser.trouble or ""))
         with pytest.raises(Unreachable):
             await view.position()
         log.grant("while-away")
@@ -206,19 +206,19 @@ async def test_a_stale_writer_is_fenced(log, client, view):
     assert differences(await view.contents(*Table), log.ledger) == []
 
 
-async def test_a_new_keeper_never_moves_the_position_back(log, client, view):
+async def test_a_new_synchroniser_never_moves_the_position_back(log, client, view):
     log.grant("job")
     await log.show()
     shown_by = await client.get(log.keys.writer)
-    behind, keeper = log.replica(end=1), Keeper("default", client, log.keys)
-    keeping = asyncio.create_task(keeper.keep(behind))
+    behind, synchroniser = log.replica(end=1), Synchroniser("default", client, log.keys)
+    keeping = asyncio.create_task(synchroniser.keep(behind))
 
     async def claimed():
         return await client.get(log.keys.writer) != shown_by
 
     await eventually(claimed)
     positions = {(await view.position()).sequence for _ in range(50)}
-    await eventually(lambda: (behind.take(log.batch(behind.cursor.offset)), keeper.trouble is None)[1])
+    await eventually(lambda: (behind.take(log.batch(behind.cursor.offset)), synchroniser.trouble is None)[1])
     keeping.cancel()
     assert positions == {2}
 

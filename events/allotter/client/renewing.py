@@ -22,7 +22,7 @@ _RETRY_SECONDS = (0.1, 0.5)
 Send = Callable[[Renew, str], Awaitable[object]]
 
 
-class Keeper:
+class Renewer:
     def __init__(self, lease: Lease[Any], send: Send) -> None:
         self._lease, self._send = lease, send
         self._notice: tuple[Reason, datetime | None] | None = None
