@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from statistics import median
 
-import orjson
+from msgspec.json import decode
 
 from allotter_services.views.reader import View, Views
 from benchmarks.harness import services
@@ -47,5 +47,5 @@ async def _take_turns(run: Run) -> list[tuple[float, float]]:
 async def _project(projector: Link, view: View, decisions: list[bytes]) -> float:
     """The seconds until Redis shows the last of these."""
     began = await projector.preload(projector.settings.topics().decisions, decisions)
-    await view.reach(int(orjson.loads(decisions[-1])["id"]), PATIENCE)
+    await view.reach(int(decode(decisions[-1])["id"]), PATIENCE)
     return time.perf_counter() - began

@@ -1,8 +1,8 @@
 """The generated files of the folder, by their paths within it."""
 
-import json
 from pathlib import Path
 
+import msgspec
 import yaml
 
 from allotter.reasons import REASON_CODES
@@ -38,4 +38,4 @@ def write_folder(folder: Path) -> None:
 
 
 def _json(document: object) -> str:
-    return json.dumps(document, indent=2) + "\n"
+    return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
