@@ -159,7 +159,8 @@ channels:
     messages:
       allocation.granted:
         name: allotter.allocation.granted
-        summary: Placed, or adopted. `alternative` is the index of the one that was used.
+        summary: Placed, or adopted. `alternative` is the index of the one used. `reason` is a limit that an adoption
+          passes.
         correlationId:
           location: $message.payload#/causeid
         payload:
@@ -213,6 +214,20 @@ channels:
           location: $message.payload#/causeid
         payload:
           $ref: ./allocation.revoked.schema.json
+      notices.changed:
+        name: allotter.notices.changed
+        summary: An allocation's notices changed, but not the deadline in force.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./notices.changed.schema.json
+      work.deferred:
+        name: allotter.work.deferred
+        summary: All that commands have left undone for lack of steps. The next tick goes on with it.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./work.deferred.schema.json
       room.kept:
         name: allotter.room.kept
         summary: 'Room is set aside for a waiting request: a hold, or with `victims`, the room they are to leave.'

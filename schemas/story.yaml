@@ -39,3 +39,15 @@
 - {type: allotter.allocation.release, data: {name: job-1}}
 - {type: allotter.inventory.remove, data: {name: n2}}
 - {type: allotter.allocation.request, data: {name: typo, queue: batch, resources: {gpus_memory: 4Gi}}}
+
+# A drain is due after the notice for a lapsed lease, so the deadline in force stays.
+- {type: allotter.allocation.request, data: {name: brief, queue: batch, resources: {cpu: 1}, lease: 1m}}
+- {type: allotter.host.drain, time: 2026-01-01T01:01:00Z, data: {name: n1, deadline: 1h}}
+
+# `second` is granted as `first` ends, and the same command may not evict it: the turn of `urgent` is put off.
+- {type: allotter.inventory.update, data: {name: n3, resources: {cpu: 4}}}
+- {type: allotter.allocation.request, data: {name: first, queue: research, resources: {cpu: 4}, duration: 1m}}
+- {type: allotter.allocation.request, data: {name: second, queue: research, resources: {cpu: 4}}}
+- type: allotter.allocation.request
+  time: 2026-01-01T01:02:00Z
+  data: {name: urgent, queue: research, priority: 9, resources: {cpu: 4}}

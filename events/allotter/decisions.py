@@ -52,6 +52,7 @@ class Reason(TypedDict):
     user: NotRequired[str]
     provider: NotRequired[str]
     request: NotRequired[str]
+    blocked_by: NotRequired[str]
     first_reply: NotRequired[str]
     ruled_out: NotRequired[dict[str, int]]
     nearest: NotRequired[Miss]
@@ -82,6 +83,7 @@ class AboutAllocation(TypedDict):
     user: NotRequired[str]
     granted_at: NotRequired[str]
     charge: NotRequired[dict[str, float]]
+    lent_by: NotRequired[list[str]]
     profile: NotRequired[str]
     metadata: NotRequired[dict[str, Any]]
     request: NotRequired[dict[str, Any]]
@@ -90,8 +92,9 @@ class AboutAllocation(TypedDict):
 
 
 class Granted(AboutAllocation):
-    """Placed, or adopted. `alternative` is the index of the one that was used."""
+    """Placed, or adopted. `alternative` is the index of the one used. `reason` is a limit that an adoption passes."""
 
+    reason: NotRequired[Reason]
     members: list[Member]
     alternative: NotRequired[int]
     alternative_name: NotRequired[str]
@@ -145,6 +148,37 @@ class Revoked(AboutAllocation):
 
 class Named(TypedDict):
     name: str
+
+
+class NoticesChanged(Named):
+    """An allocation's notices changed, but not the deadline in force."""
+
+    allocation_id: str
+    queue: str
+    deadline: str
+    reason: Reason
+    notices: list[Notice]
+
+
+class DeferredQueue(TypedDict):
+    """The queue at this `position` of the tree, parents first, has yet to be served from this request on."""
+
+    position: int
+    priority: int
+    allocation_id: str
+
+
+class DeferredSearch(Named):
+    """The request has yet to search the hosts whose names come `after` this one, or else all of them."""
+
+    after: NotRequired[str]
+
+
+class WorkDeferred(TypedDict):
+    """All that commands have left undone for lack of steps. The next tick goes on with it."""
+
+    queues: list[DeferredQueue]
+    searches: list[DeferredSearch]
 
 
 class RoomKept(Named):
@@ -247,6 +281,7 @@ class Explained(Named):
     place: NotRequired[int]
     waiting: NotRequired[int]
     holds: NotRequired[list[str]]
+    behind: NotRequired[str]
 
 
 class Previewed(Named):
@@ -276,6 +311,8 @@ RELEASED = "allotter.allocation.released"
 REVOKING = "allotter.allocation.revoking"
 REPRIEVED = "allotter.allocation.reprieved"
 REVOKED = "allotter.allocation.revoked"
+NOTICES_CHANGED = "allotter.notices.changed"
+WORK_DEFERRED = "allotter.work.deferred"
 ROOM_KEPT = "allotter.room.kept"
 ROOM_DROPPED = "allotter.room.dropped"
 POOL_CONFIGURED = "allotter.pool.configured"
@@ -302,6 +339,8 @@ DATA: dict[str, type] = {
     REVOKING: Revoking,
     REPRIEVED: Reprieved,
     REVOKED: Revoked,
+    NOTICES_CHANGED: NoticesChanged,
+    WORK_DEFERRED: WorkDeferred,
     ROOM_KEPT: RoomKept,
     ROOM_DROPPED: RoomDropped,
     POOL_CONFIGURED: PoolConfigured,

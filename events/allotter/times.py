@@ -53,8 +53,8 @@ def parse_time(text: str) -> int:
 
 @lru_cache(maxsize=256)
 def format_time(milliseconds: int) -> str:
-    moment = _EPOCH + milliseconds * _MILLISECOND
-    return moment.isoformat(timespec="milliseconds" if milliseconds % 1000 else "seconds").replace("+00:00", "Z")
+    text = (_NAIVE_EPOCH + milliseconds * _MILLISECOND).isoformat()  # twice as quick as with a zone
+    return f"{text[:23]}Z"
 
 
 @lru_cache(maxsize=1024)
@@ -91,3 +91,6 @@ def _fault(duration: float | str) -> str:
         first, second = map(int, match.groups())
         return f"{duration!r} may be hours or minutes; write {first}h{second}m or {first}m{second}s"
     return comma_fault(str(duration)) or f"{duration!r:.60} is not a duration such as 30s, 5m, 1h30m or 2:00:00"
+
+
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)

@@ -136,6 +136,19 @@ def test_what_a_host_s_change_would_revoke_is_named(lab, change, losses):
     assert lab.asked == bool(losses)
 
 
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ({"resources": {"cpu": {"total": 8, "max": 4}}}, {"resources": {"cpu": 8}}),
+        ({"resources": {"ports": "[1-2]"}}, {"resources": {"ports": "[3-4]"}}),
+        ({"resources": {"fpga": 1}, "function": "gzip"}, {"resources": {"fpga": 1}, "function": "aes"}),
+    ],
+)
+def test_a_change_that_leaves_the_totals_is_seen(lab, before, after):
+    lab.apply(report(**before))
+    assert lab.apply(report(**after))[0] == "~ host n1"
+
+
 def test_labels_go_on_a_host_that_the_files_do_not_report(lab):
     lab.send(report(labels={"rack": "r1"}), command("host.configure", name="n1", labels={"old": "1"}, traits=["SPOT"]))
     lines = lab.apply(command("host.configure", name="n1", labels={"team": "ml"}))

@@ -1,18 +1,29 @@
-"""Checks each preemption in a log against the rules, on the ledger as it stood just before."""
+"""Checks each preemption in a log of any requests: none is in vain, and no victim could be spared.
 
+This asks the production placer whether a request fits. `sharing_oracle` is independent of it, for plainer requests.
+"""
+
+from dataclasses import replace
 from itertools import takewhile
 
-from allotter import decisions
+from allotter import decisions, limits
 from allotter.times import parse_time
 from allotter_services.codec.reading import read_event
+from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import read_members
+from allotter_services.core.placement.clearing import BORROW, Query
 from allotter_services.core.placement.matcher import Matcher
-from allotter_services.core.scheduler.placing import place_now, place_with
+from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.lending import Lending
 from allotter_services.core.scheduler.plans import Plan
-from allotter_services.core.scheduler.pool import Pool
+from allotter_services.core.scheduler.rights import NEVER, Rights
+from allotter_services.core.scheduler.scheduler import Scheduler
+from allotter_services.core.scheduler.standings import Standings
+from allotter_services.core.scheduler.wakeups import Wakeups
 from allotter_services.core.state.apply import apply
 from allotter_services.core.state.recorder import Recorder
 from tests.core.driver import copy_of
+from tests.core.sharing_oracle import lineage
 
 
 def find_preemption(ledger, upcoming):
@@ -33,56 +44,84 @@ def _is_due(victim, revocation):
     return any(notice.deadline <= parse_time(revocation["time"]) for notice in victim.notices)
 
 
-def check_preemption(ledger, now, data, victims):
-    _check_rights(ledger, data, [ledger.allocations[name] for name in victims])
-    assert _fits_without(ledger, now, data, victims, place_now), f"{victims} are evicted in vain"
-    for spared in victims:
-        others = set(victims) - {spared}
-        assert not _fits_without(ledger, now, data, others, _place_without_borrowing), f"{spared} could be spared"
-
-
-def _check_rights(ledger, data, victims):
+def check_preemption(ledger, before, now, data, victims, yielded):
+    """It was decided as of some time from `before` to `now`. The `yielded` queues have just lost earmarks."""
     request = ledger.requests.read(data["request"]) if "request" in data else ledger.waiting[data["name"]].request
-    own = ledger.queues[data["queue"]]
-    victims = [victim for victim in victims if not victim.notice("preempted")]  # those were to leave anyway
-    assert all(victim.request.preemptible for victim in victims)
-    assert all(victim.request.priority < request.priority for victim in victims if victim.queue == own.path)
-    outsiders = [victim for victim in victims if victim.queue != own.path]
-    if not outsiders:
-        return
+    evicted = [it for it in map(ledger.allocations.get, victims) if not _is_leaving(ledger, now, it)]
+    by_right = [it for it in evicted if int(data["allocation_id"]) not in it.grant.lent_by]
+    assert all(victim.request.preemptible for victim in evicted)
+    assert all(victim.request.priority < request.priority for victim in by_right if victim.queue == data["queue"])
     charge = ledger.charger.charge(read_members(data["members"], ledger.types))
-    sponsor = [queue for queue in own.lineage if queue.guarantee][-1]
-    assert charge.keys() & sponsor.guarantee.keys()
-    for name, promised in sponsor.guarantee.items():
-        assert sponsor.used.get(name, 0) + charge.get(name, 0) <= promised, f"it passes its guarantee of {name}"
-    leaving = [it for it in ledger.allocations.values() if it.notice("preempted")]
-    for queue in {queue for victim in outsiders for queue in ledger.queues[victim.queue].lineage} - set(own.lineage):
-        for name, promised in queue.guarantee.items():
-            staying = queue.used.get(name, 0) - _charged(ledger, queue, name, leaving)
-            lost = _charged(ledger, queue, name, outsiders)
-            assert not staying >= promised > staying - lost, f"{queue.path} is taken below its guarantee of {name}"
+    outsiders = [victim for victim in by_right if victim.queue != data["queue"]]
+    for victim in outsiders:
+        _check_reclaiming(ledger, data["queue"], charge, victim, victims)
+    asking = Allocation(data["name"], int(data["allocation_id"]), data["queue"], "", None, None, request, now)
+    holds = _holds(ledger, asking, now, now)
+    was_holder = data["queue"] in yielded  # then it need not wait for later holds
+    may_lend = [it for it, lends in holds.items() if lends or it.is_firm or (was_holder and it.waiter.id > asking.id)]
+    must_lend = [it for it, lends in _holds(ledger, asking, before, now).items() if lends]
+    assert _fits_without(ledger, now, data, victims, may_lend), f"{victims} are evicted in vain"
+    losers = {ledger.allocations[it].queue for it in victims} | yielded
+    for spared in evicted:
+        may_make_it_owed = any(_kinship(data["queue"], it) < _kinship(data["queue"], spared.queue) for it in losers)
+        others = [name for name in victims if name != spared.name]
+        assert may_make_it_owed or not _fits_without(ledger, now, data, others, must_lend), (
+            f"{spared.name} could be spared"
+        )
 
 
-def _charged(ledger, queue, name, allocations):
-    return sum(it.charge.get(name, 0) for it in allocations if queue in ledger.queues[it.queue].lineage)
+def _kinship(one, other):
+    """How many queues are on the paths to both."""
+    return len(set(lineage(one)) & set(lineage(other)))
 
 
-def _place_without_borrowing(pool, waiter):
-    """The rules do not try borrowing held room together with evicting."""
-    placer = pool.matcher.present()
-    with placer.view.trial():
-        if room := pool.ledger.earmarks.get(waiter.name):
-            placer.view.lift(room)
-        return place_with(pool, placer, waiter)
+def _is_leaving(ledger, now, allocation):
+    ends = [allocation.grant.ends_at, *(notice.deadline for notice in allocation.notices)]
+    return allocation.notice("preempted") or any(end and end <= now + ledger.policy.grace for end in ends)
 
 
-def _fits_without(ledger, now, data, victims, place):
-    """Whether it fits, by as good an alternative, once they and the waiters with no room kept have left."""
+def _check_reclaiming(ledger, path, charge, victim, victims):
+    pairs = zip(ledger.queues[path].lineage, ledger.queues[victim.queue].lineage, strict=False)
+    own, lender = next((one, other) for one, other in pairs if one is not other)
+    charged = own.guarantee.keys() & charge.keys()
+    assert any(_use(ledger, own, it, victims) + charge[it] <= own.guarantee[it] for it in charged), "it is not owed"
+    guaranteed = lender.guarantee.keys() & victim.charge.keys()
+    is_over = any(_use(ledger, lender, name, ()) > lender.guarantee[name] for name in guaranteed)
+    assert is_over or not guaranteed, f"{victim.name} is not borrowed"
+
+
+def _use(ledger, queue, name, gone):
+    """Once the nominations are met."""
+    staying = [
+        it for it in ledger.allocations.values() if not (it.name in ledger.nominations or it.notice("preempted"))
+    ]
+    charges = [(it.queue, it.charge) for it in staying if it.name not in gone]
+    charges += [(it.waiter.queue, it.charge) for it in ledger.earmarks.values() if it.is_nomination]
+    return sum(charge.get(name, 0) for path, charge in charges if queue in ledger.queues[path].lineage)
+
+
+def _holds(ledger, asking, patient_at, now):
+    """Whether each lends to it. That is settled before the victims go, which may bring a hold's time forward."""
+    standings, backlog = Standings(ledger), Backlog(ledger)
+    backlog.now = patient_at
+    Lending(ledger, standings, backlog, Wakeups(ledger))
+    rights = Rights(standings, Query(asking, BORROW, now))
+    return {it: rights.tier_of_hold(it) != NEVER for it in standings.holds.values() if it.waiter.name != asking.name}
+
+
+def _fits_without(ledger, now, data, victims, lenders):
+    """Whether it starts at once, by as good an alternative, when they have left. It may borrow held room."""
     trial, name = copy_of(ledger), data["name"]
     trial.time = now
     if name not in trial.waiting:
         apply(trial, read_event(trial, decisions.QUEUED, data | {"reason": {"code": ""}}))
-    for other in [*victims, *(it for it in trial.waiting if it != name and it not in trial.earmarks)]:
+    for hold in lenders:
+        apply(trial, read_event(trial, decisions.ROOM_DROPPED, {"name": hold.waiter.name}))
+    trial.policy = replace(trial.policy, hold_limit=2**50)  # so that no other begins to lend
+    for other in victims:
         apply(trial, read_event(trial, decisions.RELEASED, {"name": other}))
-    outcome = place(Pool(Recorder(trial), Matcher(trial)), trial.waiting[name])
-    return isinstance(outcome, Plan) and outcome.alternative <= data.get("alternative", 0)
+    scheduler = Scheduler(Recorder(trial), Matcher(trial), limits.STEPS_PER_COMMAND)
+    trial.sequence = max(trial.sequence, trial.waiting[name].id)  # as if it had been queued by an earlier command
+    scheduler.begin(is_new_engine=False)
+    plan = scheduler.answer(trial.waiting[name])
+    return isinstance(plan, Plan) and not plan.victims and plan.alternative <= data.get("alternative", 0)

@@ -152,7 +152,11 @@ class Story(Samples):
 
     def _policy(self):
         placement = self.one("least-stranded", "best-fit", "spread")
-        return {"placement": placement, "grace": self.one(0, 30, 30), "hold_after": self.one(0, 30, 60, 300)}
+        return {
+            "placement": placement,
+            "grace": self.one(0, 30, 30),
+            "hold_after": self.one(0, 30, 60, 300),
+        } | self.some(0.3, hold_limit=60, preempt=self.chance(0.8))
 
     def _queues(self):
         lab = self._queue() | {"queues": {"a": self._queue(), "b": self._queue()}}

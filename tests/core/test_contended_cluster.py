@@ -3,20 +3,23 @@
 import math
 from collections import Counter
 from random import Random
+from statistics import mean
+
+import pytest
 
 from tests.core.driver import Pool
 
 GUARANTEES = {"vision": 112, "speech": 80, "robots": 64}
 JOINS_AT = {"vision": 0, "speech": 20, "robots": 40}  # by then the earlier teams have borrowed everything
-SETTLED_AT, BACKLOG = 50, 8
+SETTLED_AT, BACKLOG, HOLD_AFTER, HOLD_LIMIT = 50, 8, 5, 120
 LONGEST_JOB, LARGEST_JOB, GANG_EVERY = 40, 4, 100
 
 
 class Cluster(Pool):
     """Owners release their work when it is done. Half of the jobs say beforehand when that will be."""
 
-    def __init__(self, gangs_until, **policy):
-        self.random, self.minute, self.gangs_until = Random(1), 0, gangs_until
+    def __init__(self, gangs_until, seed=1, **policy):
+        self.random, self.minute, self.gangs_until = Random(seed), 0, gangs_until
         self.lengths, self.done_at, self.asked_at, self.granted_at = {}, {}, {}, {}
         queues = {team: {"guarantee": {"gpu": gpus}} for team, gpus in GUARANTEES.items()}
         super().__init__(queues=queues, policy=policy)
@@ -66,13 +69,21 @@ def test_with_small_jobs_alone_each_team_has_its_guarantee_to_within_one_job():
     assert all(used[team] > gpus - LARGEST_JOB for team, gpus in GUARANTEES.items()), used
 
 
-def test_with_gangs_no_gang_starves_and_the_teams_share_by_their_guarantees():
-    cluster = Cluster(gangs_until=280)
-    used = cluster.play(minutes=380)
-    assert len(cluster.gang_waits()) == 9 and max(cluster.gang_waits()) < GANG_EVERY
-    # GPUs stand idle while they are gathered for a gang, and the teams bear that together.
-    busy = sum(used.values()) / sum(GUARANTEES.values())
-    assert busy > 0.8 and all(used[team] > 0.9 * busy * gpus for team, gpus in GUARANTEES.items()), used
+@pytest.mark.parametrize("seed", [1, 2])
+def test_with_gangs_each_team_gets_its_guarantee_and_no_gang_starves(seed):
+    cluster = Cluster(gangs_until=260, seed=seed)
+    used = cluster.play(minutes=460)
+    assert all(used[team] > 0.95 * gpus for team, gpus in GUARANTEES.items()), used
+    # Once its hold is firm, the work in its way has to end, and the team's gang before it may have to start.
+    waits = cluster.gang_waits()
+    assert len(waits) == 8 and max(waits) <= HOLD_AFTER + HOLD_LIMIT + 2 * LONGEST_JOB, waits
+
+
+def test_a_short_hold_limit_shortens_the_gangs_waits_and_costs_no_team_its_guarantee():
+    cluster = Cluster(gangs_until=260, hold_limit="10m")
+    used = cluster.play(minutes=360)
+    assert all(used[team] > 0.95 * gpus for team, gpus in GUARANTEES.items()), used
+    assert mean(cluster.gang_waits()) < 1.5 * LONGEST_JOB
 
 
 def test_without_holds_the_same_gangs_starve():

@@ -59,7 +59,7 @@ def test_the_first_request_that_could_fit_holds_and_each_queue_has_one_hold():
     pool.queue("urgent", {"cpu": 4}, priority=1)
     pool.queue("theirs", {"cpu": 4}, queue="other")
     holds = [it for it in pool.tick("5m").all if it.kind == "room.kept"]
-    assert [hold.name for hold in holds] == ["urgent", "theirs"]
+    assert [hold.name for hold in holds] == ["theirs", "urgent"]  # the queue with the lower share chooses first
     assert holds[0].hosts != holds[1].hosts
 
 
@@ -67,15 +67,60 @@ def test_holds_never_overlap_and_the_next_is_placed_when_one_is_met():
     pool = half_used()
     pool.now -= 300_000
     pool.queue("rival", {"cpu": 4}, queue="other")
-    assert pool.tick("5m").names("room.kept") == ["large"]
-    assert pool.release("running").names("room.kept") == ["rival"]
+    assert pool.tick("5m").names("room.kept") == ["rival"]  # its queue has the lower share
+    assert pool.release("running").names("room.kept") == ["large"]
 
 
-def test_a_request_kept_back_by_a_limit_holds_nothing():
+def test_a_request_that_its_limit_could_never_allow_holds_nothing():
     pool = half_used()
     assert pool.probe({"cpu": 2}, queue="other").code == "held"
-    pool.configure(queues={"default": {"limit": {"cpu": 5}}, "other": {}})
+    pool.configure(queues={"default": {"limit": {"cpu": 3}}, "other": {}})
     assert pool.after("1h").probe({"cpu": 2}, queue="other").kind == "granted"
+
+
+def test_a_hold_keeps_headroom_under_its_limit_and_lends_it_to_work_that_ends_in_time():
+    pool = Pool(queues={"default": {"limit": {"cpu": 4}}}).with_host({"cpu": 16})
+    pool.run("running", {"cpu": 2}, duration="1h")
+    pool.queue("large", {"cpu": 4})
+    denied = pool.after("5m").probe({"cpu": 1}, duration="2h")
+    assert (denied.code, denied.reason["request"]) == ("queue_limit", "large")
+    assert pool.probe({"cpu": 1}, duration="10m").kind == "granted"
+    assert pool.tick("55m").names("granted") == ["large"]
+
+
+def test_after_hold_limit_those_that_take_a_holders_guarantee_are_its_guests():
+    pool = Pool(queues={"a": {"guarantee": {"gpu": 4}}, "b": {}}).with_hosts(3, {"gpu": 4})
+    pool.run("b1 b2", {"gpu": 4}, queue="b")
+    pool.run("fixed", {"gpu": 1}, queue="b", preemptible=False)
+    pool.run("mine", {"gpu": 1}, queue="a")
+    large = pool.queue("large", {"gpu": 4}, queue="a")
+    assert pool.after("125m").run("small", {"gpu": 1}, queue="a").data["lent_by"] == [large.data["allocation_id"]]
+    assert sorted(pool.release("mine").names("revoking")) == ["b2", "small"]
+    assert pool.tick("30s").names("granted") == ["large"]
+
+
+def test_after_hold_limit_idle_room_goes_to_guests_whom_the_holder_then_evicts():
+    pool = half_used()
+    pool.queue("fixed", {"cpu": 2}, preemptible=False)
+    pool.queue("guest", {"cpu": 2})
+    assert pool.tick("119m").story == []
+    assert pool.engine.next_due() == pool.now + 60_000
+    granted = pool.tick("1m").about("guest")
+    assert (granted.kind, granted.data["lent_by"]) == ("granted", [str(pool.ledger.waiting["large"].id)])
+    assert pool.release("running").story == ["released running", "revoking guest"]
+    assert pool.tick("30s").story == ["revoked guest", "granted large"]
+
+
+def test_a_hold_moves_to_a_host_that_comes_to_be_ready_sooner():
+    pool = Pool().with_host({"cpu": 4})
+    pool.run("long", {"cpu": 4}, duration="9h")
+    pool.with_host({"cpu": 4}).run("endless", {"cpu": 2})
+    pool.run("brief", {"cpu": 2}, duration="1h")
+    pool.queue("large", {"cpu": 4})
+    pool.queue("small", {"cpu": 2})
+    assert pool.after("5m").explain("large").data["holds"] == ["n1"]
+    assert pool.release("endless").story == ["released endless"]
+    assert pool.tick("55m").names("granted") == ["large"]
 
 
 def test_a_hold_moves_off_a_host_that_is_drained():

@@ -97,13 +97,37 @@ def test_the_room_is_kept_through_the_grace_what_was_free_and_what_comes_free():
     assert pool.release("two").story == ["released two", "granted high"]
 
 
-def test_a_notice_stands_when_its_request_leaves_and_the_next_request_uses_it():
-    pool = Pool().with_hosts(2, {"cpu": 1})
-    pool.run("x y", {"cpu": 1})
-    pool.queue("first", {"cpu": 1}, priority=1)
+def test_a_notice_is_withdrawn_when_its_request_leaves_unless_another_needs_the_room():
+    pool = Pool().with_host({"cpu": 2})
+    pool.run("x", {"cpu": 2})
+    pool.queue("first second", {"cpu": 1}, priority=1)
     assert pool.after("10s").release("first").story == ["released first"]
-    assert pool.request("second", {"cpu": 1}, priority=1).story == ["queued second"]
-    assert pool.tick("20s").story == ["revoked y", "granted second"]
+    assert pool.release("second").story == ["released second", "reprieved x"]
+    assert pool.tick("1m").story == []
+
+
+def test_a_victim_is_reprieved_once_other_room_on_its_host_comes_free():
+    pool = Pool().with_host({"gpu": 3})
+    pool.run("other", {"gpu": 1}, priority=5)
+    pool.run("x y", {"gpu": 1})
+    assert pool.request("high", {"gpu": 2}, priority=1).names("revoking") == ["y", "x"]
+    assert pool.release("other").story == ["released other", "reprieved x"]
+    assert pool.tick("30s").story == ["revoked y", "granted high"]
+
+
+def test_a_victim_that_renews_its_lapsed_lease_is_given_notice_of_preemption_instead():
+    pool = Pool().with_host({"cpu": 1})
+    pool.run("x", {"cpu": 1}, lease="1m")
+    assert pool.after("1m").request("high", {"cpu": 1}, priority=1).story == ["revoking x", "queued high"]
+    assert pool.after("5s").renew("x").about("x").code == "preempted"
+    assert pool.tick("30s").story == ["revoked x", "granted high"]
+
+
+def test_with_preempt_false_no_one_is_evicted_and_the_reason_says_so():
+    pool = Pool(policy={"preempt": False}).with_host({"cpu": 1})
+    pool.run("x", {"cpu": 1})
+    answer = pool.request("high", {"cpu": 1}, priority=1)
+    assert (answer.story, "policy.preempt" in answer.reason["message"]) == (["queued high"], True)
 
 
 def test_a_request_that_would_give_up_before_the_grace_is_over_evicts_no_one(full):
@@ -131,10 +155,11 @@ def test_a_guarantee_binds_only_on_the_types_that_it_names(lent):
     assert lent.request("x", {"gpu": 1, "cpu": 2}, queue="a").names("revoking") != []
 
 
-def test_reclaiming_never_takes_a_queue_below_its_own_guarantee():
+def test_a_job_that_straddles_its_queues_guarantee_is_borrowed_and_cannot_take_the_room_back():
     pool = Pool(queues=TEAMS).with_host({"gpu": 4})
     pool.run("three", {"gpu": 3}, queue="b")
-    assert pool.request("x", {"gpu": 2}, queue="a").story == ["queued x"]
+    assert pool.request("x", {"gpu": 2}, queue="a").story == ["queued x", "revoking three"]
+    assert pool.after("30s").request("again", {"gpu": 3}, queue="b").story[-2:] == ["granted x", "queued again"]
 
 
 def test_a_queue_with_no_guarantee_gives_back_first():

@@ -71,12 +71,13 @@ def test_a_request_takes_the_device_on_which_it_stays_within_its_limit():
     assert pool.run("a", {"gpu_memory": "20Gi"}).hosts == ["n2"]
 
 
-def test_a_user_limit_binds_each_named_user_apart():
+def test_a_user_limit_binds_each_user_apart_and_all_who_name_none_together():
     pool = Pool(queues={"default": {"user_limit": {"cpu": 1}}}).with_host({"cpu": 8})
     pool.run("a", {"cpu": 1}, user="u1")
     assert pool.queue("b", {"cpu": 1}, user="u1").code == "user_limit"
     pool.run("c", {"cpu": 1}, user="u2")
-    pool.run("nameless", {"cpu": 2})
+    pool.run("nameless", {"cpu": 1})
+    assert pool.queue("also-nameless", {"cpu": 1}).code == "user_limit"
     assert pool.release("a").story == ["released a", "granted b"]
 
 

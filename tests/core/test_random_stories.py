@@ -18,16 +18,29 @@ from tests.core.evictions import check_preemption, find_preemption
 from tests.core.stories import Story
 
 SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 20)))
-RARE_SEEDS = [
-    148,  # a hold begins to lend while the backlog is served
-    396,  # a victim can be spared only by a placement that is charged less
-    397,  # one preemptor's victims have left a host where another's have not
-    491,  # free room that one preemptor needs is less than what another's victims leave over
-    796,  # the same, where the two also share a victim
+RARE_SEEDS = [  # each has found a fault that the first twenty miss
+    35,
+    57,
+    65,
+    88,
+    148,
+    396,
+    397,
+    491,
+    796,
 ]
 COMMANDS = 150
 CHANGES = ("allotter.pool.", "allotter.inventory.", "allotter.host.", "allotter.reservation.")
-KEPT_BACK_BY = {"never_fits", "no_capacity", "unavailable", "held", "queue_limit", "user_limit", "max_concurrent"}
+KEPT_BACK_BY = {
+    "not_preemptible",
+    "never_fits",
+    "no_capacity",
+    "unavailable",
+    "held",
+    "queue_limit",
+    "user_limit",
+    "max_concurrent",
+}
 
 
 class WatchedPool(Pool):
@@ -37,11 +50,13 @@ class WatchedPool(Pool):
         super().__init__()
         self.twin, self.seen = Engine("test"), Counter()
         self._random, self._checked_victims, self._undisturbed = Random(seed), [], set()
+        self._yielded = set()
 
     def decide(self, read_envelope):
         if self._random.random() < 0.08:
             restore = self._random.choice([self._from_decisions, copy_of, lambda ledger: ledger])
             self.twin = Engine("test", restore(self.twin.ledger))
+        self._before = self.ledger.time
         decided = super().decide(read_envelope)
         assert [through_json(decision) for decision in self.twin.decide(read_envelope())] == decided
         return decided
@@ -56,17 +71,27 @@ class WatchedPool(Pool):
         if preemption := find_preemption(self.ledger, upcoming):
             self.seen["preemption"] += 1
             self._checked_victims = preemption[1]
-            check_preemption(self.ledger, self.now, *preemption)
+            check_preemption(self.ledger, self._before, self.now, *preemption, self._yielded)
+        self._yielded = self._yielded | {data["queue"]} if kind == decisions.ROOM_DROPPED else set()
 
     def _check_that_room_stays_kept(self, upcoming):
-        """Only a change to the pool, or adopted work, takes a room from the request that evicted for it."""
+        """Only a change to the pool or to a notice, adopted work, or a request that takes it over ends a nomination."""
         kind, name = upcoming[0]["type"], upcoming[0]["subject"]
         if kind == decisions.ROOM_KEPT:
             self._undisturbed.add(name)
-        if any(it["type"].startswith(CHANGES) or "adopted" in it["data"].get("request", ()) for it in upcoming):
+        if kind == decisions.RENEWED or any(
+            it["type"].startswith(CHANGES) or "adopted" in it["data"].get("request", ()) for it in upcoming
+        ):
             self._undisturbed.clear()
         if kind == decisions.ROOM_DROPPED and name in self._undisturbed:
-            assert not self.ledger.earmarks[name].is_nomination
+            following = next((it for it in upcoming if it["type"] != decisions.ROOM_DROPPED), {"type": "", "data": {}})
+            is_taken = following["type"] in (
+                decisions.GRANTED,
+                decisions.REVOKED,
+                decisions.QUEUED,
+                decisions.ROOM_KEPT,
+            )
+            assert is_taken or not self.ledger.earmarks[name].is_nomination
 
     def _from_decisions(self, _):
         ledger = Ledger()
@@ -79,8 +104,8 @@ def check_that_waiters_are_kept_back(pool):
     for name in list(pool.ledger.waiting):
         room = pool.ledger.earmarks.get(name)
         if room and room.is_nomination:
-            assert room.victims and all(victim.notices for victim in room.victims.values())
-        else:
+            assert room.victims and all(it.notices or it.grant.ends_at for it in room.victims.values())
+        elif not pool.ledger.deferral:
             assert (answer := pool.explain(name)).code in KEPT_BACK_BY, answer
 
 
@@ -106,6 +131,9 @@ def play(seed):
         repeated = f"c{story.randrange(pool.offset)}" if story.chance(0.01) else None
         source = "/other" if story.chance(0.1) else "/test"
         pool.after(story.pause()).send(*story.next_command(pool.ledger), id=repeated, source=source)
+        assert all(
+            it.name in pool.ledger.nominations for it in pool.ledger.allocations.values() if it.notice("preempted")
+        )
         if story.chance(0.08):
             check_that_waiters_are_kept_back(pool)
     assert list(map(through_json, checkpoints.dump(pool.ledger))) == list(
@@ -121,10 +149,11 @@ def test_a_random_story_breaks_no_rule_and_is_decided_alike_after_any_restore(se
 
 
 def test_the_stories_reach_every_kind_of_decision_and_nearly_every_reason():
-    seen = sum(map(play, SEEDS), Counter())
+    seen = sum(map(play, [*SEEDS, *RARE_SEEDS]), Counter())
     kinds = {kind for name, kind in vars(decisions).items() if name.isupper() and isinstance(kind, str)}
     out_of_reach = {"search_limit", "backlog_full", "unreadable", "unknown_command", "too_large", "internal_error"}
     out_of_reach.add("unknown_resource")  # only by the chance of naming a type just after it is removed
-    assert {kind for kind in kinds if kind.startswith("allotter.")} - seen.keys() == {decisions.TIMER_POSTPONED}
+    rare = {decisions.TIMER_POSTPONED, decisions.NOTICES_CHANGED}  # each has a test of its own
+    assert {kind for kind in kinds if kind.startswith("allotter.")} - seen.keys() <= rare
     assert REASON_CODES.keys() - seen.keys() <= out_of_reach
     assert seen["preemption"] > len(SEEDS)

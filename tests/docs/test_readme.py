@@ -20,18 +20,30 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
 
 
+ONE_MACHINE, ASKING, AFTER_THE_KILL = (block for block in blocks("sh") if block.startswith("allotter "))
+
+
+def runner(stack, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = environment(**variables_of(stack, folder), PATH=path)
+
+    def run(*command):
+        done = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def test_one_machine_is_shared_as_the_readme_tells(tmp_path):
+    with launch(tmp_path / "log", "up", "--agent", "--dir", tmp_path / "stack") as stack:
+        assert runner(stack, tmp_path / "stack")("sh", "-ec", ONE_MACHINE) == "hello\n"
+
+
 def test_the_first_pool_goes_as_the_readme_tells(tmp_path):
-    asking, after_the_kill = (block for block in blocks("sh") if block.startswith("allotter "))
     with launch(tmp_path / "log", "up", "--dir", tmp_path / "stack") as stack:
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        variables = environment(**variables_of(stack, tmp_path / "stack"), PATH=path)
-
-        def run(*command):
-            done = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True, timeout=PATIENCE)
-            assert done.returncode == 0, done.stderr
-            return done.stdout
-
-        shown = run("sh", "-ec", asking)
+        run = runner(stack, tmp_path / "stack")
+        shown = run("sh", "-ec", ASKING)
         assert re.findall(r"^(\w+): (granted|queued|waiting)", shown, re.MULTILINE) == [
             ("notebook", "granted"),
             ("train", "granted"),
@@ -39,7 +51,7 @@ def test_the_first_pool_goes_as_the_readme_tells(tmp_path):
             ("tune", "waiting"),
         ]
         next(process for process in descendants(stack) if "allocator" in process.cmdline()).kill()
-        assert re.search(r"released +train", run("sh", "-ec", after_the_kill))
+        assert re.search(r"released +train", run("sh", "-ec", AFTER_THE_KILL))
         assert "/gpu" in run(sys.executable, "-c", *blocks("python"))
 
 

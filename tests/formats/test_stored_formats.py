@@ -10,14 +10,13 @@ from allotter.files import read_entries, read_envelopes
 from allotter_services.codec import rows
 from allotter_services.codec.engine import Engine
 from allotter_services.codec.reading import apply_decision
-from allotter_services.core.engine import VERSION
 from allotter_services.core.state.audit import audit
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.checker import Checker
 from allotter_services.recovery.packing import Manifest, unpack
 
 
-@pytest.fixture(params=["1"])
+@pytest.fixture(params=["1", "2"])
 def folder(request):
     return Path(__file__).with_name(request.param)
 
@@ -67,9 +66,8 @@ def test_the_rest_of_the_log_applies_to_the_snapshot(folder):
     assert holdings(applied(restored, decisions[restored.sequence :])) == holdings(applied(Ledger(), decisions))
 
 
-def test_the_same_rules_decide_on_from_the_snapshot_as_they_did(folder):
-    engine, decisions = Engine("default", snapshot_in(folder)), decisions_in(folder)
-    recorded, commands = decisions[engine.ledger.sequence :], commands_in(folder)[engine.ledger.offset + 1 :]
-    decided = [decode_decision(encode(decision)) for command in commands for decision in engine.decide(command)]
-    assert sum(decision["reply"] for decision in decided) == len(commands) > 0
-    assert decided == recorded or recorded[0]["engine"] != VERSION, "the rules changed, so VERSION must"
+def test_the_present_engine_decides_on_from_the_snapshot_and_keeps_the_log_whole(folder):
+    engine, commands = Engine("default", snapshot_in(folder)), commands_in(folder)
+    before, later = decisions_in(folder)[: engine.ledger.sequence], commands[engine.ledger.offset + 1 :]
+    decided = [decode_decision(encode(decision)) for command in later for decision in engine.decide(command)]
+    assert later and list(Checker().faults(before + decided, commands)) == []

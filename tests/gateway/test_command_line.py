@@ -119,6 +119,7 @@ def test_run_holds_a_grant_in_the_tokens_queue_and_releases_it(run, gateway):
     command = ["run", "--name", "job", "--host", "a2", "cpu=1", "--", "sh", "-c", "echo $ALLOTTER_ALLOCATION; exit 3"]
     result = run_cli(*command, settings=gateway.settings_of("solo", POOL), check=False)
     assert result.returncode == 3, result.stderr
+    gateway.as_("ops", POOL).decide("clock.tick")  # the release was sent before it, and so is decided
     life = json_lines(run("solo", "history", "--json", "--", result.stdout.strip()).stdout)
     assert [each["type"].rpartition(".")[2] for each in (life[0], life[-1])] == ["granted", "released"]
     assert (life[0]["data"]["queue"], life[0]["data"]["user"]) == ("prod", "solo")

@@ -66,6 +66,7 @@ class Policy(Model):
     placement: Placement | None = None
     grace: Duration | None = None
     hold_after: Duration | None = None
+    hold_limit: Duration | None = None
     preempt: bool | None = None
     record_bytes: Annotated[int, Field(ge=limits.LEAST_RECORD_BYTES, le=limits.RECORD_BYTES)] | None = None
 

@@ -66,43 +66,23 @@ def plan_removals(plan: Plan, fleet: Fleet, wanted: Wanted) -> Iterator[Data]:
 
 def plan_tags(plan: Plan, fleet: Fleet, wanted: Wanted) -> Iterator[Data]:
     for name, given in wanted.tags.items():
-        row = fleet.hosts.get(name)
-        before = {field: value for field, value in _operators_tags(row).items() if field in given} if row else {}
-        after = _operators_tags(_tagged(wanted.host_rows.get(name) or fleet.hosts[name], given))
-        after = {field: after[field] for field in given}
-        # Beside a changed report, a tag that the old one hid may be missing.
-        is_reported_anew = row and name in wanted.host_rows and _own_tags(row) != _own_tags(wanted.host_rows[name])
-        if before != after and (row or any(after.values())):
+        present = fleet.hosts.get(name, {}).get("configured", {"labels": {}, "traits": []})
+        after = given | ({"traits": sorted(set(given["traits"]))} if "traits" in given else {})
+        if (before := {field: present[field] for field in given}) != after:
             plan.changes.append(Change("labels of host", name, before, after))
-        elif not is_reported_anew and row:
-            continue
-        yield event(ConfigureHost, {"name": name, **given})
+            yield event(ConfigureHost, {"name": name, **given})
 
 
-def _own_tags(row: Data) -> tuple[Data, list[str]]:
-    """Those of its report."""
-    return row["providers"][0].get("labels", {}), row["providers"][0].get("traits", [])
-
-
-def _tagged(row: Data, given: Data) -> Data:
-    labels, traits = _own_tags(row)
-    return row | {"labels": labels | given.get("labels", {}), "traits": sorted({*traits, *given.get("traits", ())})}
-
-
-def _operators_tags(row: Data) -> Data:
-    """A row has the sum of the report's and the operator's, so one that both give counts as the report's."""
-    labels, traits = _own_tags(row)
-    return {
-        "labels": {key: value for key, value in row["labels"].items() if labels.get(key) != value},
-        "traits": [trait for trait in row["traits"] if trait not in traits],
-    }
+def _stock(row: Data) -> object:
+    terms = {field: value for field, value in row.items() if field not in ("used", "reserved")}
+    return terms if len(terms) > 1 else terms["total"]
 
 
 def _description(row: Data, dynamic: list[Data], types: ResourceTypes) -> Data:
     """What a host's row says of its report."""
     providers = {
-        it["name"]: {"resources": {name: stock["total"] for name, stock in it["resources"].items()}}
-        | {field: it[field] for field in ("labels", "traits", "healthy") if field in it}
+        it["name"]: {"resources": {name: _stock(stock) for name, stock in it["resources"].items()}}
+        | {field: it[field] for field in ("labels", "traits", "healthy", "reported_function") if field in it}
         for it in row["providers"]
     }
     fields = {field: row[field] for field in ("ttl", "shared_with", "generation") if field in row}

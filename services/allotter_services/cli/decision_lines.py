@@ -39,6 +39,8 @@ def _details(decision: Decision) -> Iterator[str]:
         yield _some([member_text(member, _CLAIMS_SHOWN) for member in members], _MEMBERS_SHOWN, " | ")
     if victims := data.get("victims"):
         yield f"evicts {_some(victims, _MEMBERS_SHOWN, ', ')}"
+    if "searches" in data:
+        yield f"left for the next tick: queues {len(data['queues'])}, searches {len(data['searches'])}"
     if "role" in data and "host" in data:
         yield f"for {data['role']} on {data['host']}"
     yield from times_to_come(decision)

@@ -37,10 +37,10 @@ def _faults(ledger: Ledger, decision: Decision) -> Iterator[str]:
     elif kind in _NEED_LIVE and "members" in data and name not in ledger.allocations:
         yield f"{name} was never granted"
     elif kind == decisions.GRANTED:
-        yield from _grant_faults(ledger, data)
+        yield from _grant_faults(ledger, data, decision["engine"])
 
 
-def _grant_faults(ledger: Ledger, data: Data) -> Iterator[str]:
+def _grant_faults(ledger: Ledger, data: Data, engine: str) -> Iterator[str]:
     if fault := misfit(read_members(data["members"], ledger.types), ledger.hosts, ledger.types):
         yield f"granting {data['name']} overcommits: {fault}"
         return
@@ -52,5 +52,6 @@ def _grant_faults(ledger: Ledger, data: Data) -> Iterator[str]:
             if name in queue.limit and queue.used.get(name, 0) + amount > queue.limit[name]:
                 yield f"granting {data['name']} takes queue {queue.path} past its limit of {name}"
             by_user = queue.used_by_user.get(request.user, {}).get(name, 0)
-            if request.user and name in queue.user_limit and by_user + amount > queue.user_limit[name]:
+            is_bound = request.user or engine not in ("1", "2")  # those left work with no user unlimited
+            if is_bound and name in queue.user_limit and by_user + amount > queue.user_limit[name]:
                 yield f"granting {data['name']} takes its user past the limit of {name} in queue {queue.path}"

@@ -19,6 +19,7 @@ from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import full_path, write_members, write_reservation
 from allotter_services.core.model.configuration import Configuration
+from allotter_services.core.model.deferral import Deferral
 from allotter_services.core.state.apply import apply
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
@@ -47,7 +48,11 @@ def dump(ledger: Ledger) -> Iterator[Data]:
     recent = iter(ledger.recent or ())
     while commands := list(islice(recent, _COMMANDS_PER_ROW)):
         yield {"commands": commands}
-    yield {"position": {"sequence": ledger.sequence, "time": ledger.time, "offset": ledger.offset}}
+    if deferral := ledger.deferral:
+        yield {"deferral": {"queues": deferral.queues, "searches": deferral.searches, "since": deferral.since}}
+    yield {
+        "position": {"sequence": ledger.sequence, "time": ledger.time, "offset": ledger.offset, "engine": ledger.engine}
+    }
 
 
 def load(rows: Iterable[Data], remember_commands: bool = True) -> Ledger:
@@ -141,8 +146,14 @@ def _load_commands(ledger: Ledger, commands: list[tuple[str, int]]) -> None:
             ledger.recent.note(key, reply)
 
 
+def _load_deferral(ledger: Ledger, row: Data) -> None:
+    queues = {path: (place[0], place[1]) for path, place in row["queues"].items()}
+    ledger.deferral = Deferral(queues, dict(row["searches"]), row["since"])
+
+
 def _load_position(ledger: Ledger, row: Data) -> None:
     ledger.sequence, ledger.time, ledger.offset = row["sequence"], row["time"], row["offset"]
+    ledger.engine = row.get("engine", "1")
 
 
 _LOADERS: dict[str, Callable[[Ledger, Any], None]] = {
@@ -156,5 +167,6 @@ _LOADERS: dict[str, Callable[[Ledger, Any], None]] = {
     "functions": _load_functions,
     "workload": _load_workload,
     "commands": _load_commands,
+    "deferral": _load_deferral,
     "position": _load_position,
 }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from allotter import commands
+from allotter import commands, limits
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
 from allotter_services.codec.writing import DecisionWriter
@@ -14,9 +14,9 @@ from allotter_services.core.state.ledger import Ledger
 class Engine:
     """Once an engine has a ledger, only `decide` may change it."""
 
-    def __init__(self, pool: str, ledger: Ledger | None = None) -> None:
+    def __init__(self, pool: str, ledger: Ledger | None = None, steps: int = limits.STEPS_PER_COMMAND) -> None:
         self.pool, self.ledger = pool, ledger or Ledger()
-        self._core, self._writer = Core(self.ledger), DecisionWriter(pool)
+        self._core, self._writer = Core(self.ledger, steps), DecisionWriter(pool)
 
     def decide(self, command: Envelope, failures: Sequence[Failure] = ()) -> list[Decision]:
         """The command's decisions, already applied.
@@ -47,6 +47,7 @@ def warm_up() -> None:
         *[(commands.Request, {"name": name, "profile": "p", "resources": {"x": 1}}) for name in "ab"],
         (commands.Request, {"name": "c", "count": 2, "resources": {"x": 1}}),
         (commands.Release, {"name": "a"}),
+        (commands.Request, {"name": "d", "priority": 1, "resources": {"x": 2}}),
     ]
     for offset, (model, data) in enumerate(script):
         engine.decide(Envelope(offset, 0, "/warm-up", str(offset), model.TYPE, data))

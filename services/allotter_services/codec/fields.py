@@ -31,6 +31,8 @@ def write_allocation(allocation: Allocation, grant: Grant = NO_GRANT) -> Data:
             data["lease_until"] = format_time(grant.lease_until)
         if grant.ends_at is not None:
             data["ends_at"] = format_time(grant.ends_at)
+        if grant.lent_by:
+            data["lent_by"] = [str(identifier) for identifier in grant.lent_by]
     return data
 
 
@@ -46,8 +48,9 @@ def read_grant(ledger: Ledger, data: Data, granted_at: int) -> Grant:
     charge = ledger.charger.charge_to_record(members)
     if "charge" in data and data["charge"] != charge.written:
         charge = ledger.types.read(data["charge"])
-    alternative = data.get("alternative", 0)
-    return Grant(members, charge, granted_at, alternative, read_time(data, "lease_until"), read_time(data, "ends_at"))
+    lease_until, ends_at = read_time(data, "lease_until"), read_time(data, "ends_at")
+    lent_by = tuple([int(identifier) for identifier in data["lent_by"]]) if "lent_by" in data else ()
+    return Grant(members, charge, granted_at, data.get("alternative", 0), lease_until, ends_at, lent_by)
 
 
 def read_time(data: Data, field: str) -> int | None:

@@ -31,6 +31,7 @@ def apply_decision(ledger: Ledger, decision: Decision) -> Changes:
     if decision["reply"] and ledger.recent is not None:
         ledger.recent.note(command_key(decision["causesource"], decision["causeid"]), ledger.sequence)
     ledger.offset, ledger.whole = int(decision["causeoffset"]), decision["causelast"]
+    ledger.engine = decision["engine"]
     return changes
 
 
@@ -86,6 +87,11 @@ def _postponed(ledger: Ledger, data: Data) -> events.Event:
     return events.Postponed(Timer[data["timer"].upper()], data["name"], parse_time(data["until"]))
 
 
+def _deferred(ledger: Ledger, data: Data) -> events.Event:
+    queues = tuple([(it["position"], it["priority"], int(it["allocation_id"])) for it in data["queues"]])
+    return events.Deferred(queues, tuple([(it["name"], it.get("after")) for it in data["searches"]]))
+
+
 def _answer(ledger: Ledger, data: Data) -> events.Event:
     return _ANSWER
 
@@ -99,6 +105,8 @@ _READERS: Final[dict[str, Callable[[Ledger, Data], events.Event]]] = {
     decisions.REVOKED: _ended,
     decisions.REVOKING: _noticed,
     decisions.REPRIEVED: _noticed,
+    decisions.NOTICES_CHANGED: _noticed,
+    decisions.WORK_DEFERRED: _deferred,
     decisions.ROOM_KEPT: _earmarked,
     decisions.ROOM_DROPPED: lambda ledger, data: events.EarmarkDropped(ledger.waiting[data["name"]]),
     decisions.POOL_CONFIGURED: lambda _, data: events.Configured(data),

@@ -9,12 +9,15 @@ from allotter_services.codec.sentences import write_reason
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import claims_of, full_path, write_members
 from allotter_services.core.model.configuration import DEFAULT_POLICY
+from allotter_services.core.model.providers import Stock
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.lots import Lot
 from allotter_services.core.state.queues import Queue
 
 Row = dict[str, Any]
+
+_FREE = Stock(0)  # has no bounds
 
 
 def pool_row(ledger: Ledger) -> Row:
@@ -71,6 +74,7 @@ def host_row(ledger: Ledger, host: Host) -> Row:
         "held_for": [earmark.waiter.name for earmark in host.earmarks],
         "reported_at": format_time(host.reported_at),
         **_present(generation=host.generation, ttl=host.ttl and to_seconds(host.ttl), shared_with=host.shared_with),
+        **({"configured": {"labels": host.labels, "traits": list(host.traits)}} if host.labels or host.traits else {}),
     }
 
 
@@ -139,8 +143,15 @@ def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int]) 
     provider, types, cells = host.tree.providers[at], ledger.types, host.usage.cells
     resources: Row = {}
     for name, lots in host.lots.by_provider[at].items():
-        total, used = host.tree.frame.stocks[at][name].capacity, host.lots.used(host.usage, at, name)
-        resources[name] = {"total": types.number(name, total), "used": types.number(name, used)}
+        stock, used = host.tree.frame.stocks[at][name], host.lots.used(host.usage, at, name)
+        resources[name] = {"total": types.number(name, stock.capacity), "used": types.number(name, used)}
+        if stock.items is not None:
+            resources[name]["items"] = stock.items.write()
+        if stock.min != _FREE.min or stock.max != _FREE.max or stock.step != _FREE.step:
+            bounds = {
+                it: getattr(stock, it) for it in ("min", "max", "step") if getattr(stock, it) != getattr(_FREE, it)
+            }
+            resources[name] |= {bound: types.number(name, amount) for bound, amount in bounds.items()}
         if len(lots) > 1:
             resources[name]["reserved"] = [_lot_row(ledger, name, lot, cells[lot.cell]) for lot in lots[:-1]]
     row: Row = {"name": full_path(host.name, provider.path), "resources": resources}
@@ -152,6 +163,8 @@ def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int]) 
         row["holders"] = holders[provider.path]
     if at in host.usage.functions:
         row["function"] = host.usage.functions[at]
+    if provider.function:
+        row["reported_function"] = provider.function
     if not provider.healthy:
         row["healthy"] = False
     return row

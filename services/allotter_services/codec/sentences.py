@@ -7,13 +7,15 @@ from allotter import limits
 from allotter.times import to_seconds
 from allotter_services.core.model import reasons
 from allotter_services.core.model.requests import Request
+from allotter_services.core.model.resources import ONE
 from allotter_services.core.model.selectors import Mismatch
 
 Written = dict[str, Any]
 
 _BY_CODE: Final = {
     "backlog_full": f"it does not fit now, and {limits.BACKLOG} requests already wait",
-    "search_limit": "an earlier search gave up on it; it is tried again when room is next freed",
+    "search_limit": "its search used up the steps that one command may take, and goes on at the next tick",
+    "too_soon": "it would evict work that this same command has granted, so its turn comes at the next tick",
     "internal_error": "its turn made the allocator fail, so it is set aside; the allocator's log has the details",
 }
 _OF_A_HOST: Final = {
@@ -25,6 +27,14 @@ _OF_A_HOST: Final = {
     "search": f"could not be settled in {limits.SEARCH_STEPS_PER_HOST} steps of search",
     "per_host": "already has as many such members as one host may",
     "limit": "has room only on devices that would break a limit",
+}
+_OBSTACLES: Final = {
+    "not_preemptible": "cannot be evicted, as it is not preemptible",
+    "priority": "does not have a lower priority",
+    "not_owed": "this request would take queue {} past its guarantee, so it evicts no other queue's work",
+    "not_borrowed": "is within the guarantee of queue {}",
+    "off": "this pool evicts no one, as policy.preempt is false",
+    "impatient": "this request will not wait for an eviction",
 }
 
 
@@ -47,16 +57,38 @@ def _unplaced(reason: reasons.Unplaced) -> Written:
         clauses.append(f"there is room for at most {reason.placed} of its {request.count} members{within}{each}")
     if reason.nearest is not None:
         clauses.append(f"the nearest host, {reason.nearest.host}, {_lack(reason.nearest, written)}")
+    elif reason.code == "search_limit":
+        clauses.append("its search ran out of steps")
     elif reason.placed is None:
         clauses.append("the pool has no hosts")
+    if reason.earmarked_for is not None:
+        written["request"] = reason.earmarked_for
+        clauses[-1] += f", {reason.earmarked_for}"
+    if reason.obstacle is not None:
+        written["blocked_by"] = reason.obstacle.allocation
+        why = _OBSTACLES[reason.obstacle.why].format(reason.obstacle.name)
+        clauses.append(f"{reason.obstacle.allocation} runs there, and {why}")
     if reason.ruled_out:
         written["ruled_out"] = reason.ruled_out
         counts = [f"{hosts} by {constraint}" for constraint, hosts in reason.ruled_out.items()]
         clauses.append("hosts ruled out: " + ", ".join(counts))
     is_hopeless = reason.code == "never_fits"
+    if is_hopeless and (advice := _advice(reason)):
+        clauses.append(advice)
     opening = "it would not fit even with every allocation ended" if is_hopeless else "it does not fit now"
     written["message"] = f"{_alternative(request, reason.alternative)}{opening}: {'; '.join(clauses)}"
     return written
+
+
+def _advice(reason: reasons.Unplaced) -> str | None:
+    nearest = reason.nearest
+    if reason.meant:
+        return f"did you mean {reason.meant}?"
+    if nearest and nearest.resource and nearest.resource.counts_devices and nearest.needed > nearest.left >= ONE:
+        count = -(-nearest.needed // nearest.left) * reason.request.count
+        each = f"{nearest.resource.name}={nearest.resource.show(nearest.left)}"
+        return f"amounts are for one host, so to span hosts ask for {each} with count {count} (--count {count})"
+    return None
 
 
 def _lack(nearest: reasons.Nearest, written: Written) -> str:
@@ -102,12 +134,24 @@ def _alternative(request: Request, at: int) -> str:
 
 def _over_limit(reason: reasons.OverLimit) -> Written:
     kind = reason.resource
-    whose = f"user {reason.user} in queue {reason.queue}" if reason.user else f"queue {reason.queue}"
-    message = (
-        f"{_alternative(reason.request, reason.alternative)}it counts as {kind.show(reason.needed)} {kind.name}, "
-        f"and {whose} has {kind.show(reason.left)} left of its limit of {kind.show(reason.limit)}"
-    )
+    whose = f"queue {reason.queue}"
+    if reason.user is not None:
+        whose = f"user {reason.user} in {whose}" if reason.user else f"the work with no user in {whose}"
+    left, limit = kind.show(reason.left), kind.show(reason.limit)
+    figures = f"{whose} has {left} left of its limit of {limit}"
+    if reason.code == "not_preemptible":
+        figures = (
+            f"with preemptible: false it has to stay within the guarantee of {whose} and what is guaranteed to no one, "
+            f"which leave {left} of {limit}"
+        )
+    counted = f"it counts as {kind.show(reason.needed)} {kind.name}"
+    message = f"{_alternative(reason.request, reason.alternative)}{counted}, and {figures}"
     written: Written = {"code": reason.code, "message": message, "queue": reason.queue}
+    if reason.held_for is not None:
+        written["message"], written["request"] = (
+            f"{message}, as the rest is held for {reason.held_for}",
+            reason.held_for,
+        )
     if reason.user:
         written["user"] = reason.user
     return written | {"resource": kind.name, "needed": kind.number(reason.needed), "left": kind.number(reason.left)}

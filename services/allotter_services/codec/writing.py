@@ -57,6 +57,8 @@ def _granted(event: events.Granted) -> _Written:
     data["members"] = write_members(grant.members)
     if "alternatives" in allocation.request.written:
         data |= _alternative(allocation, grant.alternative)
+    if event.reason is not None:
+        data["reason"] = write_reason(event.reason)
     return decisions.GRANTED, data
 
 
@@ -90,6 +92,8 @@ def _ended(event: events.Ended) -> _Written:
 
 
 def _noticed(event: events.Noticed) -> _Written:
+    if not event.moves_deadline:
+        return decisions.NOTICES_CHANGED, _about(event.allocation) | write_notices(event.notices)
     data = write_allocation(event.allocation, event.grant)
     data["members"] = write_members(event.grant.members)
     if not event.notices:
@@ -138,12 +142,22 @@ def _postponed(event: events.Postponed) -> _Written:
     return decisions.TIMER_POSTPONED, data
 
 
+def _deferred(event: events.Deferred) -> _Written:
+    queues = [
+        {"position": at, "priority": priority, "allocation_id": str(first)} for at, priority, first in event.queues
+    ]
+    return decisions.WORK_DEFERRED, {
+        "queues": queues,
+        "searches": [_present(name=name, after=after) for name, after in event.searches],
+    }
+
+
 def _explained(event: events.Explained) -> _Written:
     data = _about(event.allocation) | {"since": format_time(event.since), "state": event.state}
     if event.state == "waiting":
         data |= {"place": event.place, "waiting": event.waiting}
     reason = event.reason and write_reason(event.reason)
-    return decisions.EXPLAINED, data | _present(reason=reason, holds=list(event.holds) or None)
+    return decisions.EXPLAINED, data | _present(reason=reason, holds=list(event.holds) or None, behind=event.behind)
 
 
 def _previewed(event: events.Previewed) -> _Written:
@@ -177,6 +191,7 @@ _WRITERS: Final[dict[type, Callable[[Any], _Written]]] = {
     events.Reserved: lambda event: (decisions.RESERVATION_CREATED, write_reservation(event.reservation)),
     events.Unreserved: _unreserved,
     events.Postponed: _postponed,
+    events.Deferred: _deferred,
     events.Explained: _explained,
     events.Previewed: _previewed,
     events.Refused: _refused,

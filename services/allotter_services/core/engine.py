@@ -12,13 +12,14 @@ from allotter_services.core.handlers.requests import Requests
 from allotter_services.core.model import events
 from allotter_services.core.model.refusals import Ignored, Refusal, Rejected
 from allotter_services.core.model.timers import Timer
+from allotter_services.core.placement.contest import FOREVER
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.scheduler.scheduler import Scheduler
 from allotter_services.core.state.duplicates import RecentCommands, command_key
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
 
-VERSION: Final = "2"
+VERSION: Final = "3"
 
 # What was being decided when a command raised: a timer and its name, "turn" and a waiting request, or two blanks.
 Failure = tuple[str, str]
@@ -31,6 +32,7 @@ def _tick(command: commands.Tick, recorder: Recorder) -> None:
 
 
 _REQUEST: Final = commands.Request.TYPE
+_TICK: Final = commands.Tick.TYPE
 _RELEASE: Final = commands.Release.TYPE
 _HANDLERS: Final[dict[str, Callable[[Any, Recorder], None]]] = {
     commands.ConfigurePool.TYPE: configuration.configure_pool,
@@ -43,7 +45,6 @@ _HANDLERS: Final[dict[str, Callable[[Any, Recorder], None]]] = {
     commands.Resume.TYPE: hosts.resume,
     commands.CreateReservation.TYPE: reservations.create_reservation,
     commands.DeleteReservation.TYPE: reservations.delete_reservation,
-    commands.Adopt.TYPE: adoption.adopt,
     commands.Renew.TYPE: allocations.renew,
 }
 
@@ -58,11 +59,11 @@ class Outcome:
 class Core:
     """Wires the parts to the change feed. All but the ledger can be made again between any two commands."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, steps: int = limits.STEPS_PER_COMMAND) -> None:
         self._ledger, self._recent = ledger, ledger.recent or RecentCommands()
         self._recorder = recorder = Recorder(ledger)
         matcher = Matcher(ledger)
-        self._scheduler = Scheduler(recorder, matcher)
+        self._scheduler = Scheduler(recorder, matcher, steps)
         self._requests = Requests(recorder, self._scheduler)
         self._deadlines = Deadlines(recorder, self._scheduler)
         recorder.followers += [matcher, self._scheduler]
@@ -73,14 +74,16 @@ class Core:
         before, first, key = ledger.time, ledger.sequence + 1, command_key(command.source, command.id)
         ledger.time = max(before, command.time)
         recorder.begin(command.source)
+        self._scheduler.begin(is_new_engine=ledger.engine != VERSION)
         if failures and (len(failures) >= MOST_FAILURES or failures[-1] == ("", "")):
             self._refuse(command, Rejected("internal_error", "deciding this command failed, and nothing was changed"))
+            self._scheduler.skip_to(ledger.time)
         else:
             if failures:
                 self._set_aside(failures)
             self._decide(command, key, before)
         self._recent.note(key, recorder.reply)
-        ledger.offset = command.offset
+        ledger.offset, ledger.engine = command.offset, VERSION
         return Outcome(recorder.events, first, recorder.reply, ledger.time)
 
     @property
@@ -92,12 +95,13 @@ class Core:
 
     def next_due(self) -> int | None:
         first = self._ledger.timers.first()
-        return first[0] if first else None
+        due = min(self._scheduler.next_due(), first[0] if first else FOREVER)
+        return due if due < FOREVER else None
 
     def _decide(self, command: Envelope, key: str, before: int) -> None:
         if self._ledger.timers.due:
             self._deadlines.decide_what_is_due()
-        self._scheduler.begin(before)
+        self._scheduler.prepare(before, command.type == _TICK)
         try:
             self._handle(command, key)
         except Refusal as refusal:
@@ -121,6 +125,8 @@ class Core:
             self._requests.dry_run(parsed)
         elif isinstance(parsed, commands.Explain):
             self._requests.explain(parsed)
+        elif isinstance(parsed, commands.Adopt):
+            adoption.adopt(parsed, self._recorder, self._scheduler)
         else:
             _HANDLERS[command.type](parsed, self._recorder)
 

@@ -13,14 +13,17 @@ from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 
 _BY_PACKAGE = {
-    "allocator": "deciding",
+    "allocator": "deciding queue_counts",
     "codec": "engine fields reading rows sentences writing",
     "core": "engine",
     "core.handlers": "admission allocations deadlines requests",
-    "core.model": "allocations cache claims providers requests resources",
-    "core.placement": "columns matcher misses placer shapes shortlist views",
-    "core.scheduler": "backlog fairness lifecycle openings placing plans pool reasons reviews scheduler serving",
-    "core.state": "apply apply_allocations changes charges duplicates hosts ledger lots queues recorder timers "
+    "core.handlers.resolving": "amounts requests",
+    "core.model": "allocations cache claims deferral providers requests resources",
+    "core.placement": "clearing columns contest effort gangs matcher misses overlay placer programs rankings shapes "
+    "slots views waitlist",
+    "core.scheduler": "agenda backlog calendar catalogue earmarks hold_reviews holds indexes lending lifecycle limits "
+    "planner plans reasons rights scheduler serving sparing standings trial turns victims wakeups",
+    "core.state": "apply apply_allocations changes charges duplicates fit hosts ledger lots queues recorder timers "
     "workload",
 }
 MODULES = [f"allotter_services.{package}.{name}" for package, names in _BY_PACKAGE.items() for name in names.split()]

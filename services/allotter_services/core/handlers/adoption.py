@@ -10,6 +10,7 @@ from allotter_services.core.model.claims import Claim, Member
 from allotter_services.core.model.refusals import Rejected, unknown
 from allotter_services.core.placement.pieces import split
 from allotter_services.core.scheduler import lifecycle
+from allotter_services.core.scheduler.scheduler import Scheduler
 from allotter_services.core.state.fit import misfit
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
@@ -17,7 +18,7 @@ from allotter_services.core.state.lots import Usage
 from allotter_services.core.state.recorder import Recorder
 
 
-def adopt(command: Adopt, recorder: Recorder) -> None:
+def adopt(command: Adopt, recorder: Recorder, scheduler: Scheduler) -> None:
     ledger = recorder.ledger
     admitted = admit(ledger, {"adopted": True} | without_defaults(resolve_terms(command)), None)
     asking = arrival(ledger, command.name, recorder.source, admitted)
@@ -35,7 +36,7 @@ def adopt(command: Adopt, recorder: Recorder) -> None:
         members.append(Member(home.name, tuple(claims)))
     if fault := misfit(tuple(members), ledger.hosts, ledger.types):
         raise Rejected("does_not_fit", fault)
-    lifecycle.grant(recorder, asking, tuple(members), 0)
+    lifecycle.grant(recorder, asking, tuple(members), 0, passes=scheduler.limit_passed(asking, tuple(members)))
     hosts.notify_of_drains(recorder, asking)
 
 

@@ -40,8 +40,8 @@ def renew(command: Renew, recorder: Recorder) -> None:
     grant = allocation.grant.renewed(recorder.ledger.time + lease if lease else None)
     others = [notice for notice in allocation.notices if notice is not had_lapsed]
     recorder.emit(events.Renewed(allocation, grant, others[0].deadline if others else None), is_reply=True)
-    if had_lapsed and others:
-        lifecycle.announce_notices(recorder, allocation, allocation.notices)
+    if had_lapsed and others and others[0].deadline > had_lapsed.deadline:
+        lifecycle.announce_notices(recorder, allocation, allocation.notices, moves_deadline=True)
 
 
 def _is_meant(allocation: Allocation, command: Guarded) -> bool:

@@ -48,7 +48,9 @@ def _configure(recorder: Recorder, change: dict[str, Any], types: ResourceTypes)
         raise Rejected("too_large", f"the change is {size} bytes once resolved, and the limit is {most}")
     _check_change(ledger, change, types)
     # Earmarks were chosen under the old rules. Victims stay under notice, and a new plan takes them first.
-    for earmark in list(ledger.earmarks.values()) if change.keys() - {"resource_types", "policy"} else ():
+    stops_evicting = ledger.policy.preempt and change.get("policy", {}).get("preempt") is False
+    is_new_rule = stops_evicting or change.keys() - {"resource_types", "policy"}
+    for earmark in list(ledger.earmarks.values()) if is_new_rule else ():
         lifecycle.drop_earmark(recorder, earmark)
     recorder.emit(events.Configured(change), is_reply=True)
 

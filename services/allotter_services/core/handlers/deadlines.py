@@ -26,7 +26,9 @@ class Deadlines:
         while (first := ledger.timers.first()) and first[0] <= ledger.time:
             due, timer, name = first
             self.deciding = timer.name, name
-            self._scheduler.place_holds(due)
+            self._scheduler.catch_up(due)
+            if ledger.timers.first() != first:  # that has granted the request, or withdrawn the notice
+                continue
             if timer is Timer.SILENCE:
                 change_host(self._recorder, name, events.Silenced(name), is_reply=False)
             elif timer is Timer.ALLOCATION:

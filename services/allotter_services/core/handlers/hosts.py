@@ -3,7 +3,7 @@
 from allotter.commands import ConfigureHost, Drain, Resume
 from allotter.times import parse_duration
 from allotter_services.core.model import events
-from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.allocations import Allocation, Notice
 from allotter_services.core.model.claims import claims_of, full_path, hosts_of, is_within
 from allotter_services.core.model.reasons import Drained
 from allotter_services.core.model.refusals import Ignored, unknown
@@ -27,7 +27,8 @@ def drain(command: Drain, recorder: Recorder) -> None:
     deadline = min((due for due in (asked, host.drains.get(path)) if due is not None), default=None)
     change_host(recorder, host.name, events.Draining(command.name, deadline))
     for allocation in list(host.allocations.values()):
-        _notify_of_drain(recorder, allocation, host, path)
+        if notice := _drain_notice(allocation, host, path):
+            lifecycle.give_notice(recorder, allocation, notice.deadline, notice.reason)
 
 
 def resume(command: Resume, recorder: Recorder) -> None:
@@ -38,7 +39,8 @@ def resume(command: Resume, recorder: Recorder) -> None:
         raise Ignored("nothing_to_do", f"there is no drain of {command.name!r} itself")
     change_host(recorder, name, events.Resumed(command.name))
     for allocation in list(host.allocations.values()):
-        lifecycle.withdraw_notices(recorder, allocation, lambda notice: notice.reason == Drained(provider=command.name))
+        if any(notice.reason == Drained(provider=command.name) for notice in allocation.notices):
+            lifecycle.replace_notice(recorder, allocation, "drained", _first_drain(recorder.ledger, allocation))
 
 
 def change_host(recorder: Recorder, name: str, event: events.Event, is_reply: bool = True) -> None:
@@ -49,9 +51,8 @@ def change_host(recorder: Recorder, name: str, event: events.Event, is_reply: bo
 
 
 def notify_of_drains(recorder: Recorder, allocation: Allocation) -> None:
-    for host in map(recorder.ledger.hosts.__getitem__, hosts_of(allocation.members)):
-        for path in host.drains:
-            _notify_of_drain(recorder, allocation, host, path)
+    if notice := _first_drain(recorder.ledger, allocation):
+        lifecycle.give_notice(recorder, allocation, notice.deadline, notice.reason)
 
 
 def find_provider(ledger: Ledger, provider: str) -> tuple[Host, str]:
@@ -63,10 +64,15 @@ def find_provider(ledger: Ledger, provider: str) -> tuple[Host, str]:
     return host, path
 
 
-def _notify_of_drain(recorder: Recorder, allocation: Allocation, host: Host, path: str) -> None:
-    deadline, provider = host.drains[path], full_path(host.name, path)
-    is_covered = not path or any(
-        it.host == host.name and is_within(it.path, path) for it in claims_of(allocation.members)
+def _first_drain(ledger: Ledger, allocation: Allocation) -> Notice | None:
+    hosts = [ledger.hosts[name] for name in hosts_of(allocation.members)]
+    notices = [_drain_notice(allocation, host, path) for host in hosts for path in host.drains]
+    return min(filter(None, notices), key=lambda notice: notice.deadline, default=None)
+
+
+def _drain_notice(allocation: Allocation, host: Host, path: str) -> Notice | None:
+    deadline, claims = host.drains[path], claims_of(allocation.members_on(host.name))
+    is_covered = not path or any(it.host == host.name and is_within(it.path, path) for it in claims)
+    return (
+        Notice(deadline, Drained(provider=full_path(host.name, path))) if deadline is not None and is_covered else None
     )
-    if deadline is not None and is_covered and allocation.name in recorder.ledger.allocations:
-        lifecycle.give_notice(recorder, allocation, deadline, Drained(provider=provider))

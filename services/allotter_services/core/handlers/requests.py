@@ -23,6 +23,8 @@ class Requests:
             self._scheduler.carry_out(asking, answer)
         elif answer.waits:
             self._recorder.emit(events.Queued(asking, answer.reason), is_reply=True)
+            if answer.goes_on:
+                self._scheduler.go_on_later(asking)
         else:
             lifecycle.deny(self._recorder, asking, answer.reason)
 
@@ -41,9 +43,9 @@ class Requests:
             raise unknown("live or waiting allocation", command.name)
         if allocation.name in ledger.waiting:
             earmark, reason = ledger.earmarks.get(allocation.name), self._scheduler.why_it_waits(allocation)
-            place, waiting = self._scheduler.place_in_queue(allocation), ledger.queue(allocation.queue).waiting
-            holds = tuple(earmark.by_host) if earmark else ()
-            event = events.Explained(allocation, "waiting", allocation.since, reason, place, waiting, holds)
+            (place, first), waiting = self._scheduler.place_in_queue(allocation), ledger.queue(allocation.queue).waiting
+            holds, behind = tuple(earmark.by_host) if earmark else (), first.name if place > 1 else None
+            event = events.Explained(allocation, "waiting", allocation.since, reason, place, waiting, holds, behind)
         elif allocation.notices:
             event = events.Explained(allocation, "revoking", allocation.grant.granted_at, allocation.notices[0].reason)
         else:
@@ -54,7 +56,7 @@ class Requests:
         name, policy = asking.name, self._ledger.policy
         if isinstance(answer, Unmet):
             return events.Previewed(name, "queued" if answer.waits else "denied", answer.reason)
-        victims = tuple([victim.name for victim in answer.victims]) if answer.victims or answer.yielding else None
+        victims = tuple([victim.name for victim in answer.victims]) or None
         if answer.victims and policy.grace:
             return events.Previewed(name, "queued", answer.reason(), victims=victims)
         if not lifecycle.is_writable(policy, answer.members):

@@ -2,17 +2,15 @@
 
 from typing import Any, Final
 
-from msgspec import Struct
-
 from allotter_services.core.model.claims import Members, members_by_host
 from allotter_services.core.model.reasons import Reason
 from allotter_services.core.model.requests import Request
 from allotter_services.core.model.resources import Amounts, Tally
 
 
-class Notice(Struct, frozen=True):
-    deadline: int
-    reason: Reason
+class Notice:
+    def __init__(self, deadline: int, reason: Reason) -> None:
+        self.deadline, self.reason = deadline, reason
 
 
 class Grant:
@@ -26,13 +24,25 @@ class Grant:
         alternative: int = 0,
         lease_until: int | None = None,
         ends_at: int | None = None,
+        lent_by: tuple[int, ...] = (),
     ) -> None:
         self.members, self.granted_at, self.alternative = members, granted_at, alternative
         self.charge = charge  # what counts against limits and guarantees
         self.lease_until, self.ends_at = lease_until, ends_at
+        self.lent_by = lent_by  # the ids of requests that hold its room, and may evict it
+        self._by_host: dict[str, Members] | None = None
+
+    def members_on(self, host: str) -> Members:
+        if len(self.members) == 1:
+            return self.members
+        if self._by_host is None:
+            self._by_host = members_by_host(self.members)
+        return self._by_host[host]
 
     def renewed(self, lease_until: int | None) -> "Grant":
-        return Grant(self.members, self.charge, self.granted_at, self.alternative, lease_until, self.ends_at)
+        return Grant(
+            self.members, self.charge, self.granted_at, self.alternative, lease_until, self.ends_at, self.lent_by
+        )
 
 
 NO_GRANT: Final = Grant((), Amounts({}, {}, {}), 0)
@@ -41,7 +51,7 @@ NO_GRANT: Final = Grant((), Amounts({}, {}, {}), 0)
 class Allocation:
     """A request under its name. Its id is that of its first decision, so ids order by age.
 
-    Only `reason`, `grant` and `notices` change, and events carry their own copies of those.
+    Only `reason`, `grant`, `serial` and `notices` change, and events carry their own copies of those.
     """
 
     def __init__(
@@ -60,6 +70,7 @@ class Allocation:
         self.since = since  # when it began to wait
         self.reason: Reason | None = None  # why it was queued
         self.grant = NO_GRANT
+        self.serial = 0  # orders live allocations by their grants
         self.notices: tuple[Notice, ...] = ()  # the first is in force
 
     @property
@@ -69,6 +80,9 @@ class Allocation:
     @property
     def charge(self) -> Tally:
         return self.grant.charge.held
+
+    def members_on(self, host: str) -> Members:
+        return self.grant.members_on(host)
 
     def notice(self, code: str) -> Notice | None:
         for notice in self.notices:

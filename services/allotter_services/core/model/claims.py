@@ -1,21 +1,28 @@
 """What an allocation or a reservation takes from providers."""
 
+from dataclasses import dataclass
 from typing import Any
-
-from msgspec import Struct
 
 from allotter_services.core.model.resources import Amounts, ResourceTypes, Tally
 
 
-class Claim(Struct, frozen=True, gc=False):
-    host: str  # whose tree has the provider: the member's host, or a provider shared with it
-    path: str  # within that tree; empty for its root
-    amounts: Amounts
-    group: int | None = None
-    role: str | None = None  # with `reservation`, the lot it is taken from
-    reservation: str | None = None
-    function: str | None = None
-    program: bool = False
+class Claim:
+    def __init__(
+        self,
+        host: str,
+        path: str,
+        amounts: Amounts,
+        group: int | None = None,
+        role: str | None = None,
+        reservation: str | None = None,
+        function: str | None = None,
+        program: bool = False,
+    ) -> None:
+        self.host = host  # whose tree has the provider: the member's host, or a provider shared with it
+        self.path = path  # within that tree; empty for its root
+        self.amounts, self.group = amounts, group
+        self.role, self.reservation = role, reservation  # the lot that it is taken from
+        self.function, self.program = function, program
 
     @property
     def provider(self) -> str:
@@ -25,9 +32,9 @@ class Claim(Struct, frozen=True, gc=False):
 class Footprint:
     """The sums of a member's claims, shared by all members that take the same of the same make of host."""
 
-    def __init__(self, lots: object, cells: list[tuple[int, int]], used: Tally, charge: Amounts) -> None:
+    def __init__(self, lots: object, cells: dict[int, int], used: Tally, charge: Amounts) -> None:
         self.lots = lots  # the `Lots` that number the cells
-        self.cells = cells  # each a cell of the host's usage, and an amount
+        self.cells = cells  # amounts by cell of the host's usage
         self.used, self.charge = used, charge
 
 
@@ -41,7 +48,8 @@ class Member:
 Members = tuple[Member, ...]
 
 
-class Reservation(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Reservation:
     """Resources set aside for a role. A static one has no name."""
 
     role: str

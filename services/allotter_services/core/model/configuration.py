@@ -11,11 +11,12 @@ DEFAULT_POLICY: dict[str, Any] = {
     "placement": "least-stranded",
     "grace": 30,
     "hold_after": 300,
+    "hold_limit": 7200,
     "preempt": True,
     "record_bytes": limits.RECORD_BYTES,
 }
 IMPLICIT_QUEUES: dict[str, Any] = {"default": {}}
-DURATIONS = ("grace", "hold_after")
+DURATIONS = ("grace", "hold_after", "hold_limit")
 
 
 def _standard_declarations() -> dict[str, dict[str, Any]]:
@@ -45,6 +46,7 @@ class Policy:
     placement: str
     grace: int
     hold_after: int
+    hold_limit: int
     preempt: bool
     record_bytes: int
 

@@ -26,6 +26,7 @@ class Granted(Event, frozen=True):
     allocation: Allocation
     grant: Grant
     is_arrival: bool  # whether this answers the request, which then never waited
+    reason: Reason | None = None  # the limit that adopted work passes
 
 
 class Denied(Event, frozen=True):
@@ -55,6 +56,7 @@ class Noticed(Event, frozen=True):
     grant: Grant
     notices: tuple[Notice, ...]
     grace: int
+    moves_deadline: bool = True
 
 
 class Earmarked(Event, frozen=True):
@@ -121,6 +123,13 @@ class Postponed(Event, frozen=True):
     until: int
 
 
+class Deferred(Event, frozen=True):
+    """All the work that is left for the next tick: see `Deferral`. A queue is given by its position in the tree."""
+
+    queues: tuple[tuple[int, int, int], ...]
+    searches: tuple[tuple[str, str | None], ...]
+
+
 class Answer(Event, frozen=True):
     """An event that changes nothing."""
 
@@ -133,6 +142,7 @@ class Explained(Answer, frozen=True):
     place: int = 0
     waiting: int = 0
     holds: tuple[str, ...] = ()
+    behind: str | None = None
 
 
 class Previewed(Answer, frozen=True):

@@ -34,6 +34,7 @@ class Frame:
     is_device: tuple[bool, ...]
     children: tuple[int, ...]
     has_parts: bool  # whether any device has providers beneath it
+    has_steps: bool  # whether any stock has a minimum or a step
 
     def above(self, provider: int) -> list[int]:
         ancestors = []
@@ -101,7 +102,8 @@ class TreeReader:
             children[parent] += 1
         is_device = tuple(any(name in self._types.devices for name in own) for own in stocks)
         has_parts = any(is_device[parent] for parent in parents[1:])
-        return Frame(parents, stocks, is_device, tuple(children), has_parts)
+        has_steps = any(stock.min or stock.step > 1 for own in stocks for stock in own.values())
+        return Frame(parents, stocks, is_device, tuple(children), has_parts, has_steps)
 
     def _read_stock(self, name: str, written: Any) -> Stock:
         fields = dict(written) if isinstance(written, dict) else {"capacity": written}

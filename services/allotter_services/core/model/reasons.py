@@ -1,6 +1,6 @@
 """Why a request waits, or an allocation ends: a code and figures. `codec.sentences` puts them into words."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -35,12 +35,23 @@ class Nearest(Struct, frozen=True):
     is_draining: bool = False
 
 
+class Obstacle(Struct, frozen=True):
+    """Why the request cannot evict `allocation`, which has what it lacks on the nearest host."""
+
+    why: Literal["not_preemptible", "priority", "not_owed", "not_borrowed", "off", "impatient"]
+    allocation: str
+    name: str = ""  # of the queue or the earlier request that this is about
+
+
 class Unplaced(Reason, frozen=True, kw_only=True):
     request: Request
     nearest: Nearest | None
     ruled_out: dict[str, int]  # hosts by constraint
     placed: int | None  # how many of a gang's members would fit
     alternative: int = 0
+    obstacle: Obstacle | None = None
+    earmarked_for: str | None = None
+    meant: str | None = None  # a label, trait or host that it may have meant
 
 
 class OverLimit(Reason, frozen=True, kw_only=True):
@@ -51,6 +62,7 @@ class OverLimit(Reason, frozen=True, kw_only=True):
     needed: int
     left: int
     limit: int
+    held_for: str | None = None
     alternative: int = 0
 
 

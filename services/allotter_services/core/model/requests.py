@@ -19,44 +19,58 @@ class Group:
     function: str | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Demand:
-    """What one member needs of a host. Demands with one `key` have the same shape."""
+    """What one member needs of a host. Those with one `key` are the same, and with one `pattern` but for amounts."""
 
-    key: bytes
-    amounts: Amounts
-    where: Selector
-    groups: tuple[Group, ...]
-    isolate: bool
-    align: tuple[str, ...]
+    def __init__(self, key: bytes, written: dict[str, Any], types: ResourceTypes) -> None:
+        self.key = key
+        self.amounts = types.read(written.get("resources", {}))
+        self.where: Selector = written.get("where", {})
+        self.groups = tuple([_read_group(group, types) for group in written.get("groups", ())])
+        self.isolate: bool = written.get("isolate", False)
+        self.align: tuple[str, ...] = tuple(written.get("align", ()))
+        kinds = {name: _kind_of(name, amount, types) for name, amount in written.get("resources", {}).items()}
+        self.pattern = encode(written | {"resources": kinds})
 
-    @property
-    def types(self) -> set[str]:
-        return {*self.amounts.held, *[name for group in self.groups for name in group.amounts.held]}
+
+def _read_group(written: dict[str, Any], types: ResourceTypes) -> Group:
+    return Group(
+        types.read(written["resources"]), written.get("where", {}), written.get("count", 1), written.get("function")
+    )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+def _kind_of(name: str, amount: Any, types: ResourceTypes) -> object:
+    """Whole devices are placed unlike shares of one, and exact items unlike any others."""
+    if isinstance(amount, str | list) or not amount:
+        return amount
+    return -1 if name in types.counters and amount >= 1 else -2
+
+
 class Request:
     """Durations are milliseconds. Equal requests are usually one object."""
 
-    written: dict[str, Any]
-    demands: tuple[Demand, ...]  # the alternatives in order, or the only one; none for adopted work
-    footprint: bytes  # requests with one footprint fit in the same places
-    role: str | None
-    user: str
-    priority: int
-    count: int
-    colocate: str | None
-    max_per_host: int | None
-    wait: bool
-    max_wait: int | None
-    lease: int | None
-    duration: int | None
-    preemptible: bool
+    def __init__(self, key: bytes, written: dict[str, Any], demands: tuple[Demand, ...]) -> None:
+        self.key, self.written = key, written
+        self.demands = demands  # the alternatives in order, or the only one; none for adopted work
+        self.role: str | None = written.get("role")
+        self.user: str = written.get("user", "")
+        self.priority: int = written.get("priority", 0)
+        self.count: int = written.get("count", 1)
+        self.colocate: str | None = written.get("colocate")
+        self.max_per_host: int | None = written.get("max_per_host")
+        self.wait: bool = written.get("wait", True)
+        self.preemptible: bool = written.get("preemptible", True)
+        self.max_wait = _milliseconds(written.get("max_wait"))
+        self.lease = _milliseconds(written.get("lease"))
+        self.duration = _milliseconds(written.get("duration"))
 
     @property
     def adopted(self) -> bool:
         return not self.demands
+
+
+def _milliseconds(seconds: Any) -> int | None:
+    return None if seconds is None else from_number(seconds, 1000)
 
 
 class RequestReader:
@@ -69,45 +83,16 @@ class RequestReader:
 
     def read(self, written: dict[str, Any]) -> Request:
         key = encode(written)
-        return self._requests.get(key) or self._requests.keep(key, self._read(written), len(key) + 128)
+        return self._requests.get(key) or self._requests.keep(key, self._read(key, written), len(key) + 128)
 
     def read_demand(self, written: dict[str, Any]) -> Demand:
         shape: dict[str, Any] = {field: written[field] for field in DEMAND_FIELDS if field in written}
         key = encode(shape)
-        return self._demands.get(key) or self._demands.keep(key, self._read_demand(key, shape), len(key) + 128)
+        return self._demands.get(key) or self._demands.keep(key, Demand(key, shape, self._types), len(key) + 128)
 
-    def _read(self, written: dict[str, Any]) -> Request:
-        def milliseconds(field: str) -> int | None:
-            return from_number(written[field], 1000) if field in written else None
-
-        return Request(
-            written,
-            demands=()
-            if "adopted" in written
-            else tuple(map(self.read_demand, written.get("alternatives", [written]))),
-            footprint=encode([written.get(field) for field in _FOOTPRINT_FIELDS]),
-            role=written.get("role"),
-            user=written.get("user", ""),
-            priority=written.get("priority", 0),
-            count=written.get("count", 1),
-            colocate=written.get("colocate"),
-            max_per_host=written.get("max_per_host"),
-            wait=written.get("wait", True),
-            max_wait=milliseconds("max_wait"),
-            lease=milliseconds("lease"),
-            duration=milliseconds("duration"),
-            preemptible=written.get("preemptible", True),
-        )
-
-    def _read_demand(self, key: bytes, shape: dict[str, Any]) -> Demand:
-        groups = tuple(
-            Group(self._types.read(it["resources"]), it.get("where", {}), it.get("count", 1), it.get("function"))
-            for it in shape.get("groups", ())
-        )
-        amounts = self._types.read(shape.get("resources", {}))
-        align = tuple(shape.get("align", ()))
-        return Demand(key, amounts, shape.get("where", {}), groups, shape.get("isolate", False), align)
+    def _read(self, key: bytes, written: dict[str, Any]) -> Request:
+        ways = [] if "adopted" in written else written.get("alternatives", [written])
+        return Request(key, written, tuple([self.read_demand(way) for way in ways]))
 
 
 DEMAND_FIELDS: Final = ("resources", "where", "groups", "isolate", "align")
-_FOOTPRINT_FIELDS: Final = (*DEMAND_FIELDS, "alternatives", "role", "count", "colocate", "max_per_host")

@@ -37,13 +37,12 @@ class ResourceType:
         return (str(held // self.scale) if is_whole else f"{held / self.scale:.12g}") + (self.unit or "")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Amounts:
     """Amounts of several types. Equal ones are usually one object, so none of its parts may be changed."""
 
-    held: Tally
-    items: dict[str, Items]  # for ranges and sets, which ones; `held` has how many
-    written: dict[str, Any]
+    def __init__(self, held: Tally, items: dict[str, Items], written: dict[str, Any]) -> None:
+        self.held, self.written = held, written
+        self.items = items  # for ranges and sets, which ones; `held` has how many
 
 
 class ResourceTypes(Mapping[str, ResourceType]):
@@ -60,6 +59,7 @@ class ResourceTypes(Mapping[str, ResourceType]):
         self.devices = {name: kind.device for name, kind in self._types.items() if kind.device}
         self.names = list(declared)
         self.columns = {name: column for column, name in enumerate(declared)}
+        self.itemised = {name for name, kind in self._types.items() if kind.kind != "scalar"}
         self.counters = set(self.devices.values())
         self._amounts: Cache[bytes, Amounts] = Cache(2**21)
 

@@ -6,7 +6,6 @@ from typing import Final
 
 import numpy as np
 
-from allotter_services.core.model.allocations import Earmark
 from allotter_services.core.model.cache import Cache
 from allotter_services.core.model.claims import is_within
 from allotter_services.core.model.providers import Provider
@@ -17,7 +16,7 @@ from allotter_services.core.placement.words import host_tag, name_words, selecto
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.lots import Lots
 
-_NO_HOST: Final = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0)
+_NO_HOST: Final = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0, 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -30,7 +29,7 @@ class Entry:
     providers_at: int
     cells_at: int
     has_parts: bool
-    earmarks: tuple[Earmark, ...]  # as the views that ignore usage last saw them
+    has_steps: bool
 
 
 class Columns:
@@ -43,7 +42,7 @@ class Columns:
         self.entries: dict[str, Entry] = {}
         self.by_row: list[Entry | None] = []
         self.shared: dict[str, Entry] = {}
-        self.cell_count = self.hosts_with_parts = 0
+        self.cell_count = self.hosts_with_parts = self.hosts_with_steps = 0
         self.most_providers = self.most_stocks = 1  # on one host
         self._free_rows: list[int] = []
         self._hosts, self._providers, self._stocks = Arena(HOST), Arena(PROVIDER), Arena(STOCK)
@@ -69,10 +68,11 @@ class Columns:
             self._put_providers(host, (self._words.extend(tags), len(tags) // 2)),
             self.cell_count,
             host.tree.frame.has_parts,
-            host.earmarks,
+            host.tree.frame.has_steps,
         )
         self.cell_count += host.lots.count
         self.hosts_with_parts += entry.has_parts
+        self.hosts_with_steps += entry.has_steps
         status = Verdict.FITS if host.tree.providers[0].healthy else Verdict.UNHEALTHY
         serves_at = NONE
         if host.shared_with is not None:
@@ -81,7 +81,7 @@ class Columns:
         closed, providers = host.silent or "" in host.drains, len(host.tree.providers)
         self._hosts.rows[row] = (
             status, closed, entry.providers_at, providers, entry.cells_at,
-            self._words.extend(name), len(name), serves_at, host.lots.reserved,
+            self._words.extend(name), len(name), serves_at, host.lots.reserved, entry.has_parts,
         )  # fmt: skip
         self.most_providers = max(self.most_providers, providers)
         self.most_stocks = max(self.most_stocks, host.lots.count)
@@ -101,6 +101,9 @@ class Columns:
         shared_types = np.zeros(len(self.type_names), np.bool_)
         for entry in shared:
             shared_types[[self.type_columns[name] for own in entry.host.tree.frame.stocks for name in own]] = True
+        supplied = [name for entry in shared for name in entry.host.capacity()]
+        self.shared_types = set(supplied)
+        self.contested_types = {name for name in supplied if supplied.count(name) > 1 or self._is_also_local(name)}
         self.supplier_providers = self.most_providers + sum(len(entry.host.tree.providers) for entry in shared)
         self.supplier_stocks = self.most_stocks + sum(entry.host.lots.count for entry in shared)
         self.tables = Tables(
@@ -123,12 +126,16 @@ class Columns:
                 rows.setdefault(value, []).append(entry.row)
         return self._domains.keep(label, {value: np.array(rows[value], np.int64) for value in sorted(rows)})
 
+    def _is_also_local(self, name: str) -> bool:
+        return any(it.host.shared_with is None and name in it.host.lots.cell_types for it in self.entries.values())
+
     def _release(self, name: str) -> int:
         """The host's row, with its old entry gone; or a free row."""
         self.shared.pop(name, None)
         if old := self.entries.pop(name, None):
             self._dead += 1
             self.hosts_with_parts -= old.has_parts
+            self.hosts_with_steps -= old.has_steps
             return old.row
         if not self._free_rows:
             self._add_rows()

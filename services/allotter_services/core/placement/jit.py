@@ -29,23 +29,32 @@ config.CACHE_DIR = str(_root / _sources_digest())
 
 # Kernels allocate nothing, so they need no reference counts, which would cost more than their work.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_kernels: list[Any] = []
 
 
 def kernel(function: F) -> F:
     """A function that Python calls. Its annotations are its signature, in which an array is a run of int64."""
     dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
     compiled: Callable[..., Any] | None = None
+    _kernels.append(dispatcher)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            compiled = dispatcher.compile(
-                tuple(_type_of(it.annotation) for it in signature(function).parameters.values())
-            )
+            compiled = _compile(dispatcher)
+            # With a cold cache all are compiled now, so that no later command waits for a rarer one.
+            for other in _kernels if dispatcher.stats.cache_misses else ():
+                _compile(other)
         return compiled(*arguments)
 
     return cast(F, call)
+
+
+def _compile(dispatcher: Any) -> Any:
+    return dispatcher.compile(
+        tuple(_type_of(it.annotation) for it in signature(dispatcher.py_func).parameters.values())
+    )
 
 
 def step(function: F) -> F:

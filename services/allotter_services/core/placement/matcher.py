@@ -5,6 +5,7 @@ from typing import Final
 from msgspec.json import decode
 
 from allotter_services.core.placement.columns import Columns
+from allotter_services.core.placement.effort import Effort
 from allotter_services.core.placement.kernels.policies import Policy, Rule
 from allotter_services.core.placement.kernels.stranding import WorkloadModel
 from allotter_services.core.placement.placer import Placer
@@ -20,14 +21,14 @@ class Matcher(Follower):
     """Everything here is derived: a new matcher over the same ledger gives the same answers."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+        self._ledger, self.effort = ledger, Effort()
         self._touched: dict[str, None] = {}
         self._start()
 
     def follow(self, changes: Changes) -> None:
         for name in changes.hosts:
             self._touched[name] = None
-        if changes.capacity and len(self._touched) > 2 * len(self._ledger.hosts) + 1024:
+        if changes.inventory and len(self._touched) > 2 * len(self._ledger.hosts) + 1024:
             self._follow_hosts()  # with no requests, the names of hosts that are gone would pile up
 
     def present(self) -> Placer:
@@ -39,42 +40,40 @@ class Matcher(Follower):
             self._follow_policy()
         return self._present
 
+    def planned(self) -> Placer:
+        """Places in trials that end work or lift earmarks."""
+        self.present()
+        return self._planned
+
     def vacant(self) -> Placer:
         """Places as if every allocation had ended, with no drains or silence."""
         self.present()
         return self._vacant
 
-    def emptied(self) -> Placer:
-        """Places around kept room only, where the least has to end first."""
-        self.present().view.sync()
-        self._emptied.rankings.clear()  # its scores follow the present view, which its journal does not
-        return self._emptied
-
     def _start(self) -> None:
         ledger = self._ledger
         self.columns = Columns(ledger.types)
         self._common, self._configuration = ledger.workload.common, ledger.configuration
-        self._views = {outlook: View(self.columns, outlook) for outlook in Outlook}
         self._model = self._learn()
-        self._present, self._emptied, self._vacant = [
-            Placer(self._views[it], self._policy(it), ledger.charger) for it in Outlook
-        ]
+        present, planned, vacant = [View(self.columns, outlook) for outlook in Outlook]
+        self._present = Placer(present, self._policy(present, True), ledger.charger, self.effort)
+        self._planned = Placer(planned, self._policy(planned, False), ledger.charger, self.effort)
+        self._vacant = Placer(vacant, self._policy(vacant, False), ledger.charger, Effort())
         self._touched = {}
         self._reshape(list(ledger.hosts))
 
     def _follow_hosts(self) -> None:
         ledger, entries = self._ledger, self.columns.entries
-        reshaped, stale = [], self._present.view.stale
-        touched, self._touched = self._touched, {}
-        for name in touched:
+        reshaped, present, planned = [], self._present.view.stale, self._planned.view.stale
+        for name in self._touched:
             host, entry = ledger.hosts.get(name), entries.get(name)
             if entry is None or entry.host is not host or entry.revision != entry.host.revision:
                 reshaped.append(name)
                 continue
-            stale[name] = None
-            if entry.host.earmarks is not entry.earmarks or entry.host.usage.functions:
-                entry.earmarks = entry.host.earmarks
-                self._emptied.view.stale[name] = self._vacant.view.stale[name] = None
+            present[name] = planned[name] = None
+            if entry.host.usage.functions:
+                self._vacant.view.stale[name] = None
+        self._touched.clear()
         if reshaped and (ledger.types is not self.columns.types or self.columns.is_mostly_dead):
             self._start()
         elif reshaped:
@@ -87,8 +86,8 @@ class Matcher(Follower):
             return
         self._common, self._configuration = ledger.workload.common, ledger.configuration
         self._model = self._learn()
-        self._present.policy = self._policy(Outlook.PRESENT)
-        self._present.rankings.clear()
+        self._present.policy = self._policy(self._present.view, True)
+        self._present.forget_rankings()
 
     def _reshape(self, names: list[str]) -> None:
         """Take in hosts that came, went or changed in more than their usage."""
@@ -103,24 +102,20 @@ class Matcher(Follower):
         columns.publish()
         if len(columns.by_row) != before[0]:
             self._model = self._learn()
-        for view in self._views.values():
-            view.take_in(names, emptied_rows)
-        for placer in (self._present, self._emptied, self._vacant):
-            placer.policy = self._policy(placer.view.outlook)
+        for placer in (self._present, self._planned, self._vacant):
+            placer.view.take_in(names, emptied_rows)
+            placer.policy = self._policy(placer.view, placer is self._present)
             placer.fit_scratch()
             if (len(columns.by_row), columns.shared) != before:
-                placer.rankings.clear()
+                placer.forget_rankings()
 
     def _learn(self) -> WorkloadModel:
         ledger = self._ledger
         common = [(ledger.requests.read_demand(decode(key)), count) for key, count in ledger.workload.common]
         return build_model(common, ledger.types, ledger.workload.capacity, len(self.columns.by_row))
 
-    def _policy(self, outlook: Outlook) -> Policy:
-        rule = _RULES[self._ledger.policy.placement]
-        if outlook is Outlook.EMPTIED:
-            rule = Rule.SOONEST
-        elif outlook is Outlook.VACANT or (rule is Rule.LEAST_STRANDED and not len(self._model.kinds)):
+    def _policy(self, view: View, is_configured: bool) -> Policy:
+        rule = _RULES[self._ledger.policy.placement] if is_configured else Rule.BEST_FIT
+        if rule is Rule.LEAST_STRANDED and not len(self._model.kinds):
             rule = Rule.BEST_FIT
-        levels = self._views[Outlook.VACANT if outlook is Outlook.VACANT else Outlook.PRESENT].levels
-        return Policy(rule.value, levels, self._model)
+        return Policy(rule.value, view.levels, self._model)

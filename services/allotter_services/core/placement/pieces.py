@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
 from allotter_services.core.model.claims import Claim
 from allotter_services.core.model.items import NO_ITEMS, Items
 from allotter_services.core.model.resources import ONE, ResourceTypes, Tally
@@ -45,7 +43,15 @@ def split(
         if wanted:
             return name
     pieces = [
-        replace(claim, amounts=types.amounts(amounts, items.get(lot)), role=lot[0], reservation=lot[1])
+        Claim(
+            host.name,
+            claim.path,
+            types.amounts(amounts, items.get(lot)),
+            claim.group,
+            *lot,
+            claim.function,
+            claim.program,
+        )
         for lot, amounts in held.items()
     ]
     for piece in pieces:

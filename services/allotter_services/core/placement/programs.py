@@ -1,74 +1,59 @@
 """Compiles a demand into the arrays that the kernels read."""
 
-from typing import Any
-
-import numpy as np
+from typing import Any, Final
 
 from allotter_services.core.model.requests import Demand
-from allotter_services.core.model.resources import ONE, ResourceTypes
+from allotter_services.core.model.resources import ResourceTypes
 from allotter_services.core.model.selectors import Selector
-from allotter_services.core.placement.kernels.layout import ASK, NEED, NONE, PLAN, SLOT, UNLIMITED, Program
+from allotter_services.core.placement.kernels.layout import NONE, Program
 from allotter_services.core.placement.kernels.scores import SHORTFALL_BITS
-from allotter_services.core.placement.slots import Slot
+from allotter_services.core.placement.slots import Outline, Slot
 from allotter_services.core.placement.words import label_key, list_words, selector_words, word_of
 
-Row = tuple[int, ...]
-
-
-class _Words(list[int]):
-    def put(self, more: list[int]) -> int:
-        """Returns where they start."""
-        self.extend(more)
-        return len(self) - len(more)
+_NOTHING: Final = 0  # where the empty list stands, which is also the selector that every provider meets
 
 
 def compile_program(
     demand: Demand,
-    slots: list[Slot],
+    outline: Outline,
     members: int,
     role: str | None,
     confined_to: tuple[Selector, ...],
     types: ResourceTypes,
     functions: dict[str, Any],
 ) -> Program:
-    columns, words = types.columns, _Words()
+    columns, words = types.columns, [0]
     lineage = ["/".join(role.split("/")[: depth + 1]) for depth in range(role.count("/") + 1)] if role else []
-    where_at = words.put(selector_words(demand.where, *confined_to))
-    roles_at = words.put(list_words(list(map(word_of, lineage))))
-    align_at = words.put(list_words(list(map(label_key, demand.align))))
-    rows: list[Row] = []
-    asks: list[Row] = []
-    for at, slot in enumerate(slots):
-        bitstreams = functions.get(slot.function or "")
-        programmable_at = NONE if bitstreams is None else words.put(selector_words(bitstreams["where"]))
-        supply = min(slot.count, 2**31), slot.whole, columns.get(slot.device or "", NONE), len(asks), len(slot.asks)
-        wants = words.put(selector_words(slot.where)), word_of(slot.function) if slot.function else 0, programmable_at
-        like_last = members == 1 and at > 0 and _are_alike(slot, slots[at - 1])
-        rows += [(member, slot.group, *supply, *wants, like_last) for member in range(members)]
-        asks += [(columns[name], amount) for name, amount in slot.asks.items()]
-    return Program(
-        plan=np.array([(where_at, roles_at, align_at, demand.isolate)], PLAN),
-        needs=np.array(_needs(slots, members, types), NEED),
-        slots=np.array(rows, SLOT),
-        asks=np.array(asks, ASK),
-        words=np.array(words, np.int64),
-    )
+    plan = [
+        _put(words, selector_words(demand.where, *confined_to)) if demand.where or confined_to else _NOTHING,
+        _put(words, list_words([word_of(name) for name in lineage])) if role else _NOTHING,
+        _put(words, list_words([label_key(key) for key in demand.align])) if demand.align else _NOTHING,
+        int(demand.isolate),
+    ]
+    needs: list[int] = []
+    for need in outline.needs:
+        shift = max(0, need.total.bit_length() - SHORTFALL_BITS)
+        needs += [need.type, need.device, need.largest, need.total, need.whole, need.share, shift]
+    slots: list[int] = []
+    asks: list[int] = []
+    for at, slot in enumerate(outline.slots):
+        bitstreams = functions.get(slot.function) if slot.function else None
+        supply = [slot.group, min(slot.count, 2**31), int(slot.whole), columns.get(slot.device or "", NONE)]
+        supply += [len(asks) // 2, len(slot.asks), _put(words, selector_words(slot.where)) if slot.where else _NOTHING]
+        supply.append(word_of(slot.function) if slot.function else 0)
+        supply.append(NONE if bitstreams is None else _put(words, selector_words(bitstreams["where"])))
+        supply.append(int(members == 1 and at > 0 and _are_alike(slot, outline.slots[at - 1])))
+        for member in range(members):
+            slots += [member, *supply]
+        for name, amount in slot.asks.items():
+            asks += [columns[name], amount]
+    return Program.of_words(plan, needs, slots, asks, words)
 
 
-def _needs(slots: list[Slot], members: int, types: ResourceTypes) -> list[Row]:
-    """Devices go first, as they rule out the most hosts."""
-    asked = {name for slot in slots for name, amount in slot.asks.items() if amount}
-    needs: list[Row] = []
-    for name in sorted(asked, key=lambda name: (name not in types.devices, types.columns[name])):
-        kind, asking = types[name], [slot for slot in slots if slot.asks.get(name)]
-        largest = max(slot.asks[name] for slot in asking)
-        total = min(members * sum(slot.asks[name] * slot.count for slot in asking), UNLIMITED)
-        whole = members * sum(slot.count for slot in asking if slot.whole and kind.counts_devices)
-        share = max((slot.asks[name] for slot in asking if kind.device and not slot.whole), default=0)
-        columns = types.columns[name], types.columns.get(kind.device or "", NONE)
-        shift = max(0, total.bit_length() - SHORTFALL_BITS)
-        needs.append((*columns, largest, total, min(whole, UNLIMITED // ONE), share, shift))
-    return needs
+def _put(words: list[int], more: list[int]) -> int:
+    """Returns where they start."""
+    words += more
+    return len(words) - len(more)
 
 
 def _are_alike(one: Slot, other: Slot) -> bool:

@@ -1,30 +1,33 @@
 """A demand together with everything else that decides where a member may go."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from allotter_services.core.model.items import Items
 from allotter_services.core.model.requests import Demand
-from allotter_services.core.model.resources import ResourceTypes, Tally, add_to
+from allotter_services.core.model.resources import ResourceTypes
 from allotter_services.core.model.selectors import Selector
 from allotter_services.core.placement.kernels.layout import NONE
 from allotter_services.core.placement.programs import compile_program
-from allotter_services.core.placement.slots import slots_of
+from allotter_services.core.placement.slots import Outline
 
 
-@dataclass(frozen=True, slots=True)
 class Constraints:
-    """What binds a member besides its demand."""
+    """What binds a member besides its demand. Equal ones are one object."""
 
-    role: str | None = None
-    confined_to: tuple[Selector, ...] = ()
-    profile: str | None = None
-    max_concurrent: int | None = None  # members of the profile on one host
-    max_per_host: int | None = None
+    def __init__(
+        self,
+        role: str | None,
+        confined_to: tuple[Selector, ...],
+        profile: str | None,
+        max_concurrent: int | None,
+        max_per_host: int | None,
+    ) -> None:
+        self.role, self.confined_to, self.max_per_host = role, confined_to, max_per_host
+        self.profile, self.max_concurrent = profile, max_concurrent  # the most members of the profile on one host
 
 
 class Shape:
-    """Stays valid until the pool's configuration changes."""
+    """Stays valid until the pool's types or functions change."""
 
     def __init__(
         self,
@@ -36,25 +39,22 @@ class Shape:
     ) -> None:
         self.demand, self.constraints, self.members = demand, constraints, members
         self._types, self._functions = types, functions
-        self.slots = slots_of(demand, types)
-        self.slot_count = members * len(self.slots)
-        self.picks = members * sum(slot.count for slot in self.slots)
-        self.least_charge: Tally = {}
-        for slot in self.slots:
-            add_to(self.least_charge, slot.asks, slot.count)
-        by_group = [(NONE, demand.amounts), *enumerate([group.amounts for group in demand.groups])]
-        self.exact_items: dict[tuple[int, str], Items] = {
-            (group, name): items for group, amounts in by_group for name, items in amounts.items.items()
-        }
+        self.outline = outline = Outline(demand, types, members)
+        self.least_charge = outline.least_charge
+        self.slot_count, self.picks = members * len(outline.slots), 0
+        self.is_plain = members == 1 and not constraints.role
+        for slot in outline.slots:
+            self.picks += members * slot.count
+            self.is_plain = self.is_plain and not slot.function and types.itemised.isdisjoint(slot.asks)
+        self.exact_items: dict[tuple[int, str], Items] = {}
+        for group, amounts in enumerate([demand.amounts, *[it.amounts for it in demand.groups]], NONE):
+            for name, items in amounts.items.items():
+                self.exact_items[group, name] = items
         self.is_capped = bool(constraints.max_concurrent or constraints.max_per_host)
-        self.is_plain = (
-            members == 1
-            and not constraints.role
-            and not any(slot.function or types[name].kind != "scalar" for slot in self.slots for name in slot.asks)
-        )
         self.program = compile_program(
-            demand, self.slots, members, constraints.role, constraints.confined_to, types, functions
+            demand, outline, members, constraints.role, constraints.confined_to, types, functions
         )
+        self.searches = 0  # of every host
         self._together: dict[int, Shape] = {}
 
     def together(self, members: int) -> "Shape":

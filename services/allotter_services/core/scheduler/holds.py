@@ -1,106 +1,147 @@
-"""Holds: a request that has waited long enough keeps the resources that it needs as they come free."""
+"""Holds: the first request of a queue, once overdue, keeps what it needs as that comes free."""
 
-from collections.abc import Iterable
+from typing import Final
 
-from allotter_services.core.model.allocations import Earmark
-from allotter_services.core.model.claims import Members, claims_of, hosts_of
+import numpy as np
+
+from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.claims import Members, hosts_of, members_by_host
 from allotter_services.core.model.events import Earmarked
-from allotter_services.core.placement.gangs import Gang, budget_array, place_gang
-from allotter_services.core.placement.kernels.layout import UNLIMITED, Array, Verdict
-from allotter_services.core.placement.misses import Miss
-from allotter_services.core.placement.placer import NO_BUDGET
-from allotter_services.core.placement.shortlist import START
+from allotter_services.core.placement.clearing import WAIT, Query
+from allotter_services.core.placement.contest import FOREVER
+from allotter_services.core.placement.gangs import Gang
+from allotter_services.core.placement.kernels.layout import Array
+from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
-from allotter_services.core.scheduler.backlog import Board, Mark, place_of, place_of_room
-from allotter_services.core.scheduler.limits import binding, budget_of, headrooms, is_limited
-from allotter_services.core.scheduler.placing import place_with
-from allotter_services.core.scheduler.plans import Plan
-from allotter_services.core.scheduler.pool import Pool
-from allotter_services.core.state.hosts import Host
+from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.calendar import wait_on_host
+from allotter_services.core.scheduler.catalogue import FITS, Catalogue
+from allotter_services.core.scheduler.indexes import Indexes
+from allotter_services.core.scheduler.limits import NOT_PREEMPTIBLE, limits_of
+from allotter_services.core.scheduler.rights import Rights
+from allotter_services.core.scheduler.standings import Hold, Standings
+from allotter_services.core.scheduler.trial import Trial
+from allotter_services.core.scheduler.victims import VictimSearch
+from allotter_services.core.state.recorder import Recorder
+
+_KINDS_PASSED_OVER: Final = 64  # of request that could never run, before a queue goes without a hold
 
 
-def queue_budget(pool: Pool, board: Board) -> Array:
-    if not is_limited(board.queue):
-        return NO_BUDGET
-    return budget_array(pool.matcher.present(), budget_of(headrooms(pool.ledger, board.queue, "")))
+class Holds:
+    """Places and moves them. `lending` says what each lends."""
 
+    def __init__(
+        self,
+        recorder: Recorder,
+        matcher: Matcher,
+        catalogue: Catalogue,
+        standings: Standings,
+        backlog: Backlog,
+        indexes: Indexes,
+    ) -> None:
+        self._recorder, self._ledger, self._matcher = recorder, recorder.ledger, matcher
+        self._catalogue, self._standings, self._backlog, self._indexes = catalogue, standings, backlog, indexes
 
-def place_holds(pool: Pool, now: int) -> None:
-    """Give each queue that has no hold one for its first overdue request that could fit on emptied hosts."""
-    ledger, backlog = pool.ledger, pool.backlog
-    overdue_since = now - ledger.policy.hold_after
-    next_since, backlog.has_overdue = UNLIMITED, False
-    for path in sorted(backlog.boards.keys() - backlog.holds.keys()):
-        board = backlog.boards[path]
-        if not _place_hold(pool, board, overdue_since):
-            next_since = min(next_since, board.shortlist.earliest_since(later_than=overdue_since))
-            backlog.has_overdue = backlog.has_overdue or board.shortlist.earliest_since(later_than=-1) <= overdue_since
-    backlog.next_hold_at = next_since + ledger.policy.hold_after
-
-
-def drop_holds_kept_back(pool: Pool) -> bool:
-    """A request kept back by a limit holds nothing. Returns whether there was one."""
-    ledger, holds = pool.ledger, sorted(pool.backlog.holds.items())
-    kept_back = [
-        it for path, it in holds if binding(headrooms(ledger, ledger.queues[path], it.waiter.request.user), it.charge)
-    ]
-    for hold in kept_back:
-        lifecycle.drop_earmark(pool.recorder, hold)
-    return bool(kept_back)
-
-
-def move_holds(pool: Pool, freed: Iterable[str]) -> None:
-    """Let holds take the devices that have come free on their hosts, in place of ones that are still in use."""
-    hosts = [host for name in sorted(freed) if (host := pool.ledger.hosts.get(name)) and host.shared_with is None]
-    for host in hosts:
-        for hold in sorted((room for room in host.earmarks if not room.is_nomination), key=place_of_room):
-            if better := _better_on(pool, hold, host):
-                elsewhere = tuple(member for member in hold.members if member.host != host.name)
-                lifecycle.drop_earmark(pool.recorder, hold)
-                pool.recorder.emit(Earmarked(hold.waiter, elsewhere + better, hold.alternative, ()))
-
-
-def _better_on(pool: Pool, hold: Earmark, host: Host) -> Members | None:
-    there, charge = hold.by_host[host.name], pool.ledger.charger.charge
-    if not _in_the_way(host, there) or any(claim.host != host.name for claim in claims_of(there)):
+    def first_in_line(self, queue: str) -> Allocation | None:
+        """The first overdue request that could ever run, and is not already evicting for itself."""
+        hopeless: set[bytes] = set()
+        for waiter in self._backlog.overdue_in_order(queue):
+            earmark = self._ledger.earmarks.get(waiter.name)
+            if (earmark is not None and earmark.is_nomination) or waiter.request.key in hopeless:
+                continue
+            if self._alternatives(waiter):
+                return waiter
+            hopeless.add(waiter.request.key)
+            if len(hopeless) == _KINDS_PASSED_OVER:
+                break
         return None
-    gang = Gang(pool.shapes(hold.waiter)[hold.alternative], len(there), None, {}, charge)
-    present = pool.matcher.present().view
-    with present.trial():
-        present.lift(hold)
-        emptied = pool.matcher.emptied()
-        with emptied.view.trial():
-            emptied.view.lift(hold)
-            members = place_gang(emptied, gang, emptied.columns.rows_of([host.name]))
-    if isinstance(members, Miss) or charge(members) != charge(there) or list(hosts_of(members)) != [host.name]:
-        return None
-    return members if _in_the_way(host, members) < _in_the_way(host, there) else None
 
-
-def _in_the_way(host: Host, members: Members) -> int:
-    """How many of the devices that the members claim do not have room for them now."""
-    lacking = set()
-    for claim in claims_of(members):
-        at = host.tree.index[claim.path] if claim.host == host.name else 0
-        stocks = host.tree.frame.stocks[at]
-        for name, amount in claim.amounts.held.items() if host.tree.frame.is_device[at] else ():
-            if host.lots.used(host.usage, at, name) + amount > stocks[name].capacity:
-                lacking.add(at)
-    return len(lacking)
-
-
-def _place_hold(pool: Pool, board: Board, overdue_since: int) -> bool:
-    after, budget, mark = START, queue_budget(pool, board), pool.backlog.marks[Mark.CANNOT_HOLD]
-    while line := board.shortlist.first_unmarked(after, budget, Mark.CANNOT_HOLD, mark, overdue_since):
-        waiter = line.first
-        outcome = place_with(pool, pool.matcher.emptied(), waiter)
-        if isinstance(outcome, Plan):
-            if lifecycle.is_writable(pool.ledger.policy, outcome.members):
-                pool.recorder.emit(Earmarked(waiter, outcome.members, outcome.alternative, ()))
+    def give(self, waiter: Allocation) -> bool:
+        """Give a request its queue's hold, where that can be met soonest."""
+        former = self._standings.of[waiter.queue].hold
+        for alternative in self._alternatives(waiter):
+            shape, request = self._catalogue.shapes(waiter)[alternative], waiter.request
+            gang = Gang(shape, request.count, request.colocate, {})
+            members = self._soonest(waiter, gang, EVERYWHERE, former.earmark if former else None, ())
+            if members is not None and lifecycle.is_writable(self._ledger.policy, members):
+                self._record(waiter, members, alternative, former)
                 return True
-            outcome = []
-        is_capped = pool.shapes(waiter)[0].constraints.max_concurrent
-        if not (is_capped or any(miss.verdict == Verdict.BUDGET for miss in outcome)):
-            board.shortlist.mark(line, Mark.CANNOT_HOLD, mark)
-        after = place_of(waiter)
-    return False
+        return False
+
+    def mend(self, lost: Earmark, hosts: dict[str, None]) -> bool:
+        """For a gang's hold that has yielded on these hosts: keep the rest, and replace only those members."""
+        kept = tuple([member for member in lost.members if hosts.keys().isdisjoint(hosts_of((member,)))])
+        members = self._replace(lost, kept, EVERYWHERE, None) if kept else None
+        if members is not None:
+            self._record(lost.waiter, members, lost.alternative, None)
+        return members is not None
+
+    def may_move(self, hold: Hold, among: Array) -> bool:
+        """A quick test of whether one of these hosts might be ready sooner than the last of the hold's own."""
+        free_at, size = max(hold.waits.values())
+        if not free_at:
+            return False
+        query = Query(hold.waiter, WAIT, self._ledger.time)
+        gang = Gang(self._catalogue.shapes(hold.waiter)[hold.earmark.alternative], 1, None, {})
+        return self._indexes.clearing().enter(
+            self._matcher.planned(), query, gang, among, free_at, size if free_at == FOREVER else 0
+        )
+
+    def move(self, hold: Hold, among: Array) -> bool:
+        """Move the members that would be ready last, if one of these hosts or their own has a better place."""
+        earmark, ledger = hold.earmark, self._ledger
+        worst, last = max([(wait, name) for name, wait in hold.waits.items()])
+        kept = tuple([member for member in earmark.members if last not in hosts_of((member,))])
+        if len(among) and ledger.hosts[last].shared_with is None:
+            among = np.union1d(among, self._matcher.columns.rows_of([last]))
+        members = self._replace(earmark, kept, among, earmark)
+        if members is None:
+            return False
+        moved = members_by_host(members[len(kept) :])
+        wait = max([wait_on_host(ledger, ledger.hosts[name], there, hold.waiter) for name, there in moved.items()])
+        is_sooner = wait[0] < worst[0] or (wait[0] == FOREVER and wait < worst)
+        # Room that is free now goes by turn, and not to whoever has a hold.
+        if not is_sooner or (not kept and not wait[0] and hold.met_at == worst[0]):
+            return False
+        self._record(hold.waiter, members, earmark.alternative, hold)
+        return True
+
+    def _replace(self, earmark: Earmark, kept: Members, among: Array, lifted: Earmark | None) -> Members | None:
+        waiter, colocate = earmark.waiter, earmark.waiter.request.colocate
+        if colocate and (kept or len(among)):
+            value = self._ledger.hosts[earmark.members[0].host].label(colocate) or ""
+            domain = self._matcher.present().columns.domains(colocate)[value]
+            among, colocate = np.intersect1d(among, domain) if len(among) else domain, None
+            if not len(among):
+                return None
+        shape = self._catalogue.shapes(waiter)[earmark.alternative]
+        found = self._soonest(waiter, Gang(shape, len(earmark.members) - len(kept), colocate, {}), among, lifted, kept)
+        is_usable = found is not None and lifecycle.is_writable(self._ledger.policy, kept + found)
+        return kept + found if found is not None and is_usable else None
+
+    def _soonest(
+        self, waiter: Allocation, gang: Gang, among: Array, lifted: Earmark | None, kept: Members
+    ) -> Members | None:
+        clearing, rights = self._indexes.clearing(), Rights(self._standings, Query(waiter, WAIT, self._ledger.time))
+        trial = Trial(self._ledger, self._matcher.planned(), rights, gang, [], lifted, kept)
+        found = VictimSearch(trial, clearing).run(among)
+        trial.close()
+        return None if found is None else found.members
+
+    def _alternatives(self, waiter: Allocation) -> list[int]:
+        """Those that fit an empty pool, within limits that could ever allow them."""
+        limits = limits_of(self._ledger, Rights(self._standings, Query(waiter, WAIT, 0)), heeds_holds=False)
+        found, count = [], waiter.request.count
+        for at, shape in enumerate(self._catalogue.shapes(waiter)):
+            is_allowed = self._catalogue.best_case(waiter, shape) is FITS
+            for limit in limits:
+                most = limit.left if limit.code == NOT_PREEMPTIBLE else limit.most
+                is_allowed = is_allowed and count * shape.least_charge.get(limit.resource, 0) <= max(0, most)
+            found += [at] if is_allowed else []
+        return found
+
+    def _record(self, waiter: Allocation, members: Members, alternative: int, former: Hold | None) -> None:
+        if former is not None:
+            lifecycle.drop_earmark(self._recorder, former.earmark)
+        self._recorder.emit(Earmarked(waiter, members, alternative, ()))

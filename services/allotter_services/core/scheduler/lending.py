@@ -1,42 +1,74 @@
-"""Held capacity is lent to work that ends before the hold can be met."""
+"""Keeps up with when each hold can be met, and so with what it lends."""
 
-from allotter_services.core.model.allocations import Allocation, Earmark
-from allotter_services.core.model.claims import Member, claims_of
-from allotter_services.core.scheduler.pool import Pool
-from allotter_services.core.state.fit import misfit
-from allotter_services.core.state.hosts import Host
+from allotter_services.core.model.claims import hosts_of
+from allotter_services.core.placement.contest import FOREVER
+from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.calendar import wait_on_host, wait_under_limits
+from allotter_services.core.scheduler.standings import Hold, Standings
+from allotter_services.core.scheduler.wakeups import Wakeups
+from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.ledger import Ledger
 
 
-def lendable(pool: Pool) -> dict[Earmark, int]:
-    """The holds that lend, each with the longest duration that it lends for."""
-    now, longest = pool.ledger.time, {}
-    for room in pool.backlog.holds.values():
-        if room not in pool.met_at:
-            times = [_met_at(pool.ledger, room, pool.ledger.hosts[name]) for name in room.by_host]
-            pool.met_at[room] = None if None in times else max(time or 0 for time in times)
-        if (met_at := pool.met_at[room]) and met_at > now:
-            longest[room] = met_at - now
-    return longest
+class Lending(Follower):
+    def __init__(self, ledger: Ledger, standings: Standings, backlog: Backlog, wakeups: Wakeups) -> None:
+        self._ledger, self._standings, self._backlog, self._wakeups = ledger, standings, backlog, wakeups
+        self.stale: dict[str, list[str]] = {path: [] for path in standings.holds}  # by queue, the hosts that changed
+        self.refresh()
+        wakeups.clear()
+        standings.forget_wakeups()
 
+    def follow(self, changes: Changes) -> None:
+        ledger, standings = self._ledger, self._standings
+        if not standings.holds:
+            return
+        if changes.earmarked is not None and not changes.earmarked.is_nomination:
+            self.note(changes.earmarked.waiter.queue)
+        if changes.configuration_before is not None or (changes.capacity and ledger.quota_types):
+            for path in standings.holds:
+                self.note(path)
+        if (work := changes.started or changes.ended or changes.noticed) is None:
+            return
+        for path, hold in standings.holds.items() if work.grant.lent_by else []:
+            if hold.waiter.id in work.grant.lent_by:
+                self.note(path)
+        for name in changes.hosts or list(hosts_of(work.members)):
+            for earmark in ledger.hosts[name].earmarks:
+                if not earmark.is_nomination:
+                    self.stale.setdefault(earmark.waiter.queue, []).append(name)
+        for standing in standings.of[work.queue].lineage if ledger.has_limits else []:
+            for path in standing.holds if standing.queue.is_limited else {}:
+                self.note(path)
 
-def lenders(pool: Pool, borrower: Allocation) -> list[Earmark]:
-    """The holds whose room it would leave in time."""
-    duration = borrower.request.duration
-    return [room for room, longest in lendable(pool).items() if duration <= longest] if duration else []
+    def note(self, queue: str) -> None:
+        self.stale.setdefault(queue, [])
 
+    def refresh(self) -> None:
+        """A hold that lends more than it did wakes those who could borrow."""
+        stale, self.stale = self.stale, {}
+        for path, changed in stale.items():
+            if (hold := self._standings.holds.get(path)) is None:
+                continue
+            before, is_new = (hold.lend_until, hold.lends_all), not hold.waits
+            self._work_out(hold, changed)
+            if before != (hold.lend_until, hold.lends_all):
+                self._standings.touch(self._standings.of[path])
+            if not is_new and (hold.lend_until > before[0] or hold.lends_all > before[1]):
+                self._wakeups.hosts.update(dict.fromkeys(hold.earmark.by_host))
+                if self._ledger.quota_types:
+                    self._standings.ease(self._standings.of[path], hold.earmark.charge)
 
-def _met_at(ledger: Ledger, room: Earmark, host: Host) -> int | None:
-    """When the hold's part of one host is free, or None if work with no duration has to end first."""
-    part = (Member(host.name, tuple(claim for claim in claims_of(room.by_host[host.name]) if claim.host == host.name)),)
-    usage, met_at = host.usage.copy(), 0
-    ending = sorted(
-        (it for it in host.allocations.values() if it.grant.ends_at), key=lambda it: -(it.grant.ends_at or 0)
-    )
-    while misfit(part, ledger.hosts, ledger.types, lambda _: usage.copy()):
-        if not ending:
-            return None
-        allocation = ending.pop()
-        host.post_members(usage, allocation.members, None, -1)
-        met_at = allocation.grant.ends_at or 0
-    return met_at
+    def _work_out(self, hold: Hold, changed: list[str]) -> None:
+        ledger, earmark, waiter = self._ledger, hold.earmark, hold.waiter
+        for name in changed if hold.waits else earmark.by_host:
+            if name in earmark.by_host:
+                hold.waits[name] = wait_on_host(ledger, ledger.hosts[name], earmark.by_host[name], waiter)
+        hold.met_at = max(max(hold.waits.values())[0], wait_under_limits(ledger, earmark) if ledger.has_limits else 0)
+        # Where guests cannot be evicted, it takes no more once they alone are in its way.
+        takes_back = ledger.policy.preempt and (not hold.met_at or waiter.id in self._standings.guests)
+        is_open_ended = hold.met_at == FOREVER or takes_back
+        is_patient = waiter.since <= self._backlog.patient_since
+        hold.lends_all, hold.is_firm = is_open_ended and is_patient, False
+        for queue in ledger.queues[waiter.queue].lineage if is_patient and ledger.policy.preempt else ():
+            for name, guarantee in queue.guarantee.items():
+                hold.is_firm = hold.is_firm or 0 < earmark.charge.get(name, 0) <= guarantee

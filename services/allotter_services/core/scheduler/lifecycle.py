@@ -1,6 +1,6 @@
 """The steps of an allocation's life, each as the event that records it."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Final
 
 from msgspec.json import encode
@@ -9,14 +9,21 @@ from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation, Earmark, Grant, Notice
 from allotter_services.core.model.claims import Members, write_members
 from allotter_services.core.model.configuration import Policy
-from allotter_services.core.model.reasons import Drained, Reason, TooLarge
+from allotter_services.core.model.reasons import Reason, TooLarge
 from allotter_services.core.model.refusals import Rejected
 from allotter_services.core.state.recorder import Recorder
 
 _FEW_CLAIMS: Final = 3  # so many plain ones fit in any record, with the longest names and every type
 
 
-def grant(recorder: Recorder, allocation: Allocation, members: Members, alternative: int) -> None:
+def grant(
+    recorder: Recorder,
+    allocation: Allocation,
+    members: Members,
+    alternative: int,
+    lent_by: tuple[int, ...] = (),
+    passes: Reason | None = None,
+) -> None:
     ledger, request = recorder.ledger, allocation.request
     is_arrival, now = allocation.name not in ledger.waiting, ledger.time
     if not is_writable(ledger.policy, members):
@@ -26,8 +33,8 @@ def grant(recorder: Recorder, allocation: Allocation, members: Members, alternat
         return
     lease_until = now + request.lease if request.lease else None
     ends_at = now + request.duration if request.duration else None
-    granted = Grant(members, ledger.charger.charge_to_record(members), now, alternative, lease_until, ends_at)
-    recorder.emit(events.Granted(allocation, granted, is_arrival), is_arrival)
+    granted = Grant(members, ledger.charger.charge_to_record(members), now, alternative, lease_until, ends_at, lent_by)
+    recorder.emit(events.Granted(allocation, granted, is_arrival, passes), is_arrival)
 
 
 def deny(recorder: Recorder, allocation: Allocation, reason: Reason) -> None:
@@ -45,35 +52,39 @@ def give_notice(recorder: Recorder, allocation: Allocation, deadline: int, reaso
     if deadline <= recorder.ledger.time:
         end(recorder, allocation, reason)
         return
-    same = [notice for notice in allocation.notices if _cause(notice.reason) == _cause(reason)]
-    if same and same[0].deadline <= deadline:
+    same = allocation.notice(reason.code)
+    if same is None or deadline < same.deadline:
+        replace_notice(recorder, allocation, reason.code, Notice(deadline, reason))
+
+
+def replace_notice(recorder: Recorder, allocation: Allocation, code: str, notice: Notice | None) -> None:
+    """An allocation has one notice at most for each code. Its owner is told only if the deadline in force moves."""
+    before = allocation.notices
+    others = [other for other in before if other.reason.code != code]
+    if notice is not None:
+        others.insert(len([other for other in others if other.deadline <= notice.deadline]), notice)
+    elif len(others) == len(before):
         return
-    notices = [notice for notice in allocation.notices if notice not in same] + [Notice(deadline, reason)]
-    announce_notices(recorder, allocation, tuple(sorted(notices, key=lambda notice: notice.deadline)))
+    announce_notices(
+        recorder, allocation, tuple(others), not (before and others and before[0].deadline == others[0].deadline)
+    )
 
 
-def _cause(reason: Reason) -> str:
-    return f"drained {reason.provider}" if isinstance(reason, Drained) else reason.code
-
-
-def withdraw_notices(recorder: Recorder, allocation: Allocation, is_withdrawn: Callable[[Notice], bool]) -> None:
-    left = tuple([notice for notice in allocation.notices if not is_withdrawn(notice)])
-    if len(left) < len(allocation.notices):
-        announce_notices(recorder, allocation, left)
-
-
-def announce_notices(recorder: Recorder, allocation: Allocation, notices: tuple[Notice, ...]) -> None:
-    recorder.emit(events.Noticed(allocation, allocation.grant, notices, recorder.ledger.policy.grace))
+def announce_notices(
+    recorder: Recorder, allocation: Allocation, notices: tuple[Notice, ...], moves_deadline: bool
+) -> None:
+    recorder.emit(events.Noticed(allocation, allocation.grant, notices, recorder.ledger.policy.grace, moves_deadline))
 
 
 def drop_earmark(recorder: Recorder, earmark: Earmark) -> None:
     recorder.emit(events.EarmarkDropped(earmark.waiter))
 
 
-def is_writable(policy: Policy, members: Members, more: int = 0) -> bool:
-    """Whether decisions with these members, and `more` bytes, fit in a record."""
-    is_small = len(members) == 1 and members[0].footprint is not None and len(members[0].claims) <= _FEW_CLAIMS
-    return (is_small and not more) or len(encode(write_members(members))) + more <= policy.largest_members
+def is_writable(policy: Policy, members: Members, victims: Sequence[Allocation] = ()) -> bool:
+    """Whether decisions with these members and victims fit in a record."""
+    if len(members) == 1 and members[0].footprint is not None and len(members[0].claims) + len(victims) <= _FEW_CLAIMS:
+        return True
+    return len(encode([write_members(members), [victim.name for victim in victims]])) <= policy.largest_members
 
 
 def too_large(policy: Policy) -> TooLarge:

@@ -20,5 +20,7 @@ class Plan:
 
 
 class Unmet:
-    def __init__(self, reason: Reason, waits: bool) -> None:
-        self.reason, self.waits = reason, waits
+    """With `goes_on`, the turn was cut short, and is to go on at the next tick."""
+
+    def __init__(self, reason: Reason, waits: bool, goes_on: bool = False) -> None:
+        self.reason, self.waits, self.goes_on = reason, waits, goes_on

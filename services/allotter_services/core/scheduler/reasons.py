@@ -3,19 +3,22 @@
 from typing import Final
 
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.model.reasons import Nearest, OverLimit, Reason, Unplaced
-from allotter_services.core.model.requests import Request
-from allotter_services.core.model.resources import ResourceTypes
+from allotter_services.core.model.reasons import Nearest, Obstacle, OverLimit, Reason, Unplaced
+from allotter_services.core.model.resources import ResourceTypes, Tally
+from allotter_services.core.placement.clearing import BORROW, EVICT
 from allotter_services.core.placement.kernels.layout import Verdict
 from allotter_services.core.placement.misses import Miss
 from allotter_services.core.placement.shapes import Shape
-from allotter_services.core.scheduler.limits import binding, headrooms
-from allotter_services.core.scheduler.placing import Misses, best_case
-from allotter_services.core.scheduler.pool import Pool
+from allotter_services.core.scheduler.catalogue import Catalogue
+from allotter_services.core.scheduler.limits import NOT_PREEMPTIBLE, Limit, binding, limits_of
+from allotter_services.core.scheduler.near_misses import meant_tag
+from allotter_services.core.scheduler.planner import Planner
+from allotter_services.core.scheduler.rights import NEVER, Rights
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 
 _WHERE: Final[int] = Verdict.WHERE.value
+_HOST_CAP: Final[int] = Verdict.HOST_CAP.value
 _GROUP: Final[int] = Verdict.GROUP.value
 _RESOURCE: Final[int] = Verdict.RESOURCE.value
 _CONSTRAINTS: Final[dict[int, str]] = {
@@ -35,48 +38,111 @@ _CODES: Final[dict[int, str]] = {
 }
 
 
-def why_not(pool: Pool, allocation: Allocation, misses: Misses) -> Reason:
-    """The reason of the first alternative that could ever fit, or else `never_fits`."""
-    ledger, shapes, hopeless = pool.ledger, pool.shapes(allocation), []
-    for at, shape in enumerate(shapes):
-        miss, at_best = misses[at], best_case(pool, allocation, shape)
-        if not isinstance(at_best, Miss) or at_best.verdict == Verdict.SEARCH_LIMIT:
-            return _over_limit(ledger, allocation, miss, at) or unplaced(ledger, allocation.request, shape, miss, at)
-        hopeless.append(at_best)
-    return unplaced(ledger, allocation.request, shapes[0], hopeless[0], 0, "never_fits")
+class Reasons:
+    def __init__(self, ledger: Ledger, catalogue: Catalogue, planner: Planner) -> None:
+        self._ledger, self._catalogue, self._planner = ledger, catalogue, planner
 
+    def never_fits(self, asking: Allocation) -> Reason | None:
+        """Only if that is proved of every alternative."""
+        shapes = self._catalogue.shapes(asking)
+        for shape in shapes:
+            if not self._catalogue.best_case(asking, shape).is_proof:
+                return None
+        miss = self._catalogue.best_case(asking, shapes[0])
+        nearest = _nearest(self._ledger, shapes[0], miss)
+        meant = meant_tag(self._ledger, shapes[0].demand.where) if nearest and nearest.mismatch else None
+        ruled_out = _ruled_out(self._ledger.types, miss)
+        return Unplaced(
+            code="never_fits",
+            request=asking.request,
+            nearest=nearest,
+            ruled_out=ruled_out,
+            placed=miss.placed,
+            meant=meant,
+        )
 
-def _over_limit(ledger: Ledger, allocation: Allocation, miss: Miss, at: int) -> Reason | None:
-    queue = ledger.queues[allocation.queue]
-    limit = binding(headrooms(ledger, queue, allocation.request.user, allocation), miss.charge) if miss.charge else None
-    if not limit:
-        return None
-    return OverLimit(
-        code="user_limit" if limit.user else "queue_limit",
-        request=allocation.request,
-        queue=limit.queue.path,
-        user=limit.user or None,
-        resource=ledger.types[limit.resource],
-        needed=miss.charge[limit.resource],
-        left=max(0, limit.left),
-        limit=(limit.queue.user_limit if limit.user else limit.queue.limit)[limit.resource],
-        alternative=at,
-    )
-
-
-def unplaced(ledger: Ledger, request: Request, shape: Shape, miss: Miss, alternative: int, code: str = "") -> Unplaced:
-    if not code:
-        is_capped = miss.verdict == Verdict.HOST_CAP and shape.constraints.max_concurrent
+    def why_not(self, asking: Allocation, misses: list[Miss]) -> Reason:
+        """The reason of the first alternative that could ever fit."""
+        shapes, at = self._catalogue.shapes(asking), 0
+        while at + 1 < len(shapes) and self._catalogue.best_case(asking, shapes[at]).is_proof:
+            at += 1
+        ledger, shape, miss = self._ledger, shapes[at], misses[at]
+        if miss.charge and (limit := binding(self._planner.limits(asking, shape), miss.charge)):
+            return self._over_limit(asking, limit, miss.charge, at)
+        is_capped = miss.verdict == _HOST_CAP and shape.constraints.max_concurrent
         code = "max_concurrent" if is_capped else _CODES.get(miss.verdict, "no_capacity")
-    nearest = _nearest(ledger, ledger.hosts[miss.host], shape, miss) if miss.host else None
-    ruled_out = {_constraint(ledger.types, verdict): hosts for verdict, hosts in miss.ruled_out.items()}
-    return Unplaced(
-        code=code, request=request, nearest=nearest, ruled_out=ruled_out, placed=miss.placed, alternative=alternative
-    )
+        nearest, obstacle, earmarked_for = _nearest(ledger, shape, miss), None, None
+        if nearest is not None:
+            host = ledger.hosts[nearest.host]
+            if code == "held":
+                earmarked_for = next((it.waiter.name for it in host.earmarks if it.waiter is not asking), None)
+            elif nearest.resource is not None:
+                obstacle = self._obstacle(asking, shape, host, nearest.resource.name)
+        return Unplaced(
+            code=code,
+            request=asking.request,
+            nearest=nearest,
+            ruled_out=_ruled_out(ledger.types, miss),
+            placed=miss.placed,
+            alternative=at,
+            obstacle=obstacle,
+            earmarked_for=earmarked_for,
+        )
+
+    def limit_passed(self, adopted: Allocation, charge: Tally) -> Reason | None:
+        limits = limits_of(self._ledger, self._planner.rights(adopted), heeds_holds=False)
+        limit = binding([limit for limit in limits if limit.code != NOT_PREEMPTIBLE], charge)
+        return None if limit is None else self._over_limit(adopted, limit, charge, 0)
+
+    def _over_limit(self, asking: Allocation, limit: Limit, charge: Tally, alternative: int) -> Reason:
+        needed = charge[limit.resource]
+        return OverLimit(
+            code=limit.code,
+            request=asking.request,
+            queue=limit.standing.queue.path,
+            user=limit.user,
+            resource=self._ledger.types[limit.resource],
+            needed=needed,
+            left=max(0, limit.left),
+            limit=limit.most,
+            held_for=limit.held_for if needed <= limit.left + limit.held else None,
+            alternative=alternative,
+        )
+
+    def _obstacle(self, asking: Allocation, shape: Shape, host: Host, resource: str) -> Obstacle | None:
+        """Why it does not evict the work that has what it lacks there."""
+        ledger, found = self._ledger, None
+        if not (ledger.has_guarantees or asking.request.priority or ledger.queue(asking.queue).fixed):
+            return None  # all are equal, as far as it is concerned
+        rights = self._planner.rights(asking, shape)
+        for other in host.allocations.values():
+            if resource in other.charge and rights.tier(other) == NEVER:
+                if not other.request.preemptible:
+                    return Obstacle("not_preemptible", other.name)
+                found = found or _protection(rights, other)
+        return found
 
 
-def _nearest(ledger: Ledger, host: Host, shape: Shape, miss: Miss) -> Nearest:
-    constraint = _constraint(ledger.types, miss.verdict)
+def _protection(rights: Rights, other: Allocation) -> Obstacle:
+    asking = rights.asking
+    if other.queue == asking.queue and other.request.priority >= asking.request.priority:
+        return Obstacle("priority", other.name)
+    if rights.query.reach != EVICT:
+        return Obstacle("off" if rights.query.reach == BORROW else "impatient", other.name)
+    depth, lender = rights.parting(other)
+    if depth in rights.query.owed:
+        return Obstacle("not_borrowed", other.name, lender.queue.path)
+    return Obstacle("not_owed", other.name, rights.leaf.lineage[depth].queue.path)
+
+
+def _ruled_out(types: ResourceTypes, miss: Miss) -> dict[str, int]:
+    return {_constraint(types, verdict): hosts for verdict, hosts in miss.ruled_out.items()}
+
+
+def _nearest(ledger: Ledger, shape: Shape, miss: Miss) -> Nearest | None:
+    if miss.host is None:
+        return None
+    host, constraint = ledger.hosts[miss.host], _constraint(ledger.types, miss.verdict)
     if miss.verdict >= _RESOURCE:
         kind = ledger.types[constraint]
         return Nearest(

@@ -1,149 +1,220 @@
-"""Whom a request may evict: lower priorities in its own queue, and what other queues have borrowed."""
+"""Whom a request may move out of its way, and at what cost."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from typing import Final
 
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.resources import Tally, add_to
-from allotter_services.core.scheduler.fairness import standing
-from allotter_services.core.scheduler.pool import Pool
-from allotter_services.core.state.queues import Queue
+from allotter_services.core.placement.clearing import EVICT, WAIT, YIELD, Query
+from allotter_services.core.placement.contest import Occupant, leaves_at
+from allotter_services.core.placement.kernels import occupants as tiers
+from allotter_services.core.scheduler.standings import Hold, Standing, Standings
 
-_PASSED_OVER_PER_HOST = 32  # passing over this many allocations is about as much work as trying one host
-
-
-@dataclass(slots=True)
-class Effort:
-    """How many more hosts may be looked at in vain."""
-
-    left: int
+LENT: Final[int] = tiers.LENT
+YIELDED_HOLD: Final[int] = tiers.YIELDED_HOLD
+LENT_TO_GUEST: Final[int] = tiers.LENT_TO_GUEST
+LEAVING: Final[int] = tiers.LEAVING
+YIELDED_NOMINATION: Final[int] = tiers.YIELDED_NOMINATION
+GUEST: Final[int] = tiers.GUEST
+BORROWED: Final[int] = tiers.BORROWED
+OWN: Final[int] = tiers.OWN
+NEVER: Final[int] = tiers.NEVER
+_borrowed_tier: Final = tiers.borrowed_tier.py_func  # type: ignore[attr-defined]
 
 
 class Rights:
-    """Those of one request. With a `sponsor` it reclaims under that queue's guarantee."""
+    """Those of one request. `query.owed` says at which of the queues on its path it claims to be owed room."""
 
-    def __init__(self, pool: Pool, asking: Allocation, sponsor: Queue | None) -> None:
-        self._ledger, self._doomed, self._sponsor = pool.ledger, pool.doomed, sponsor
-        self._queue, self._priority = pool.ledger.queues[asking.queue], asking.request.priority
-        self._surpluses: dict[Queue, Tally] = {}
-        # For each leaf that it may evict from, the most of each type that this could free.
-        self._yields = {queue: self._yield_of(queue) for queue in pool.ledger.queues.values() if self._is_lender(queue)}
-        if self._queue.runs_below(self._priority):
-            self._yields[self._queue] = self._queue.used
-        self._order: dict[str, int] = {}
-        self._verdicts: dict[object, bool] = {}  # allocations that are alike share their charge
+    def __init__(self, standings: Standings, query: Query) -> None:
+        self.standings, self.query, self.asking = standings, query, query.asking
+        self.leaf = standings.of[query.asking.queue]
 
-    def most(self, name: str) -> int:
-        """An upper bound on how much of a type its evictions could free."""
-        leaving = self._doomed.charges
-        return sum(most.get(name, 0) + leaving.get(it.path, {}).get(name, 0) for it, most in self._yields.items())
+    def tier(self, occupant: Occupant) -> int:
+        """What moving it costs, taken alone."""
+        query, asking = self.query, self.asking
+        if isinstance(occupant, Earmark):
+            if occupant.waiter is asking:
+                return LENT
+            if query.reach == WAIT:
+                return NEVER
+            if not occupant.is_nomination:
+                return self.tier_of_hold(self.standings.holds[occupant.waiter.queue])
+            is_outranked = query.reach == EVICT and self._right_to(occupant.waiter, occupant.charge, {}) != NEVER
+            return YIELDED_NOMINATION if is_outranked else NEVER
+        is_guest = asking.id in occupant.grant.lent_by
+        if query.reach != EVICT:
+            return NEVER if query.reach != WAIT else LENT if is_guest else leaves_at(occupant)
+        if leaves_at(occupant) <= query.horizon:
+            return LEAVING
+        if occupant.notices and occupant.notice("preempted"):
+            return LEAVING if self.could_have_evicted(occupant) else NEVER
+        return GUEST if is_guest else self._right_to(occupant, occupant.charge, {})
 
-    def candidates(self, effort: Effort, of_types: Collection[str] = ()) -> Iterator[Allocation]:
-        """The cheapest first: within a queue, the lowest priority and then the latest grant.
+    def could_have_evicted(self, victim: Allocation) -> bool:
+        """For one that is leaving already, and so no longer counts as borrowed."""
+        return self.asking.id in victim.grant.lent_by or self._right_to(victim, None, {}) != NEVER
 
-        Queues that can give none `of_types` are left out.
-        """
-        doomed, passed_over = self._doomed.by_name, 0
-        yield from sorted(filter(self.is_candidate, doomed.values()), key=lambda it: it.id)
-        queues = map(self._ledger.queues.__getitem__, self._ranked())
-        for queue in (it for it in queues if not of_types or any(map(self._yields[it].get, of_types))):
-            priorities = sorted(it for it in queue.preemptible if queue is not self._queue or it < self._priority)
-            for victim in chain.from_iterable(reversed(queue.preemptible[it].values()) for it in priorities):
-                if victim.name not in doomed and self.is_candidate(victim):
-                    yield victim
-                elif (passed_over := passed_over + 1) % _PASSED_OVER_PER_HOST == 0:
-                    effort.left -= 1
-                    if effort.left <= 0:
-                        return
+    def tier_of_hold(self, hold: Hold) -> int:
+        query, charge = self.query, hold.earmark.charge
+        if query.ends_at <= hold.lend_until:
+            return LENT
+        if query.reach >= YIELD and self._right_to(hold.waiter, charge, charge) != NEVER:
+            is_guest = hold.is_firm and self.asking.request.preemptible and hold.waiter.queue != self.asking.queue
+            return LENT_TO_GUEST if is_guest else YIELDED_HOLD
+        if hold.lends_all and self.asking.request.preemptible:
+            return LENT_TO_GUEST
+        return YIELDED_HOLD if hold.lends_all and query.owed else NEVER
 
-    def cost(self, victim: Allocation) -> tuple[int, int]:
-        """One that is leaving anyway costs nothing."""
-        return (
-            (-1, 0) if victim.name in self._doomed.by_name else (self._ranked()[victim.queue], victim.request.priority)
-        )
+    def parting(self, other: Allocation) -> tuple[int, Standing]:
+        """The depth at which the path to another leaf parts from the request's own, and the other's queue there."""
+        lineage, depth = self.standings.of[other.queue].lineage, 0
+        while lineage[depth] is self.leaf.lineage[depth]:
+            depth += 1
+        return depth, lineage[depth]
 
-    def is_candidate(self, victim: Allocation) -> bool:
-        """Whether it could evict this one, taken alone."""
-        key = (
-            victim.queue,
-            victim.request.priority,
-            victim.request.preemptible,
-            id(victim.charge),
-            victim.name in self._doomed.by_name,
-        )
-        if (known := self._verdicts.get(key)) is None:
-            queue, request = self._ledger.queues[victim.queue], victim.request
-            is_open = request.priority < self._priority if queue is self._queue else self.may_evict((victim,), ())
-            known = self._verdicts[key] = request.preemptible and queue in self._yields and is_open
-        return known
+    def slack(self, standing: Standing, name: str) -> int:
+        """How much of its guarantee is open to the request, whose own nomination is not counted."""
+        return standing.queue.guarantee[name] - standing.use(name) + self.query.nominated.get(name, 0)
 
-    def may_evict(self, victims: Iterable[Allocation], short: Collection[str]) -> bool:
-        """Whether every other queue keeps its guarantee. `short` has the types that the evictions are for."""
-        losses: dict[Queue, Tally] = {}
-        for victim in victims:
-            if victim.name not in self._doomed.by_name:
-                for queue in self._guarded(self._ledger.queues[victim.queue]):
-                    add_to(losses.setdefault(queue, {}), victim.charge)
-        return all(_can_spare(self._surplus(queue), loss, short) for queue, loss in losses.items())
+    def spent_types(self, standing: Standing, charge: Tally, relief: Tally) -> list[str] | None:
+        """The types in which that charge would pass the guarantee; or None if it is within none that it has."""
+        spent, is_within_one = [], False
+        for name in standing.queue.guarantee:
+            if amount := charge.get(name, 0):
+                if amount <= self.slack(standing, name) + relief.get(name, 0):
+                    is_within_one = True
+                else:
+                    spent.append(name)
+        return spent if is_within_one else None
 
-    def outranks(self, hold: Earmark) -> bool:
-        """Whether it could evict the hold's request once that ran, which would make keeping the room pointless."""
-        request, queue = hold.waiter.request, self._ledger.queues[hold.waiter.queue]
-        if queue is self._queue:
-            return request.preemptible and request.priority < self._priority
-        if not (request.preemptible and self._is_outsider(queue)):
-            return False
-        surpluses = map(self._surplus, self._guarded(queue))
-        running = ({name: amount + hold.charge.get(name, 0) for name, amount in it.items()} for it in surpluses)
-        return all(_can_spare(surplus, hold.charge, ()) for surplus in running)
-
-    def _is_outsider(self, queue: Queue) -> bool:
-        return self._sponsor is not None and self._sponsor not in queue.lineage
-
-    def _is_lender(self, queue: Queue) -> bool:
-        return bool(queue.preemptible) and self._is_outsider(queue)
-
-    def _guarded(self, leaf: Queue) -> list[Queue]:
-        """The queues whose guarantees protect a leaf's work from this request."""
-        return [queue for queue in leaf.lineage if queue.guarantee and queue not in self._queue.lineage]
-
-    def _surplus(self, queue: Queue) -> Tally:
-        """How far over each guaranteed type it is, leaving out what is under notice."""
-        if (surplus := self._surpluses.get(queue)) is None:
-            used, leaving = queue.used, self._doomed.charges.get(queue.path, {})
-            surplus = self._surpluses[queue] = {
-                name: used.get(name, 0) - leaving.get(name, 0) - amount
-                for name, amount in queue.guarantee.items()
-                if amount
-            }
-        return surplus
-
-    def _yield_of(self, leaf: Queue) -> Tally:
-        most = dict(leaf.used)
-        for queue in self._guarded(leaf):
-            for name, surplus in self._surplus(queue).items():
-                most[name] = max(0, min(most.get(name, 0), surplus))
-        return most
-
-    def _ranked(self) -> dict[str, int]:
-        """The queue that is furthest over its guarantee goes first, and the request's own last."""
-        if not self._order:
-            ranked = sorted(
-                self._yields, key=lambda it: (it is not self._queue, standing(self._ledger, it)), reverse=True
-            )
-            self._order = {queue.path: at for at, queue in enumerate(ranked)}
-        return self._order
-
-
-def _can_spare(surplus: Tally, loss: Tally, short: Collection[str]) -> bool:
-    """A type in which the queue was below its guarantee anyway may fall further, if the loss is for another's sake."""
-    keeps_one = touches_one = False
-    for name, over in surplus.items():
-        if name in loss:
-            touches_one = True
-            if over >= loss[name]:
-                keeps_one = True
-            elif over >= 0 or name in short:
+    def allows(self, moved: Sequence[Occupant], charge: Tally, lacked: set[str]) -> bool:
+        """Whether all that it takes from other queues is owed to it, and borrowed."""
+        depths = set()
+        for it in moved:
+            other = it.waiter if isinstance(it, Earmark) else it
+            if other.queue != self.asking.queue and self._is_by_right(it):
+                depths.add(self.parting(other)[0])
+        for depth in depths:
+            standing = self.leaf.lineage[depth]
+            spent = self.spent_types(standing, charge, self.relief(moved, standing))
+            if spent is None or not lacked.isdisjoint(spent):
                 return False
-    return keeps_one or not touches_one
+        return not depths or self.are_borrowed(moved, lacked)
+
+    def are_borrowed(self, moved: Sequence[Occupant], lacked: set[str] | None) -> bool:
+        """Whether each lender's victims can go in an order in which each is still borrowed."""
+        by_lender: dict[Standing, tuple[list[Tally], list[Tally]]] = {}  # the charges of nominations, and of work
+        for it in moved if self.query.owed else ():
+            tier, other = self.tier(it), it.waiter if isinstance(it, Earmark) else it
+            if (tier == YIELDED_NOMINATION or BORROWED <= tier < OWN) and other.queue != self.asking.queue:
+                nominations, work = by_lender.setdefault(self.parting(other)[1], ([], []))
+                (nominations if tier == YIELDED_NOMINATION else work).append(it.charge)
+        for lender, (nominations, work) in by_lender.items():
+            change: Tally = {}
+            for charge in nominations + work:
+                add_to(change, charge, -1)
+            if not (_come_back(lender, work, change, lacked) and _come_back(lender, nominations, change, lacked)):
+                return False
+        return True
+
+    def is_borrowed_after(self, occupant: Occupant, lost: dict[str, Tally]) -> bool:
+        """Once these leaves have lost so much. True of any that need not be borrowed."""
+        if not (isinstance(occupant, Allocation) and BORROWED <= self.tier(occupant) < OWN):
+            return True
+        lender, change = self.parting(occupant)[1], dict[str, int]()
+        for path in lost if lender.queue.children else [occupant.queue]:
+            if path in lost and lender in self.standings.of[path].lineage:
+                add_to(change, lost[path], -1)
+        return _is_borrowed(lender, occupant.charge, change, None)
+
+    def running_candidates(self, beneath: Standing | None) -> Iterator[list[Allocation]]:
+        """The work that it may evict, tier by tier, each the latest first and in runs of at most 64."""
+        if self.query.reach != EVICT:
+            return
+        yield list(self.standings.guests.get(self.asking.id, {}).values())
+        levels = []
+        is_leaf_only = not self.query.owed or beneath is self.leaf
+        for leaf in [self.leaf] if is_leaf_only else self.standings.of.values():
+            for peers in leaf.queue.preemptible.values() if beneath is None or beneath in leaf.lineage else ():
+                latest = next(reversed(peers.values()))
+                if (tier := self._right_to(latest, None, {})) != NEVER and self._may_lend(latest):
+                    levels.append((tier, leaf.queue.path, peers))
+        for _, _, peers in sorted(levels):
+            run = []
+            for allocation in reversed(peers.values()):
+                run.append(allocation)
+                if len(run) == 64:
+                    yield run
+                    run = []
+            yield run
+
+    def _may_lend(self, allocation: Allocation) -> bool:
+        if allocation.queue == self.asking.queue:
+            return True
+        lender = self.parting(allocation)[1]
+        guarantee = lender.queue.guarantee
+        return guarantee.keys().isdisjoint(allocation.charge) or any(lender.use(it) > guarantee[it] for it in guarantee)
+
+    def _right_to(self, other: Allocation, charge: Tally | None, uncounted: Tally) -> int:
+        """With no `charge`, it need not be borrowed."""
+        request = other.request
+        if not request.preemptible:
+            return NEVER
+        if other.queue == self.asking.queue:
+            return OWN + request.priority + 2**31 if request.priority < self.asking.request.priority else NEVER
+        if not self.query.owed:
+            return NEVER
+        depth, lender = self.parting(other)
+        if depth not in self.query.owed or (charge is not None and not _is_borrowed(lender, charge, uncounted, None)):
+            return NEVER
+        standings = self.standings
+        return int(
+            _borrowed_tier(standings.share(lender), standings.share(standings.of[other.queue]), request.priority)
+        )
+
+    def _is_by_right(self, occupant: Occupant) -> bool:
+        tier = self.tier(occupant)
+        if tier == LEAVING and isinstance(occupant, Allocation):
+            return leaves_at(occupant) > self.query.horizon and self.asking.id not in occupant.grant.lent_by
+        if tier == YIELDED_HOLD and isinstance(occupant, Earmark):
+            return not self.standings.holds[occupant.waiter.queue].lends_all
+        return tier == YIELDED_NOMINATION or tier >= BORROWED
+
+    def relief(self, moved: Sequence[Occupant], standing: Standing) -> Tally:
+        """By how much a queue's use falls once these have moved."""
+        relief: Tally = {}
+        for it in moved:
+            if isinstance(it, Earmark):
+                other, is_counted = it.waiter, it.is_nomination and it.waiter is not self.asking
+            else:
+                other, is_counted = it, it.name not in self.standings.leaving
+            if is_counted and standing in self.standings.of[other.queue].lineage:
+                add_to(relief, it.charge)
+        return relief
+
+
+def _come_back(lender: Standing, charges: list[Tally], change: Tally, lacked: set[str] | None) -> bool:
+    """Add them to `change`, the last to go first. False if one is then not borrowed, whatever the order."""
+    while charges:
+        left = []
+        for charge in charges:
+            add_to(change, charge)
+            if not _is_borrowed(lender, charge, change, lacked):
+                add_to(change, charge, -1)
+                left.append(charge)
+        if len(left) == len(charges):
+            return False
+        charges = left
+    return True
+
+
+def _is_borrowed(lender: Standing, charge: Tally, change: Tally, lacked: set[str] | None) -> bool:
+    """Past its guarantee in a type that is lacked, or in all that the work is charged. With None, any may be lacked."""
+    in_all = True
+    for name, guarantee in lender.queue.guarantee.items():
+        if name in charge:
+            if lender.use(name) + change.get(name, 0) <= guarantee:
+                in_all = False
+            elif lacked is None or name in lacked:
+                return True
+    return in_all

@@ -1,78 +1,285 @@
-"""What the engine and the handlers ask of the sharing policy."""
+"""What the engine and the handlers ask of the sharing policy, and the order in which its parts work."""
 
 from typing import Final
 
 from allotter import limits
-from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.claims import Members
 from allotter_services.core.model.reasons import Preempting, Reason
 from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
-from allotter_services.core.scheduler.backlog import place_of
-from allotter_services.core.scheduler.fairness import outranks_own_queue
-from allotter_services.core.scheduler.placing import place_now
+from allotter_services.core.scheduler.agenda import Agenda
+from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.catalogue import Catalogue
+from allotter_services.core.scheduler.earmarks import Earmarks
+from allotter_services.core.scheduler.hold_reviews import HoldReviews
+from allotter_services.core.scheduler.holds import Holds
+from allotter_services.core.scheduler.indexes import Indexes
+from allotter_services.core.scheduler.lending import Lending
+from allotter_services.core.scheduler.planner import Planner
 from allotter_services.core.scheduler.plans import Plan, Unmet
-from allotter_services.core.scheduler.pool import Pool
-from allotter_services.core.scheduler.preemption import plan_preemption, preempt
-from allotter_services.core.scheduler.reasons import why_not
-from allotter_services.core.scheduler.serving import settle
+from allotter_services.core.scheduler.reasons import Reasons
+from allotter_services.core.scheduler.serving import Passes
+from allotter_services.core.scheduler.standings import Standings
+from allotter_services.core.scheduler.turns import CUT_SHORT, STARTED, TOO_SOON, Turns
+from allotter_services.core.scheduler.wakeups import Wakeups
 from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.recorder import Recorder
 
-_REVIEW_PERIOD: Final = 60_000  # the first command of each minute looks harder for victims: see `reviews`
+_REVIEW_PERIOD: Final = 300_000  # the first command in each such span of log time reviews every hold
+_RESUMED_WITHIN: Final = 1000  # in a log with no ticks, any command this much later stands in for one
+_NOMINATIONS_REVIEWED: Final = 64  # with no more than so many, those that any host or limit might help are reviewed too
 
 
 class Scheduler(Follower):
-    def __init__(self, recorder: Recorder, matcher: Matcher) -> None:
-        self._pool, self._ledger = Pool(recorder, matcher), recorder.ledger
-        self.turn: Allocation | None = None
+    def __init__(self, recorder: Recorder, matcher: Matcher, steps: int) -> None:
+        self._recorder, self._matcher = recorder, matcher
+        self._ledger = ledger = recorder.ledger
+        self._agenda = agenda = Agenda(recorder, matcher.effort, steps)
+        self._catalogue = catalogue = Catalogue(ledger, matcher)
+        self._standings = standings = Standings(ledger)
+        self._backlog = backlog = Backlog(ledger)
+        self._wakeups = wakeups = Wakeups(ledger)
+        self._lending = lending = Lending(ledger, standings, backlog, wakeups)
+        self._indexes = indexes = Indexes(ledger, matcher, catalogue, standings, lending)
+        self._planner = planner = Planner(ledger, matcher, catalogue, standings, backlog, indexes)
+        holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes)
+        earmarks = Earmarks(ledger, matcher, catalogue, standings, planner)
+        self._turns = turns = Turns(recorder, agenda, standings, lending, planner, earmarks, holds)
+        self._passes = Passes(ledger, matcher, agenda, standings, backlog, wakeups, indexes, turns)
+        self._reviews = HoldReviews(recorder, matcher, catalogue, agenda, standings, backlog, lending, holds)
+        self._reasons = Reasons(ledger, catalogue, planner)
 
     def follow(self, changes: Changes) -> None:
-        self._pool.follow(changes)
+        self._catalogue.follow(changes)
+        self._standings.follow(changes)
+        self._backlog.follow(changes)
+        self._wakeups.follow(changes)
+        self._lending.follow(changes)
+        self._indexes.follow(changes)
 
-    def begin(self, before: int) -> None:
-        is_new_period = self._ledger.time // _REVIEW_PERIOD > before // _REVIEW_PERIOD
-        if is_new_period:
-            self._pool.opened().thorough = True
-        if is_new_period or self._ledger.time >= self._pool.backlog.next_hold_at:
-            settle(self._pool, self._ledger.time)
+    @property
+    def turn(self) -> Allocation | None:
+        return self._agenda.turn
+
+    def next_due(self) -> int:
+        """When it next needs a tick. A hold needs none to be placed: that is done before whatever comes next."""
+        return self._ledger.deferral.since if self._ledger.deferral else self._backlog.next_patient_at()
+
+    def begin(self, is_new_engine: bool) -> None:
+        self._planner.fresh_from, self._planner.first_id = self._ledger.grants + 1, self._ledger.sequence + 1
+        if is_new_engine:
+            self._wakeups.wake_all()
+
+    def catch_up(self, now: int) -> None:
+        """Serve what has changed by `now`, which is earlier than the ledger's time while past deadlines are decided."""
+        if now >= self._backlog.next_change:
+            self.serve(now)
+
+    def prepare(self, before: int, is_tick: bool) -> None:
+        """What is done ahead of a command. `before` is the time of the last one."""
+        ledger = self._ledger
+        now, deferral = ledger.time, ledger.deferral
+        if now >= self._backlog.next_change or self._wakeups.everything:
+            self.serve(now)
+        self._backlog.now = now
+        if ledger.waiting and now // _REVIEW_PERIOD > before // _REVIEW_PERIOD:
+            self._reviews.review_all(now // _REVIEW_PERIOD)
+            self.serve(now)
+        if deferral and (is_tick or now >= deferral.since + _RESUMED_WITHIN):
+            self._resume()
+
+    def skip_to(self, now: int) -> None:
+        """For a command that is not decided. It leaves this scheduler as a new one would find the ledger."""
+        self._age(now)
+        self._lending.refresh()
+        self._wakeups.clear()
+        self._standings.forget_wakeups()
 
     def finish(self) -> None:
-        if self._pool.openings or self._ledger.earmarks or self._ledger.time >= self._pool.backlog.next_hold_at:
-            settle(self._pool, self._ledger.time)
-
-    def place_holds(self, now: int) -> None:
-        if now >= self._pool.backlog.next_hold_at and not self._pool.openings:
-            settle(self._pool, now)
-
-    def serve(self, now: int) -> None:
-        settle(self._pool, now)
+        self.serve(self._ledger.time)
+        self._agenda.finish()
+        self._indexes.keep_up()
 
     def answer(self, asking: Allocation) -> Plan | Unmet:
-        pool = self._pool
-        outcome = place_now(pool, asking)
+        """A new request's turn. Those that wait have had theirs, so it takes nothing that they could use."""
+        agenda, planner, request = self._agenda, self._planner, asking.request
+        agenda.begin_turn(None, agenda.budget)
+        outcome = planner.in_free_capacity(asking, EVERYWHERE, explains=True)
         if isinstance(outcome, Plan):
             return outcome
-        waits = asking.request.wait and asking.request.max_wait != 0
-        if waits and len(pool.ledger.waiting) >= limits.BACKLOG:
+        waits = request.wait and request.max_wait != 0
+        if waits and len(self._ledger.waiting) >= limits.BACKLOG:
             return Unmet(Reason(code="backlog_full"), waits=False)
-        may_evict = waits and (pool.ledger.has_guarantees or outranks_own_queue(pool, asking))
-        return (may_evict and plan_preemption(pool, asking)) or Unmet(why_not(pool, asking, outcome), waits)
+        if (hopeless := self._reasons.never_fits(asking)) is not None:
+            return Unmet(hopeless, waits)
+        plan = None if agenda.ran_out else planner.by_moving_others(asking, EVERYWHERE)
+        if plan is not None and not planner.is_too_soon(asking, plan):
+            return plan
+        agenda.end_turn()
+        if plan is not None or agenda.ran_out:
+            return Unmet(Reason(code="search_limit" if plan is None else "too_soon"), waits, goes_on=True)
+        return Unmet(self._reasons.why_not(asking, outcome), waits)
 
     def carry_out(self, asking: Allocation, plan: Plan) -> None:
-        preempt(self._pool, asking, plan)
+        self._turns.carry_out(asking, plan)
+
+    def go_on_later(self, waiter: Allocation) -> None:
+        self._agenda.defer_turn(waiter)
 
     def why_it_waits(self, waiter: Allocation) -> Reason:
-        earmark = self._ledger.earmarks.get(waiter.name)
-        if earmark and earmark.is_nomination:
+        ledger, earmark = self._ledger, self._ledger.earmarks.get(waiter.name)
+        if earmark is not None and earmark.is_nomination:
             return Preempting(victims=tuple(earmark.victims))
-        outcome = place_now(self._pool, waiter)
-        return Reason(code="search_limit") if isinstance(outcome, Plan) else why_not(self._pool, waiter, outcome)
+        if (hopeless := self._reasons.never_fits(waiter)) is not None:
+            return hopeless
+        self._agenda.begin_turn(None, self._agenda.turn_steps)
+        outcome = self._planner.in_free_capacity(waiter, EVERYWHERE, explains=True)
+        if isinstance(outcome, Plan) or self._agenda.ran_out or waiter.name in ledger.deferral.searches:
+            return Reason(code="search_limit")
+        return self._reasons.why_not(waiter, outcome)
 
-    def place_in_queue(self, waiter: Allocation) -> int:
-        place = place_of(waiter)
-        return 1 + sum(
-            other.queue == waiter.queue and place_of(other) < place for other in self._ledger.waiting.values()
-        )
+    def limit_passed(self, adopted: Allocation, members: Members) -> Reason | None:
+        return self._reasons.limit_passed(adopted, self._ledger.charger.charge(members))
+
+    def place_in_queue(self, waiter: Allocation) -> tuple[int, Allocation]:
+        return self._backlog.place_of(waiter)
 
     def set_aside(self, name: str) -> None:
-        lifecycle.deny(self._pool.recorder, self._ledger.waiting[name], Reason(code="internal_error"))
+        """For a request whose turn raised."""
+        if (waiter := self._ledger.waiting.get(name)) is not None:
+            lifecycle.deny(self._recorder, waiter, Reason(code="internal_error"))
+
+    def serve(self, now: int) -> None:
+        ledger, wakeups = self._ledger, self._wakeups
+        if not (ledger.waiting or wakeups.is_in_use):
+            return
+        while ledger.waiting:
+            if now >= self._backlog.next_change:
+                self._age(now)
+            self._backlog.now = max(self._backlog.now, now)
+            if self._lending.stale:
+                self._lending.refresh()
+            # A victim that is spared keeps its headroom, which a pass would otherwise give away.
+            if self._tend_nominations() or (ledger.has_limits and self._reprieve()):
+                continue
+            if self._tend_holds_before() or self._pass():
+                continue
+            if not (self._tend_holds_after() or self._reprieve()):
+                break
+        self._reprieve()
+        wakeups.clear()
+        self._standings.forget_wakeups()
+
+    def _age(self, now: int) -> None:
+        overdue, patient = self._backlog.age(now)
+        self._wakeups.holds_lost.update(dict.fromkeys(overdue))
+        for path in patient:
+            self._wakeups.queues[path] = None
+            self._lending.note(path)
+
+    def _tend_nominations(self) -> bool:
+        """They go before the pass: what they were promised is not for others to take."""
+        ledger, wakeups = self._ledger, self._wakeups
+        if wakeups.has_work_ended and 0 < len(ledger.earmarks) - len(self._standings.holds) <= _NOMINATIONS_REVIEWED:
+            wakeups.shaken.update({it: None for it in ledger.earmarks.values() if it.victims and self._may_gain(it)})
+        wakeups.has_work_ended = False
+        while wakeups.overtaken:
+            nomination = wakeups.overtaken.pop()
+            if ledger.earmarks.get(nomination.waiter.name) is nomination:
+                lifecycle.drop_earmark(self._recorder, nomination)
+        if not (wakeups.ready or wakeups.shaken or wakeups.displaced):
+            return False
+        ready, shaken, displaced = wakeups.ready, wakeups.shaken, wakeups.displaced
+        wakeups.ready, wakeups.shaken, wakeups.displaced = [], {}, []
+        for nomination in ready:
+            if ledger.earmarks.get(nomination.waiter.name) is nomination:
+                self._turns.start(nomination)
+        for nomination in shaken:
+            if ledger.earmarks.get(nomination.waiter.name) is nomination and nomination.victims:
+                self._turns.review(nomination)
+        for waiter in displaced:
+            if ledger.waiting.get(waiter.name) is waiter and waiter.name not in ledger.earmarks:
+                if self._agenda.left > 0:
+                    self._turns.take_anywhere(waiter, self._agenda.turn_steps)
+                else:
+                    self._agenda.defer_queue(waiter.queue, (-waiter.request.priority, waiter.id))
+        return True
+
+    def _may_gain(self, nomination: Earmark) -> bool:
+        """Whether work that has ended on other hosts than its own might let it spare a victim."""
+        hosts = self._ledger.hosts
+        return self._ledger.has_limits or (
+            len(nomination.members) > 1
+            and any(self._catalogue.may_fit(nomination, hosts[it].idle()) for it in self._wakeups.freed if it in hosts)
+        )
+
+    def _tend_holds_before(self) -> bool:
+        wakeups = self._wakeups
+        lost, freed = wakeups.holds_lost, wakeups.freed
+        if not (lost or freed):
+            return False
+        wakeups.holds_lost, wakeups.freed, sequence = {}, {}, self._ledger.sequence
+        self._reviews.choose(lost)
+        if self._standings.holds:
+            self._reviews.follow_freed_hosts(freed)
+        return self._ledger.sequence > sequence
+
+    def _pass(self) -> bool:
+        if is_due := self._passes.is_due():
+            self._passes.run()
+        return is_due
+
+    def _tend_holds_after(self) -> bool:
+        wakeups = self._wakeups
+        due, offers = wakeups.holds_due, wakeups.offers_holds
+        if not (due or offers):
+            return False
+        wakeups.holds_due, wakeups.offers_holds, sequence = {}, False, self._ledger.sequence
+        self._reviews.choose(due)
+        if offers:
+            self._reviews.offer()
+        return self._ledger.sequence > sequence
+
+    def _reprieve(self) -> bool:
+        """Withdraw the notices of preemption that no request needs."""
+        ledger, sequence = self._ledger, self._ledger.sequence
+        if self._wakeups.maybe_spared:
+            spared, self._wakeups.maybe_spared = self._wakeups.maybe_spared, []
+            for victim in spared:
+                if victim.name not in ledger.nominations and ledger.allocations.get(victim.name) is victim:
+                    lifecycle.replace_notice(self._recorder, victim, "preempted", None)
+        return ledger.sequence > sequence
+
+    def _resume(self) -> None:
+        agenda, ledger = self._agenda, self._ledger
+        draft = agenda.draft()
+        queues, searches = draft.queues, dict(draft.searches)
+        if queues:
+            draft.queues = {}
+            self._wakeups.holds_due.update(dict.fromkeys(queues))
+            self._passes.run(queues)
+        # Whole turns go first, and a long search that has had its share goes to the back.
+        for name in sorted(searches, key=lambda it: searches[it] is not None):
+            if agenda.left > 0 and (waiter := ledger.waiting.get(name)) is not None:
+                after = draft.searches.pop(name)
+                if after is not None:
+                    self._search_on(waiter, after)
+                elif (ending := self._turns.take(waiter, EVERYWHERE, agenda.budget)) == TOO_SOON:
+                    draft.searches[name] = None
+                elif ending == CUT_SHORT and waiter.request.count == 1 and not waiter.request.colocate:
+                    draft.searches[name] = ""
+        self.serve(ledger.time)
+
+    def _search_on(self, waiter: Allocation, after: str) -> None:
+        """Host by host, for a request that one command's steps could not settle."""
+        agenda = self._agenda
+        for name in sorted([name for name in self._ledger.hosts if name > after]):
+            among = self._matcher.present().columns.rows_of([name])
+            ending = self._turns.take(waiter, among, agenda.budget)
+            if ending == STARTED:
+                return
+            if ending == TOO_SOON or agenda.left <= 0:
+                agenda.draft().searches[waiter.name] = None if ending == TOO_SOON else name
+                return

@@ -1,138 +1,98 @@
-"""After anything opens, serves the backlog until nothing more can be granted.
+"""Serves the backlog until nothing that has changed could let another request start."""
 
-Which requests are tried depends only on the ledger and on what opened. The marks that the backlog keeps skip only
-attempts that are certain to fail, so a backlog that has lost them decides the same.
-"""
-
-from collections.abc import Container
-from heapq import heappop, heappush
+from typing import Final
 
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
-from allotter_services.core.placement.placer import NO_BUDGET
-from allotter_services.core.placement.shortlist import START, Place
-from allotter_services.core.scheduler import holds, kept, lifecycle, reviews
-from allotter_services.core.scheduler.backlog import Board, Line, place_of
-from allotter_services.core.scheduler.fairness import standing
-from allotter_services.core.scheduler.lending import lendable
-from allotter_services.core.scheduler.openings import Openings
-from allotter_services.core.scheduler.placing import place_now
-from allotter_services.core.scheduler.plans import Plan
-from allotter_services.core.scheduler.pool import Pool
-from allotter_services.core.state.queues import Queue
+from allotter_services.core.model.deferral import Place
+from allotter_services.core.placement.kernels.layout import Array
+from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.placer import EVERYWHERE
+from allotter_services.core.placement.waitlist import AGAIN, DONE_WITH_QUEUE, FAILED, PASSED
+from allotter_services.core.scheduler.agenda import START, Agenda
+from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.indexes import Indexes
+from allotter_services.core.scheduler.standings import Standings
+from allotter_services.core.scheduler.turns import CUT_SHORT, REFUSED, TOO_SOON, Turns
+from allotter_services.core.scheduler.wakeups import Wakeups
+from allotter_services.core.state.ledger import Ledger
+
+_NO_PLACES: Final[dict[str, Place]] = {}
 
 
-def settle(pool: Pool, now: int) -> None:
-    """`now` is earlier than the ledger's time while deadlines that have passed are decided in their order."""
-    ledger = pool.ledger
-    if not ledger.waiting:
-        pool.openings, pool.backlog.next_hold_at = None, UNLIMITED
-        return
-    if ledger.quotas_are_stale:
-        ledger.refresh_quotas()
-    while True:
-        if openings := pool.openings:
-            pool.openings = None
-            _serve(pool, openings)
-        elif not (ledger.has_limits and pool.backlog.holds and holds.drop_holds_kept_back(pool)):
-            break
-    if now >= pool.backlog.next_hold_at:
-        holds.place_holds(pool, now)
+class Passes:
+    """In a pass, each request that was woken and may start takes one turn, in the order of service."""
 
+    def __init__(
+        self,
+        ledger: Ledger,
+        matcher: Matcher,
+        agenda: Agenda,
+        standings: Standings,
+        backlog: Backlog,
+        wakeups: Wakeups,
+        indexes: Indexes,
+        turns: Turns,
+    ) -> None:
+        self._ledger, self._matcher, self._agenda, self._standings = ledger, matcher, agenda, standings
+        self._backlog, self._wakeups, self._indexes, self._turns = backlog, wakeups, indexes, turns
+        self._number = 0
 
-def _serve(pool: Pool, openings: Openings) -> None:
-    ledger, backlog = pool.ledger, pool.backlog
-    freed = pool.matcher.present().columns.rows_of(openings.hosts)
-    loosened = _loosened(pool, openings) if ledger.has_limits or openings.everything else ()
-    # Earmark that was dropped is chosen again before anyone else can take it.
-    displaced, openings.displaced = openings.displaced, []
-    if displaced:
-        kept.plan_again(pool, displaced)
-    if openings.lost_hold:
-        openings.lost_hold = False
-        holds.place_holds(pool, ledger.time)
-    if ledger.earmarks or displaced:
-        kept.serve_rooms(pool, freed, anywhere=bool(loosened))
-        holds.move_holds(pool, openings.hosts)
-        if pool.openings:  # room that was kept and is open again is served together with the rest
-            pool.openings.add(openings)
-            return
-    if openings.hosts or loosened:
-        _Turns(pool, freed, loosened, NONE).take(list(backlog.boards.values()))
-        if backlog.holds and (timed := [board for board in backlog.boards.values() if board.timed]):
-            _backfill(pool, timed)
-        if backlog.has_overdue:
-            backlog.next_hold_at = 0
-    if backlog.boards:
-        reviews.review_preemption(pool, openings)
+    def is_due(self) -> bool:
+        wakeups, standings = self._wakeups, self._standings
+        return bool(
+            wakeups.hosts or wakeups.everything or wakeups.queues or standings.eased or self._has_lender_grown()
+        )
 
+    def run(self, resumed: dict[str, Place] = _NO_PLACES) -> None:
+        ledger, wakeups, standings = self._ledger, self._wakeups, self._standings
+        waitlist, tables = self._indexes.waitlist(), self._indexes.clearing().tables
+        self._number = number = self._number + 1
+        for path, place in (resumed | dict.fromkeys(wakeups.queues, START) if wakeups.queues else resumed).items():
+            if path in tables.rows:
+                tables.wake(path, number, -place[0], place[1])
+        for standing in standings.eased:
+            tables.relieve(standing.queue.path, number, standing.eased)
+        # What a shared provider gets back may be used on any host.
+        shared = tables.columns.shared
+        everywhere = wakeups.everything or (bool(shared) and not shared.keys().isdisjoint(wakeups.hosts))
+        who = everywhere, self._has_lender_grown(), standings.fixed_eased
+        waitlist.begin(number, ledger.time, self._backlog.patient_since, ledger.policy.preempt, who)
+        changed = tables.columns.rows_of(wakeups.hosts)
+        wakeups.hosts, wakeups.queues, wakeups.everything = {}, {}, False
+        standings.forget_wakeups()
+        last, tried = AGAIN, set[str]()
+        while ledger.waiting and (waiter := waitlist.next(self._matcher.present(), changed, last)) is not None:
+            if waiter.name in tried:
+                last = PASSED
+            elif self._agenda.left <= 0:
+                self._agenda.defer_queue(waiter.queue, (-waiter.request.priority, waiter.id))
+                last = DONE_WITH_QUEUE
+            else:
+                tried.add(waiter.name)
+                last = self._take_turn(waiter, EVERYWHERE if waitlist.is_everywhere else changed)
 
-def _loosened(pool: Pool, openings: Openings) -> set[Queue]:
-    """The queues under a limit that may now allow more, so that their requests may fit on any host."""
-    queues = pool.ledger.queues.values()
-    moved = queues if openings.quotas else [above for it in openings.queues.values() for above in it.lineage]
-    limited = {queue for queue in moved if queue.limit or queue.user_limit}
-    return {it for it in queues if it.waiting and (openings.everything or not limited.isdisjoint(it.lineage))}
+    def _take_turn(self, waiter: Allocation, among: Array) -> int:
+        agenda, ledger = self._agenda, self._ledger
+        ending = self._turns.take(waiter, among, agenda.turn_steps)
+        if not len(among):
+            agenda.spend_on_all_hosts()
+        if ending == TOO_SOON or (ending == CUT_SHORT and not len(among)):
+            agenda.defer_turn(waiter)
+        self._indexes.clearing()  # brings the tables up to date, which even a failed search has written in
+        if ending != REFUSED:
+            return PASSED
+        # One that is about to give up may not evict, so it says nothing of those like it.
+        max_wait = waiter.request.max_wait
+        return (
+            PASSED if max_wait is not None and waiter.since + max_wait < ledger.time + ledger.policy.grace else FAILED
+        )
 
-
-class _Turns:
-    """The queue with the lowest share goes next; within it the highest priority, and then the oldest."""
-
-    def __init__(self, pool: Pool, freed: Array, loosened: Container[Queue], longest: int) -> None:
-        self._pool, self._freed, self._loosened, self._longest = pool, freed, loosened, longest
-        self._passed: dict[Board, Place] = {}  # how far down each queue has been tried
-        self._heap: list[tuple[object, Place, Board, Line]] = []
-
-    def take(self, boards: list[Board]) -> None:
-        pool, longest = self._pool, self._longest
-        for board in boards:
-            self._passed[board] = START
-        while self._passed:
-            for board in boards:
-                if board in self._passed:
-                    self._call_next(board, None)
-            while self._heap:
-                its_standing, place, board, line = heappop(self._heap)
-                waiter = line.first if longest == NONE else _first_within(pool, board, line, longest)
-                if waiter and _attempt(pool, board, line, waiter):
-                    self._heap.clear()  # the standings and what fits have changed
-                else:
-                    self._passed[board] = place
-                    self._call_next(board, its_standing)
-
-    def _call_next(self, board: Board, its_standing: object) -> None:
-        pool, after, is_loosened = self._pool, self._passed[board], board.queue in self._loosened
-        budget = holds.queue_budget(pool, board) if pool.ledger.has_limits else NO_BUDGET
-        view = pool.matcher.present().view
-        if line := board.shortlist.first_that_may_fit(view, after, self._freed, is_loosened, budget, self._longest):
-            its_standing = its_standing or (len(self._passed) > 1 and standing(pool.ledger, board.queue)) or ()
-            heappush(self._heap, (its_standing, place_of(line.first), board, line))
-        else:
-            del self._passed[board]
-
-
-def _attempt(pool: Pool, board: Board, line: Line, waiter: Allocation) -> bool:
-    outcome = place_now(pool, waiter)
-    if isinstance(outcome, Plan):
-        lifecycle.grant(pool.recorder, waiter, outcome.members, outcome.alternative)
-        return True
-    # A duration may let a later request of the line use held room, which is no freed host.
-    if pool.ledger.has_limits and line.shortest == UNLIMITED and all(miss.is_proof for miss in outcome):
-        board.shortlist.mark_stuck(line)
-    return False
-
-
-def _backfill(pool: Pool, boards: list[Board]) -> None:
-    lending = lendable(pool)
-    for longest in sorted(set(lending.values()), reverse=True):
-        hosts = [name for room, its_longest in lending.items() if its_longest >= longest for name in room.by_host]
-        _Turns(pool, pool.matcher.columns.rows_of(hosts), (), longest).take(boards)
-
-
-def _first_within(pool: Pool, board: Board, line: Line, longest: int) -> Allocation | None:
-    for waiter in line.waiters.values():
-        if (waiter.request.duration or UNLIMITED) <= longest:
-            return waiter
-    line.shortest = min(waiter.request.duration or UNLIMITED for waiter in line.waiters.values())
-    pool.backlog.show(board, line)
-    return None
+    def _has_lender_grown(self) -> bool:
+        """Whether a queue has gone further past its guarantee, or would with its holds: more can be reclaimed."""
+        if not (self._ledger.has_guarantees and self._ledger.policy.preempt):
+            return False
+        for standing in self._standings.grown:
+            for name, guarantee in standing.queue.guarantee.items():
+                if standing.holds or standing.use(name) > guarantee:
+                    return True
+        return False

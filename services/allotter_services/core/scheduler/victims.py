@@ -1,236 +1,266 @@
-"""Chooses the allocations to evict so that a gang fits: none that could be spared, and none in vain."""
+"""Chooses who is to move so that a gang fits: the cheapest that will do, none in vain, and none who could be spared."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Final
 
-import numpy as np
-
-from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.model.claims import Members, hosts_of
-from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.gangs import Filling, Gang, place_gang, place_within
-from allotter_services.core.placement.kernels.layout import Array
+from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.claims import Members, claims_of
+from allotter_services.core.model.resources import Tally, add_to
+from allotter_services.core.placement.clearing import WAIT, Clearing
+from allotter_services.core.placement.contest import Occupant
+from allotter_services.core.placement.gangs import Filling, Gang
+from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
 from allotter_services.core.placement.misses import Miss
-from allotter_services.core.scheduler.limits import Headroom, binding, budget_of, headrooms
-from allotter_services.core.scheduler.pool import Pool
-from allotter_services.core.scheduler.rights import Effort, Rights
-from allotter_services.core.state.fit import misfit
+from allotter_services.core.placement.placer import NO_BUDGET
+from allotter_services.core.scheduler.limits import Limit, binding
+from allotter_services.core.scheduler.rights import BORROWED, NEVER, OWN
+from allotter_services.core.scheduler.sparing import SubsetSearch, spare
+from allotter_services.core.scheduler.trial import Selection, Trial
 
-_HOSTS_COMPARED = 8  # for each member of a small gang; a large one takes the first host that will do
-_SMALL_GANG = 8
-_PLACEMENTS_TO_SPARE = 4096  # members times victims, past which a large gang is not moved to spare one
+_FEW_CANDIDATES: Final = 16  # so few that every set of them is compared
+_MOST_ON_ONE_HOST: Final = 200
+_MEMBERS_RETRIED: Final = 128
+_DOMAINS_COMPARED: Final = 8  # after so many, only a cheaper tier is of interest
+_NOMINATIONS_LOOKED_AT: Final = 64
+_STEPS_PER_HOST: Final = 200  # one that the kernels offered in vain
+_STEPS_PER_DOMAIN: Final = 20
+_NOT_ITS_GUEST: Final = Miss(NONE, is_proof=False)  # the kernels take the guest of several holds for everyone's
 
 
-class Clearing(NamedTuple):
-    members: Members
-    victims: list[Allocation]
+class VictimSearch:
+    def __init__(self, trial: Trial, clearing: Clearing) -> None:
+        self._trial, self._clearing = trial, clearing
+        self._is_doubtful = False  # whether another set might be cheaper, or work where none was found
+        self._left_out: list[str] = []
+        self._first_host: str | None = None  # of the present try
+        self.was_refused = False  # whether the rights refused a set that the kernels offered
 
+    def run(self, among: Array) -> Selection | None:
+        """`among` is for a lone member that need not be colocated."""
+        trial, gang = self._trial, self._trial.gang
+        least = {name: amount * gang.count for name, amount in gang.shape.least_charge.items()}
+        if binding(trial.limits, least):
+            has_headroom = self._make_headroom(least)
+            trial.reset()
+            if not has_headroom and not self._is_doubtful:
+                return None
+        domains = list(trial.placer.columns.domains(gang.colocate).values()) if gang.colocate else [among]
+        best: Selection | None = None
+        compared = 0
+        for domain in domains:
+            trial.placer.effort.spend(_STEPS_PER_DOMAIN)
+            dearest = NEVER if best is None else best.cost[0] - (compared >= _DOMAINS_COMPARED)
+            if (found := self._with_retries(domain, among, dearest)) is not None:
+                best, compared = found if best is None or found.cost < best.cost else best, compared + 1
+        if self._is_doubtful and trial.rights.query.reach != WAIT and (candidates := self._few_candidates(best)):
+            for occupant in candidates:
+                trial.move(occupant)
+            best = SubsetSearch(trial, among, best).best
+            trial.reset()
+        return best
 
-class Clearer:
-    """Works within a trial of the present view, which its caller opens and undoes."""
+    def _with_retries(self, domain: Array, among: Array, dearest: int) -> Selection | None:
+        """The cheapest host may use up what a lender can spare, or be charged past a limit. Then it is left out."""
+        trial, self._left_out = self._trial, []
+        while True:
+            self._first_host = None
+            found = self._in_domain(domain, among, dearest)
+            trial.reset()
+            self._clearing.leave()
+            may_help = trial.limits or (trial.gang.count > 1 and trial.rights.query.owed)
+            if found is not None or self._first_host is None or not may_help or trial.placer.effort.left <= 0:
+                return found
+            if trial.gang.count > 1 and (len(self._left_out) + 1) * max(trial.gang.count, 8) > _MEMBERS_RETRIED:
+                return None
+            self._left_out.append(self._first_host)
+            trial.placer.effort.spend(_STEPS_PER_HOST + (len(domain) or len(trial.ledger.hosts)) // 4)
 
-    def __init__(self, pool: Pool, asking: Allocation, gang: Gang, rights: Rights, effort: Effort) -> None:
-        self._effort = effort
-        self._ledger, self._asking, self._gang, self._rights = pool.ledger, asking, gang, rights
-        self._placer = pool.matcher.present()
-        self._view, self._columns = self._placer.view, self._placer.columns
-        self._evicted: dict[str, Allocation] = {}
-        self._short: set[str] = set()
-        needed = gang.shape.least_charge
-        shared = (entry.host for entry in self._columns.shared.values())
-        self._shared = sorted(
-            (host for host in shared if not needed.keys().isdisjoint(host.capacity())), key=lambda it: it.name
-        )
-
-    def clear(self, domain: Array, worth_clearing: Iterator[str]) -> Clearing | None:
-        """Place the gang within `domain`, evicting only for the sake of these hosts, which are in order."""
-        hosts = _Candidates(worth_clearing)
-        with Filling(self._placer, self._gang) as filling:
-            while len(filling.members) < self._gang.count:
-                member = self._place(filling.budget, domain) or self._make_room(hosts, filling.budget, domain)
-                if not member:
-                    return None
-                filling.add(member)
-        members = tuple(filling.members)
-        self._view.suppose(members, self._gang.shape.constraints.profile, -1)
-        return self._spare(members) if self._make_headroom(self._gang.charge(members)) else None
-
-    def _place(self, budget: Tally, among: Array) -> Members | None:
-        outcome = place_within(self._placer, self._gang, budget, among)
-        return None if isinstance(outcome, Miss) else outcome
-
-    def _evict(self, victim: Allocation) -> None:
-        self._view.suppose_ended(victim)
-        self._evicted[victim.name] = victim
-
-    def _restore(self, victim: Allocation) -> None:
-        self._view.suppose_ended(victim, False)
-        del self._evicted[victim.name]
-
-    def _make_room(self, hosts: "_Candidates", budget: Tally, domain: Array) -> Members | None:
-        """Evict for one member, on the host where that costs least among the first few where it is possible."""
-        options: list[tuple[list[Allocation], Array, set[str]]] = []
-        for name in hosts:
-            among = domain if name in self._columns.shared else np.array([self._columns.entries[name].row], np.int64)
-            short = self._lacking(name)
-            if not (victims := self._victims_on(name, short, lambda: self._place(budget, among) is not None)):  # noqa: B023
-                hosts.discard(name)
-                self._effort.left -= 1
-                if self._effort.left <= 0:
-                    break
-                continue
-            options.append((victims, among, set(short)))
-            is_cheapest = len(victims) == 1 and self._is_cheapest_there(victims[0], name)
-            if is_cheapest or len(options) == (_HOSTS_COMPARED if self._gang.count <= _SMALL_GANG else 1):
-                break
-        if not options:
+    def _in_domain(self, domain: Array, among: Array, dearest: int) -> Selection | None:
+        trial = self._trial
+        self._free_shared_providers()
+        members = self._fill(domain, dearest)
+        if members is None:
             return None
-        victims, among, short_types = min(
-            options, key=lambda option: (max(map(self._rights.cost, option[0])), len(option[0]))
-        )
-        self._short |= short_types
-        for victim in victims:
-            self._evict(victim)
-        return self._place(budget, among)
-
-    def _is_cheapest_there(self, victim: Allocation, name: str) -> bool:
-        """Hosts come in order of their cheapest victim, so then no later one can do better."""
-        others = (it for it in self._ledger.hosts[name].allocations.values() if it.name not in self._evicted)
-        return all(self._rights.cost(victim) <= self._rights.cost(it) for it in others if self._rights.is_candidate(it))
-
-    def _lacking(self, name: str) -> Tally:
-        """By how much the host falls short of each type."""
-        self._view.sync()
-        free = self._view.levels.summary["total"][self._columns.entries[name].row].tolist()
-        lacks = {
-            kind: amount - free[self._columns.type_columns[kind]]
-            for kind, amount in self._gang.shape.least_charge.items()
-        }
-        return {kind: amount for kind, amount in lacks.items() if amount > 0}
-
-    def _victims_on(self, name: str, short: Tally, fits: Callable[[], bool]) -> list[Allocation] | None:
-        residents = {
-            it.name: it
-            for host in (self._ledger.hosts[name], *self._shared)
-            for it in reversed(host.allocations.values())
-        }
-        candidates = [it for it in residents.values() if it.name not in self._evicted and self._rights.is_candidate(it)]
-        if not self._could_cover(name, candidates, short):
-            return None
-        allowed = sorted((it for it in candidates if self._may_add([it], short)), key=self._rights.cost)
-        victims = self._fewest(allowed, fits)
-        if not victims or self._may_add(victims, short):
-            return victims
-        # Together they would take a queue below its guarantee. Choose among as many as it can spare, in a few orders.
-        largest = sorted(allowed, key=lambda it: [it.charge.get(kind, 0) for kind in short], reverse=True)
-        for order in dict.fromkeys(
-            [(*victims, *(it for it in allowed if it not in victims)), (*largest,), (*largest[::-1],)]
-        ):
-            within: list[Allocation] = []
-            for victim in order:
-                within += [victim] if self._may_add([*within, victim], short) else []
-            if self._could_cover(name, within, short) and (
-                victims := self._fewest(sorted(within, key=self._rights.cost), fits)
-            ):
-                return victims
+        if trial.rights.query.reach == WAIT:
+            return trial.selection(members)
+        if trial.limits and not self._make_headroom(trial.ledger.charger.charge(members)):
+            cheaper = trial.place(among)  # on devices that are charged less
+            if cheaper is None:
+                return None
+            members = cheaper
+        if self._is_doubtful and (len(trial.moved) > 1 or trial.limits):
+            members = spare(trial, members, among)
+        if trial.is_allowed(members):
+            return trial.selection(members)
+        self._is_doubtful = self.was_refused = True
         return None
 
-    def _could_cover(self, name: str, candidates: list[Allocation], short: Tally) -> bool:
-        """A quick bound, from charges, which are never less than what is claimed."""
-        if self._shared or self._ledger.hosts[name].tree.frame.has_parts:
-            return True
-        return all(sum(it.charge.get(kind, 0) for it in candidates) >= amount for kind, amount in short.items())
-
-    def _may_add(self, victims: list[Allocation], short: Collection[str]) -> bool:
-        return self._rights.may_evict([*self._evicted.values(), *victims], {*self._short, *short})
-
-    def _fewest(self, candidates: list[Allocation], fits: Callable[[], bool]) -> list[Allocation] | None:
-        """Evict from the cheapest up until it fits, then spare from the dearest down. Leaves the view as it was."""
-        with self._view.trial():
-            victims = []
-            for victim in candidates:
-                self._view.suppose_ended(victim)
-                victims.append(victim)
-                if fits():
-                    break
+    def _fill(self, domain: Array, dearest: int) -> Members | None:
+        """Place the members one by one, each where room costs least."""
+        trial, clearing = self._trial, self._clearing
+        gang, placer = trial.gang, trial.placer
+        clearing.tables.sync()
+        for occupant in [*trial.moved, trial.lifted] if trial.lifted else trial.moved:
+            self._note_moved(occupant)
+        if not clearing.enter(placer, trial.rights.query, gang, domain, dearest, UNLIMITED):
+            return None
+        self._is_doubtful = self._is_doubtful or gang.count > 1
+        for name in self._left_out:
+            clearing.strike_out(name)
+        filling = Filling(placer, gang)
+        for kept in trial.kept:
+            add_to(placer.view.trial_members, {kept.host: 1})
+        while len(filling.members) < gang.count and (found := clearing.cheapest(placer, gang, dearest)) is not None:
+            host, moved = found
+            member = self._place_on(host, moved)
+            if member is not None and self._first_host is None:
+                self._first_host = host
+            if member is None:
+                placer.effort.spend(_STEPS_PER_HOST)
+                clearing.strike_out(host)
+            elif gang.count == 1:
+                filling.close()
+                return member
             else:
-                return None
-            for victim in victims[-2::-1]:
-                mark = self._view.mark()
-                self._view.suppose_ended(victim, False)
-                if fits():
-                    victims.remove(victim)
-                else:
-                    self._view.undo(mark)
-            return victims
+                for occupant in moved:
+                    self._note_moved(occupant)
+                filling.add(member)
+                if placer.view.trial_members[host] == gang.shape.constraints.max_per_host:
+                    clearing.strike_out(host)
+        members = filling.close()
+        if len(members) < gang.count:
+            return None
+        placer.view.suppose(members, gang.shape.constraints.profile, -1)
+        return members
 
-    def _headrooms(self) -> Iterator[Headroom]:
-        ledger, asking, gone = self._ledger, self._asking, set(self._evicted.values())
-        return headrooms(ledger, ledger.queues[asking.queue], asking.request.user, asking, gone)
+    def _place_on(self, host: str, moved: list[Occupant]) -> Members | None:
+        """The kernels know no exact items, caps or rights for certain. If they were wrong, `moved` is changed."""
+        trial, placer = self._trial, self._trial.placer
+        among = placer.columns.rows_of([host])
+        if placer.view.trial_members.get(host, 0) >= (trial.gang.shape.constraints.max_per_host or UNLIMITED):
+            return None
+        for occupant in moved:
+            trial.move(occupant)
+        member = placer.place(trial.gang.shape, NO_BUDGET, among)
+        if any(isinstance(it, Allocation) and it.grant.lent_by and trial.rights.tier(it) == NEVER for it in moved):
+            member = _NOT_ITS_GUEST
+        if not isinstance(member, Miss) and (trial.gang.count > 1 or trial.limits or trial.is_allowed(member)):
+            return member
+        self.was_refused = self.was_refused or not isinstance(member, Miss)
+        for occupant in moved:
+            trial.restore(occupant)
+        alone = Trial(trial.ledger, placer, trial.rights, Gang(trial.gang.shape, 1, None, {}), [])
+        candidates = self._candidates_on(host)
+        for occupant in sorted(candidates, key=self._lacks_its_items)[:_MOST_ON_ONE_HOST]:
+            alone.move(occupant)
+        best = SubsetSearch(alone, among, None).best
+        alone.reset()
+        moved[:] = best.moved if best else []
+        for occupant in moved:
+            trial.move(occupant)
+        return best.members if best else None
 
-    def _make_headroom(self, charge: Tally) -> bool:
-        """Evict, anywhere, what stands between the gang and its limits."""
-        while limit := binding(self._headrooms(), charge):
-            helpful = (
-                it
-                for it in self._rights.candidates(self._effort)
-                if limit.resource in it.charge and limit.covers(self._ledger, it)
-            )
-            victim = next(
-                (it for it in helpful if it.name not in self._evicted and self._may_add([it], [limit.resource])), None
-            )
-            if victim is None:
-                return False
-            self._evict(victim)
+    def _lacks_its_items(self, occupant: Occupant) -> bool:
+        """Whether it has none of the items that the request names."""
+        for (_, name), wanted in self._trial.gang.shape.exact_items.items():
+            for claim in claims_of(occupant.members):
+                if name in claim.amounts.items and wanted & claim.amounts.items[name]:
+                    return False
         return True
 
-    def _spare(self, members: Members) -> Clearing:
-        """A later victim may have made an earlier one needless."""
-        for victim in sorted(self._evicted.values(), key=self._rights.cost)[::-1]:
-            self._restore(victim)
-            limits = list(self._headrooms())
-            instead = self._without(victim, members, limits)
-            if instead and not binding(limits, self._gang.charge(instead)):
-                members = instead
-            else:
-                self._evict(victim)
-        return Clearing(members, list(self._evicted.values()))
+    def _note_moved(self, occupant: Occupant) -> None:
+        trial, lender = self._trial, None
+        if (
+            trial.rights.query.owed
+            and isinstance(occupant, Allocation)
+            and BORROWED <= trial.rights.tier(occupant) < OWN
+        ):
+            lender = trial.ledger.queue(occupant.queue)
+        self._clearing.note_moved(occupant, lender)
 
-    def _without(self, victim: Allocation, members: Members, limits: list[Headroom]) -> Members | None:
-        """Where the gang goes now that the victim is back, if anywhere."""
-        if self._gang.count > _SMALL_GANG:
-            if not self._is_in_the_way(victim, members):
-                return members
-            if self._gang.count * len(self._evicted) > _PLACEMENTS_TO_SPARE:
-                return None
-        budget = budget_of(limits)
-        budget |= {name: min(left, budget.get(name, left)) for name, left in self._gang.budget.items()}
-        outcome = place_gang(self._placer, replace(self._gang, budget=budget))
-        return None if isinstance(outcome, Miss) else outcome
+    def _candidates_on(self, name: str) -> list[Occupant]:
+        """The cheapest first."""
+        trial, host = self._trial, self._trial.ledger.hosts[name]
+        occupants: list[Occupant] = [*host.allocations.values(), *host.earmarks]
+        return self._cheapest_first([it for it in occupants if it not in trial.moved and it is not trial.lifted])
 
-    def _is_in_the_way(self, victim: Allocation, members: Members) -> bool:
-        its_hosts = hosts_of(victim.members)
-        near = tuple(member for member in members if not its_hosts.keys().isdisjoint(hosts_of((member,))))
-        fault = misfit(near, self._ledger.hosts, self._ledger.types, lambda host: self._view.usage(host).copy())
-        return bool(fault or (near and self._gang.shape.constraints.max_concurrent))
+    def _cheapest_first(self, occupants: list[Occupant]) -> list[Occupant]:
+        costs = sorted([(self._trial.cost_of(it), at) for at, it in enumerate(occupants)])
+        return [occupants[at] for cost, at in costs if cost[0] != NEVER]
 
+    def _free_shared_providers(self) -> None:
+        """Any host might draw on them, so they are cleared first. Those who need not have moved are spared later."""
+        trial, gang = self._trial, self._trial.gang
+        for kind in sorted(trial.placer.columns.shared_types.intersection(gang.shape.least_charge)):
+            for name in sorted(trial.placer.columns.shared):
+                host = trial.ledger.hosts[name]
+                cells = [cell for cell, of_type in enumerate(host.lots.cell_types) if of_type == kind]
+                wanted = gang.shape.least_charge[kind] * gang.count
+                candidates = iter(self._candidates_on(name) if cells else [])
+                while wanted > self._free_of(name, cells) and (occupant := next(candidates, None)) is not None:
+                    self._is_doubtful = True
+                    if kind in occupant.charge and trial.may_also_move(occupant):
+                        trial.move(occupant)
 
-class _Candidates:
-    """The hosts still worth trying, in order, read from their source no further than needed."""
+    def _free_of(self, name: str, cells: list[int]) -> int:
+        host = self._trial.ledger.hosts[name]
+        taken = self._trial.placer.view.usage(host).cells
+        return max([host.lots.cell_sizes[cell] - taken[cell] for cell in cells], default=0)
 
-    def __init__(self, source: Iterator[str]) -> None:
-        self._source = source
-        self._seen: set[str] = set()
-        self._open: dict[str, None] = {}
+    def _make_headroom(self, charge: Tally) -> bool:
+        """Move, wherever they are, those who stand between the gang and its limits."""
+        for limit in self._trial.limits:
+            if charge.get(limit.resource, 0) > max(0, limit.left) and not self._relieve(limit, charge[limit.resource]):
+                return False
+        return True
 
-    def __iter__(self) -> Iterator[str]:
-        yield from list(self._open)
-        for name in self._source:
-            if name not in self._seen:
-                self._seen.add(name)
-                self._open[name] = None
-                yield name
+    def _relieve(self, limit: Limit, amount: int) -> bool:
+        trial, rights = self._trial, self._trial.rights
+        if amount > limit.most - limit.held or not limit.covers(rights.standings, rights.asking):
+            return False
+        runs = rights.running_candidates(limit.standing)
+        run: list[Occupant] | None = self._pending(limit)
+        while run is not None and trial.placer.effort.left > 0:
+            trial.placer.effort.spend(len(run))
+            for occupant in self._cheapest_first(run):
+                other = occupant.waiter if isinstance(occupant, Earmark) else occupant
+                if (
+                    occupant in trial.moved
+                    or limit.resource not in occupant.charge
+                    or not limit.covers(rights.standings, other)
+                ):
+                    continue
+                self._is_doubtful = True
+                if other.queue == rights.asking.queue or trial.may_also_move(occupant):
+                    trial.move(occupant)
+                    if amount <= limit.left:
+                        return True
+            following = next(runs, None)
+            run = None if following is None else [it for it in following if it.name not in rights.standings.leaving]
+        return False
 
-    def discard(self, name: str) -> None:
-        del self._open[name]
+    def _pending(self, limit: Limit) -> list[Occupant]:
+        """The latest nominations that would yield, and victims that have no other use."""
+        trial, found = self._trial, list[Occupant]()
+        for at, earmark in enumerate(reversed(trial.ledger.earmarks.values()) if limit.incoming else []):
+            if at == _NOMINATIONS_LOOKED_AT:
+                break
+            if earmark.is_nomination and trial.rights.tier(earmark) != NEVER:
+                found += [earmark, *earmark.victims.values()]
+        if limit.leaving > limit.incoming:
+            found += sorted(trial.rights.standings.leaving.values(), key=lambda it: it.id)
+        return found
+
+    def _few_candidates(self, best: Selection | None) -> list[Occupant]:
+        """All whom it may move, or none if they are many."""
+        trial = self._trial
+        found: dict[Occupant, None] = dict.fromkeys(best.moved if best else [])
+        if len(found) + len(trial.ledger.earmarks) > 4 * _FEW_CANDIDATES:
+            return []
+        for run in trial.rights.running_candidates(None):
+            found.update(dict.fromkeys(run))
+            if len(found) > _FEW_CANDIDATES:
+                return []
+        found.update({it: None for it in trial.ledger.earmarks.values() if it is not trial.lifted})
+        found.update(dict.fromkeys(sorted(trial.rights.standings.leaving.values(), key=lambda it: it.id)))
+        candidates = self._cheapest_first(list(found))
+        return candidates if len(candidates) <= _FEW_CANDIDATES else []

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from allotter_services.core.model import events
+from allotter_services.core.model.deferral import Deferral
 from allotter_services.core.state import apply_allocations, apply_inventory
 from allotter_services.core.state.changes import Changes
 from allotter_services.core.state.ledger import Ledger
@@ -22,6 +23,12 @@ def _configured(ledger: Ledger, event: events.Configured, changes: Changes) -> N
 
 def _postponed(ledger: Ledger, event: events.Postponed, changes: Changes) -> None:
     ledger.timers.postpone(event.timer, event.name, event.until)
+
+
+def _deferred(ledger: Ledger, event: events.Deferred, changes: Changes) -> None:
+    paths = list(ledger.queues)
+    queues = {paths[position]: (-priority, identifier) for position, priority, identifier in event.queues}
+    ledger.deferral = Deferral(queues, dict(event.searches), ledger.time)
 
 
 def _answered(ledger: Ledger, event: events.Answer, changes: Changes) -> None:
@@ -47,6 +54,7 @@ _EFFECTS: Final[dict[type, Callable[[Ledger, Any, Changes], None]]] = {
     events.Reserved: apply_inventory.reserved,
     events.Unreserved: apply_inventory.unreserved,
     events.Postponed: _postponed,
+    events.Deferred: _deferred,
     events.Answer: _answered,
     events.Explained: _answered,
     events.Previewed: _answered,

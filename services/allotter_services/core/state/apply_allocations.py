@@ -27,6 +27,7 @@ def granted(ledger: Ledger, event: events.Granted, changes: Changes) -> None:
     else:
         _stop_waiting(ledger, allocation, changes)
     grant = allocation.grant = event.grant
+    allocation.serial = ledger.grants = ledger.grants + 1
     ledger.allocations[allocation.name] = allocation
     _post(ledger, allocation, +1, changes)
     if grant.lease_until is not None or grant.ends_at is not None:
@@ -49,15 +50,16 @@ def ended(ledger: Ledger, event: events.Ended, changes: Changes) -> None:
     _post(ledger, allocation, -1, changes)
     if allocation.notices or grant.lease_until is not None or grant.ends_at is not None:
         ledger.timers.set(Timer.ALLOCATION, allocation.name, None)
-    if ledger.nominations:
-        for earmark in ledger.nominations.pop(allocation.name, []):
+    if ledger.nominations and (nominations := ledger.nominations.pop(allocation.name, None)):
+        for earmark in nominations:
             del earmark.victims[allocation.name]
+        changes.was_victim, changes.unblocked = True, [earmark for earmark in nominations if not earmark.victims]
 
 
 def renewed(ledger: Ledger, event: events.Renewed, changes: Changes) -> None:
     allocation = event.allocation
     allocation.grant = event.grant
-    if allocation.notices:
+    if allocation.notice("expired"):
         changes.noticed, changes.notices_before = allocation, allocation.notices
         allocation.notices = tuple([notice for notice in allocation.notices if notice.reason.code != "expired"])
     _set_timer(ledger, allocation)
@@ -104,6 +106,7 @@ def _observe(ledger: Ledger, allocation: Allocation) -> None:
 def _stop_waiting(ledger: Ledger, waiter: Allocation, changes: Changes) -> None:
     changes.dequeued = ledger.waiting.pop(waiter.name)
     waiter.reason = None
+    ledger.deferral.searches.pop(waiter.name, None)
     ledger.queue(waiter.queue).post_waiter(-1)
     if waiter.request.max_wait is not None:
         ledger.timers.set(Timer.MAX_WAIT, waiter.name, None)
@@ -116,12 +119,12 @@ def _post(ledger: Ledger, allocation: Allocation, sign: int, changes: Changes) -
     ledger.queue(allocation.queue).post(allocation, sign)
     for member in allocation.members:
         home, footprint = ledger.hosts[member.host], member.footprint
-        _reside(home, allocation, sign, changes)
+        _reside(ledger, home, allocation, sign, changes)
         if allocation.profile:
             add_to(home.usage.profiles, {allocation.profile: sign})
         if footprint is not None and footprint.lots is home.lots:
             cells = home.usage.cells
-            for cell, amount in footprint.cells:
+            for cell, amount in footprint.cells.items():
                 cells[cell] += sign * amount
             add_to(ledger.used, footprint.used, sign)
         else:
@@ -131,7 +134,7 @@ def _post(ledger: Ledger, allocation: Allocation, sign: int, changes: Changes) -
 
 def _post_claim(ledger: Ledger, allocation: Allocation, claim: Claim, sign: int, changes: Changes) -> None:
     host = ledger.hosts[claim.host]
-    _reside(host, allocation, sign, changes)
+    _reside(ledger, host, allocation, sign, changes)
     host.post(host.usage, claim, sign)
     add_to(ledger.used, claim.amounts.held, sign)
     if claim.role:
@@ -142,12 +145,13 @@ def _post_claim(ledger: Ledger, allocation: Allocation, claim: Claim, sign: int,
             changes.inventory += (host.name,)
 
 
-def _reside(host: Host, allocation: Allocation, sign: int, changes: Changes) -> None:
+def _reside(ledger: Ledger, host: Host, allocation: Allocation, sign: int, changes: Changes) -> None:
     if (allocation.name in host.allocations) == (sign > 0):
         return
     changes.hosts.append(host.name)
-    if allocation.request.duration:
-        host.timed += sign
+    if host.silent or host.drains:
+        ledger.note_closed(host.name)
+        changes.capacity = changes.capacity or ledger.has_guarantees
     if sign > 0:
         host.allocations[allocation.name] = allocation
     else:

@@ -17,7 +17,6 @@ from allotter_services.core.state.lots import Lots
 def reported(ledger: Ledger, event: events.Reported, changes: Changes) -> None:
     if event.report is not None:
         _take_report(ledger, event.name, event.report)
-        changes.capacity = True
     host = ledger.hosts[event.name]
     if host.silent or event.report is not None:
         _revise(ledger, host.name, changes)
@@ -30,7 +29,7 @@ def reported(ledger: Ledger, event: events.Reported, changes: Changes) -> None:
 
 
 def removed(ledger: Ledger, event: events.Removed, changes: Changes) -> None:
-    host, changes.capacity = _revise(ledger, event.name, changes), True
+    host = _revise(ledger, event.name, changes)
     del ledger.hosts[host.name]
     _count_capacity(ledger, host, -1)
     _count_reserved(ledger, host, -1)
@@ -76,7 +75,8 @@ def _revise(ledger: Ledger, name: str, changes: Changes) -> Host:
     host = ledger.hosts[name]
     host.revision += 1
     changes.hosts.append(name)
-    changes.inventory = (name,)
+    changes.inventory, changes.capacity = (name,), True
+    ledger.note_closed(name)
     return host
 
 
@@ -97,7 +97,6 @@ def _take_report(ledger: Ledger, name: str, report: dict[str, Any]) -> None:
 
 def _count_capacity(ledger: Ledger, host: Host, sign: int) -> None:
     add_to(ledger.capacity, host.capacity(), sign)
-    ledger.quotas_are_stale = True
 
 
 def _count_reserved(ledger: Ledger, host: Host, sign: int) -> None:

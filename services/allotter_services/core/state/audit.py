@@ -39,8 +39,8 @@ def _host_faults(ledger: Ledger) -> Iterator[str]:
         usage = host.lots.unused()
         for allocation in map(ledger.allocations.__getitem__, residents[host.name]):
             host.post_members(usage, allocation.members, allocation.profile, +1)
-        usage.functions = host.usage.functions
-        if usage != host.usage or list(host.allocations) != residents[host.name]:
+        is_same = all(getattr(usage, part) == getattr(host.usage, part) for part in ("cells", "items", "profiles"))
+        if not is_same or list(host.allocations) != residents[host.name]:
             yield f"the usage of {host.name} is not the sum of its allocations"
 
 

@@ -1,7 +1,11 @@
 """The change feed. Whatever is derived from the ledger follows it, so no module invalidates another's cache."""
 
+from typing import Final
+
 from allotter_services.core.model.allocations import Allocation, Earmark, Notice
 from allotter_services.core.model.configuration import Configuration
+
+_NO_EARMARKS: Final[list[Earmark]] = []
 
 
 class Changes:
@@ -15,6 +19,8 @@ class Changes:
         self.dequeued: Allocation | None = None
         self.started: Allocation | None = None
         self.ended: Allocation | None = None
+        self.was_victim = False  # whether a nomination was waiting for that
+        self.unblocked: list[Earmark] = _NO_EARMARKS  # those that now wait for no one
         self.noticed: Allocation | None = None
         self.notices_before: tuple[Notice, ...] = ()
         self.earmarked: Earmark | None = None

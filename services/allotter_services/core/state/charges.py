@@ -49,7 +49,7 @@ class Charger:
         for claim in member.claims:
             home.post(usage, claim, +1)
             add_to(used, claim.amounts.held)
-        cells = [(cell, amount) for cell, amount in enumerate(usage.cells) if amount]
+        cells = {cell: amount for cell, amount in enumerate(usage.cells) if amount}
         return Footprint(home.lots, cells, used, self._work_out(member.claims))
 
     def _work_out(self, claims: tuple[Claim, ...]) -> Amounts:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from allotter_services.core.model.claims import Claim, Member, Members
+from allotter_services.core.model.claims import Claim, Member, Members, members_by_host
 from allotter_services.core.model.items import NO_ITEMS
 from allotter_services.core.model.resources import ResourceTypes
 from allotter_services.core.state.hosts import Host
@@ -31,6 +31,19 @@ def misfit(
             host.post(usage, claim, +1)
             host.load(usage, claim)
     return None
+
+
+def has_room(members: Members, hosts: dict[str, Host], types: ResourceTypes, usage_of: Callable[[Host], Usage]) -> bool:
+    """The same test, for members that the placer chose on the hosts as they now are. `usage_of` need not copy."""
+    for name, there in members_by_host(members).items():
+        host = hosts[name]
+        if host.tree.frame.has_parts or host.lots.reserved or any(member.footprint is None for member in there):
+            return not misfit(members, hosts, types, lambda it: usage_of(it).copy())
+        taken, sizes = usage_of(host).cells, host.lots.cell_sizes
+        for cell, amount in host.cells_of(there).items():
+            if taken[cell] + amount > sizes[cell]:
+                return False
+    return True
 
 
 def _clash(host: Host, usage: Usage, claim: Claim, member: Member) -> str | None:

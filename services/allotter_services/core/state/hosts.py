@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from allotter_services.core.model.allocations import Allocation, Earmark
-from allotter_services.core.model.claims import Claim, Members, Reservation
+from allotter_services.core.model.claims import Claim, Members, Reservation, is_within
 from allotter_services.core.model.providers import Tree
 from allotter_services.core.model.resources import Tally, add_to
 from allotter_services.core.model.selectors import Mismatch, Selector, mismatch
@@ -30,7 +30,6 @@ class Host:
     drains: dict[str, int | None] = field(default_factory=dict)  # deadlines, by path within the host
     reservations: dict[str, Reservation] = field(default_factory=dict)
     allocations: dict[str, Allocation] = field(default_factory=dict)
-    timed: int = 0  # how many of the allocations have a duration
     earmarks: tuple[Earmark, ...] = ()
 
     def capacity(self) -> Tally:
@@ -39,6 +38,13 @@ class Host:
             if provider.healthy:
                 add_to(capacity, {name: stock.capacity for name, stock in stocks.items()})
         return capacity
+
+    def idle(self) -> Tally:
+        """By type, zeros included."""
+        idle: Tally = {}
+        for cell, name in enumerate(self.lots.cell_types):
+            idle[name] = idle.get(name, 0) + max(0, self.lots.cell_sizes[cell] - self.usage.cells[cell])
+        return idle
 
     def tags(self) -> list[tuple[frozenset[str], dict[str, str]]]:
         """Each provider's traits and labels, inherited ones included."""
@@ -68,12 +74,31 @@ class Host:
                 add_to(usage.profiles, {profile: sign})
             footprint = member.footprint
             if footprint is not None and footprint.lots is self.lots:
-                for cell, amount in footprint.cells if member.host == self.name else []:
-                    usage.cells[cell] += sign * amount
+                if member.host == self.name:
+                    for cell, amount in footprint.cells.items():
+                        usage.cells[cell] += sign * amount
                 continue
             for claim in member.claims:
                 if claim.host == self.name:
                     self.post(usage, claim, sign)
+
+    def cells_of(self, members: Members) -> dict[int, int]:
+        """What these members, which all touch this host, take of it by cell. It must not be changed."""
+        footprint = members[0].footprint if len(members) == 1 else None
+        if footprint is not None and footprint.lots is self.lots:
+            return footprint.cells
+        usage = self.lots.unused()
+        self.post_members(usage, members, None, +1)
+        return {cell: amount for cell, amount in enumerate(usage.cells) if amount}
+
+    def closed_capacity(self) -> Tally:
+        """What stands idle on the healthy providers that take no work."""
+        idle: Tally = {}
+        for at, provider in enumerate(self.tree.providers):
+            if provider.healthy and (self.silent or any(is_within(provider.path, path) for path in self.drains)):
+                for name, stock in self.tree.frame.stocks[at].items():
+                    add_to(idle, {name: max(0, stock.capacity - self.lots.used(self.usage, at, name))})
+        return idle
 
     def load(self, usage: Usage, claim: Claim) -> None:
         """Note the function of a claim. Programming a card wipes its regions, and the reverse."""

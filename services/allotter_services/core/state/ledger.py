@@ -4,9 +4,10 @@ from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.cache import Cache
 from allotter_services.core.model.claims import Reservation
 from allotter_services.core.model.configuration import Configuration, read_policy
+from allotter_services.core.model.deferral import Deferral
 from allotter_services.core.model.providers import Frame, TreeReader
 from allotter_services.core.model.requests import RequestReader
-from allotter_services.core.model.resources import ResourceTypes, Tally
+from allotter_services.core.model.resources import ResourceTypes, Tally, add_to
 from allotter_services.core.state.charges import Charger
 from allotter_services.core.state.duplicates import RecentCommands
 from allotter_services.core.state.hosts import Host
@@ -25,6 +26,7 @@ class Ledger:
         self.time = 0
         self.offset = -1  # of the command that caused the last decision
         self.whole = True  # whether that decision was its command's last
+        self.engine = ""  # the version of the rules that made it
         self.recent = RecentCommands() if remember_commands else None
 
         self.hosts: dict[str, Host] = {}
@@ -37,10 +39,18 @@ class Ledger:
         self.used: Tally = {}
         self.reserved: dict[str, Tally] = {}  # by role
         self.reserved_used: dict[str, Tally] = {}
+        self.grants = 0  # since this ledger was made
+        self.deferral = Deferral({}, {}, 0)
         self.timers = Timers()
         self.workload = Workload()
         self.plain_lots: Cache[Frame, Lots] = Cache(1024)  # hosts of one make with no reservations share their lots
         self.quotas_are_stale = True
+        self.working_capacity: Tally = {}  # what guarantees divide, as of the last `refresh_quotas`
+        self._closed: dict[str, Tally] = {}  # by host: what is idle there and takes no work
+        self._closed_stale: set[str] = set()
+        self._closed_total: Tally = {}
+        self._divided: object = None
+        self.quota_revision = 0
 
         self.configuration = Configuration()
         self.policy = read_policy(self.configuration.policy)
@@ -60,8 +70,24 @@ class Ledger:
 
     def refresh_quotas(self) -> None:
         """Not done at each report, so that loading a fleet does not cost hosts times queues."""
-        work_out_quotas(self._queues.values(), self.capacity)
-        self.quotas_are_stale = False
+        for name in self._closed_stale:
+            add_to(self._closed_total, self._closed.pop(name, {}), -1)
+            if (host := self.hosts.get(name)) and (host.silent or host.drains):
+                self._closed[name] = host.closed_capacity()
+                add_to(self._closed_total, self._closed[name])
+        self._closed_stale.clear()
+        self.working_capacity = {name: total - self._closed_total.get(name, 0) for name, total in self.capacity.items()}
+        if self._divided != (divided := (dict(self.capacity), self.working_capacity)):
+            work_out_quotas(self._queues.values(), self.capacity, self.working_capacity)
+            self.quota_revision += 1
+        self._divided, self.quotas_are_stale = divided, False
+
+    def note_closed(self, host: str) -> None:
+        """What takes no work on this host may have changed."""
+        self.quotas_are_stale = True
+        self._closed_stale.add(host)
+        if len(self._closed_stale) > 2 * len(self.hosts) + 1024:
+            self.refresh_quotas()
 
     def find(self, name: str) -> Allocation | None:
         """The allocation, live or waiting."""
@@ -74,9 +100,11 @@ class Ledger:
         self.charger = Charger(types, self.hosts)
 
     def use_queues(self, queues: dict[str, Queue]) -> None:
-        self._queues, self.quotas_are_stale = queues, True
+        self._queues, self._divided, self.quotas_are_stale = queues, None, True
         self.has_limits = any(queue.shares["limit"] or queue.shares["user_limit"] for queue in queues.values())
-        self.has_guarantees = any(queue.shares["guarantee"] for queue in queues.values())
+        self.guaranteed_types = sorted({name for queue in queues.values() for name in queue.shares["guarantee"]})
+        self.has_guarantees = bool(self.guaranteed_types)
+        self.quota_types = sorted({name for it in queues.values() for shares in it.shares.values() for name in shares})
         for allocation in self.allocations.values():
             queues[allocation.queue].post(allocation, +1)
         for waiter in self.waiting.values():
@@ -92,3 +120,4 @@ class Ledger:
             self.use_types(types)
         if configuration.queues is not before.queues:
             self.use_queues(read_queues(configuration.queues, self.types))
+            self.deferral.queues.clear()  # every queue is served anew

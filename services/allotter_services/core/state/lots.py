@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from allotter_services.core.model.claims import Claim, Reservation, is_within
 from allotter_services.core.model.items import NO_ITEMS, Items
@@ -25,14 +25,20 @@ class Lot:
         return self.role is None or (role is not None and is_within(role, self.role))
 
 
-@dataclass(slots=True)
 class Usage:
     """What is taken of one host."""
 
-    cells: "array[int]"  # by lot
-    items: dict[tuple[int, str], Items] = field(default_factory=dict)  # by provider and type
-    functions: dict[int, str] = field(default_factory=dict)  # believed loaded, by provider
-    profiles: dict[str, int] = field(default_factory=dict)  # members by profile
+    def __init__(
+        self,
+        cells: "array[int]",
+        items: dict[tuple[int, str], Items],
+        functions: dict[int, str],
+        profiles: dict[str, int],
+    ) -> None:
+        self.cells = cells  # by lot
+        self.items = items  # by provider and type
+        self.functions = functions  # believed loaded, by provider
+        self.profiles = profiles  # members by profile
 
     def copy(self) -> "Usage":
         return Usage(self.cells[:], self.items.copy(), self.functions.copy(), self.profiles.copy())
@@ -40,8 +46,6 @@ class Usage:
 
 class Lots:
     """The lots of one host by provider and type, each list in the order of use: the unreserved lot is last."""
-
-    __slots__ = ("by_provider", "count", "reserved")
 
     def __init__(self, tree: Tree, reservations: Iterable[Reservation]) -> None:
         named = [
@@ -57,13 +61,15 @@ class Lots:
         self.by_provider = [
             {name: sorted(lots.values(), key=_use_order) for name, lots in own.items()} for own in named
         ]
-        self.count = 0
+        self.cell_types = [name for own in self.by_provider for name, lots in own.items() for _ in lots]
+        self.cell_sizes: list[int] = []
         for lot in [lot for own in self.by_provider for lots in own.values() for lot in lots]:
-            lot.cell = self.count
-            self.count += 1
+            lot.cell = len(self.cell_sizes)
+            self.cell_sizes.append(lot.size)
+        self.count = len(self.cell_sizes)
 
     def unused(self) -> Usage:
-        return Usage(array("q", bytes(8 * self.count)))
+        return Usage(array("q", bytes(8 * self.count)), {}, {}, {})
 
     def post(self, usage: Usage, provider: int, claim: Claim, sign: int) -> None:
         """Count a claim in or out. A stock or lot that it was taken from may since have gone."""

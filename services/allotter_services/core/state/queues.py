@@ -1,5 +1,6 @@
 """The queue tree: what each queue was promised, and what it is charged."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -25,6 +26,8 @@ class Queue:
     max_priority: int | None
     stopped: bool
     where: Selector
+    has_user_limit: bool
+    is_limited: bool
     children: list["Queue"] = field(default_factory=list)
     lineage: tuple["Queue", ...] = ()  # from the top down, itself included
     # Effective amounts, which follow the pool's capacity: see `quotas`.
@@ -34,6 +37,8 @@ class Queue:
     # Everything beneath a queue counts for it too.
     used: Tally = field(default_factory=dict)
     used_by_user: dict[str, Tally] = field(default_factory=dict)  # kept only under a user limit
+    fixed: Tally = field(default_factory=dict)  # the part of `used` that cannot be evicted
+    ending: list[tuple[int, int, Allocation]] = field(default_factory=list)  # by end and id, only under a limit
     running: int = 0
     waiting: int = 0
     preemptible: dict[int, dict[str, Allocation]] = field(default_factory=dict)  # by priority, oldest grant first
@@ -44,21 +49,24 @@ class Queue:
         for queue in self.lineage:
             queue.running += sign
             add_to(queue.used, charge, sign)
-            if request.user and queue.shares["user_limit"]:
+            if queue.has_user_limit:
                 add_under(queue.used_by_user, request.user, charge, sign)
+            if queue.is_limited and (ends_at := allocation.grant.ends_at) is not None:
+                at = bisect_left(queue.ending, (ends_at, allocation.id))
+                queue.ending[at : at + (sign < 0)] = [(ends_at, allocation.id, allocation)] if sign > 0 else []
+            if not request.preemptible:
+                add_to(queue.fixed, charge, sign)
         if not request.preemptible:
             return
-        peers = self.preemptible.setdefault(request.priority, {})
+        peers = self.preemptible.get(request.priority)
+        if peers is None:
+            peers = self.preemptible[request.priority] = {}
         if sign > 0:
             peers[allocation.name] = allocation
         else:
             del peers[allocation.name]
             if not peers:
                 del self.preemptible[request.priority]
-
-    def runs_below(self, priority: int) -> bool:
-        """Whether this leaf runs preemptible work of a lower priority."""
-        return any(other < priority for other in self.preemptible)
 
     def post_waiter(self, sign: int) -> None:
         for queue in self.lineage:
@@ -77,7 +85,16 @@ def _read_level(written: dict[str, Any], parent: Queue | None, types: ResourceTy
             for part in ("guarantee", "limit", "user_limit")
         }
         path = f"{parent.path}.{name}" if parent else name
-        queue = Queue(path, parent, shares, fields.get("max_priority"), "stopped" in fields, fields.get("where", {}))
+        queue = Queue(
+            path,
+            parent,
+            shares,
+            fields.get("max_priority"),
+            "stopped" in fields,
+            fields.get("where", {}),
+            bool(shares["user_limit"]),
+            bool(shares["limit"] or shares["user_limit"]),
+        )
         queue.lineage = (*parent.lineage, queue) if parent else (queue,)
         if parent:
             parent.children.append(queue)

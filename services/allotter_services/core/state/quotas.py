@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from math import lcm
 
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.state.queues import Queue, Share
 
 
-def work_out_quotas(queues: Iterable[Queue], capacity: Tally) -> None:
-    """`queues` has parents before their children."""
+def work_out_quotas(queues: Iterable[Queue], capacity: Tally, working: Tally) -> None:
+    """`queues` has parents before their children. Guarantees divide the `working` capacity, which takes work."""
     queues = list(queues)
     for queue in queues:
         queue.guarantee = {}
@@ -20,12 +21,7 @@ def work_out_quotas(queues: Iterable[Queue], capacity: Tally) -> None:
         }
     top = [queue for queue in queues if queue.parent is None]
     for name in dict.fromkeys(name for queue in queues for name in queue.shares["guarantee"]):
-        _divide(top, name, capacity.get(name, 0))
-
-
-def is_over_guarantee(queue: Queue) -> bool:
-    """Whether it, or a queue above it, is charged for more of some type than it is guaranteed."""
-    return any(above.used.get(name, 0) > amount for above in queue.lineage for name, amount in above.guarantee.items())
+        _divide(top, name, working.get(name, 0))
 
 
 def guarantee_share(queue: Queue, name: str) -> Share | None:
@@ -47,14 +43,18 @@ def _divide(siblings: list[Queue], name: str, whole: int) -> None:
     amounts: dict[Queue, int] = {}
     for kind in ("absolute", "percent", "weight"):
         values = {queue: share.value for queue, share in shares.items() if share.kind == kind}
-        left, total = whole - sum(amounts.values()), sum(values.values())
-        full = max(total, {"absolute": left, "percent": 1, "weight": 0}[kind])
-        amounts |= {queue: left * value // full if full else 0 for queue, value in values.items()}
+        # In whole numbers, as fractions would take twenty times as long.
+        unit = lcm(*[value.denominator for value in values.values()])
+        parts = {queue: value.numerator * (unit // value.denominator) for queue, value in values.items()}
+        left = whole - sum(amounts.values())
+        full = max(sum(parts.values()), unit * {"absolute": left, "percent": 1, "weight": 0}[kind])
+        amounts |= {queue: left * part // full if full else 0 for queue, part in parts.items()}
     for queue in siblings:
         amount = min([amounts.get(queue, 0), *(above.limit[name] for above in queue.lineage if name in above.limit)])
         if queue in shares:
             queue.guarantee[name] = amount
-        _divide(queue.children, name, amount)
+        if queue.children:
+            _divide(queue.children, name, amount)
 
 
 def _ceiling(queue: Queue | None, name: str, capacity: Tally) -> int:

@@ -21,7 +21,7 @@ def row_of(fields: str) -> np.dtype[Any]:
 
 
 # `status` is ABSENT, UNHEALTHY or FITS; `closed` is draining or silent. `serves_at` is a shared provider's selector.
-HOST = row_of("status closed providers_at providers cells_at name_at name_words serves_at reserved")
+HOST = row_of("status closed providers_at providers cells_at name_at name_words serves_at reserved has_parts")
 # `parent` counts from the host's first provider. `counter` is the type that counts this device, if it is one.
 PROVIDER = row_of("parent stocks_at stocks tags_at tags healthy draining is_device counter children")
 # `device` is the counting type of the device that this type describes. `cell` counts from the host's first.
@@ -46,12 +46,12 @@ class Tables(Bundle):
 STANDING = row_of("busy blocked counter spare function")
 # For one type on one host: the most that one provider has free, the sum free, idle devices, and the capacity.
 SUMMARY = row_of("largest total whole capacity")
-MARK = row_of("changed_at has_earmark has_endless_work")
+MARK = row_of("changed_at has_earmark")
 
 
 @dataclass(frozen=True, eq=False)
 class Levels(Bundle):
-    """What is taken, in one view of the pool. The `bare` arrays leave out kept room, for hosts that have any."""
+    """What is taken, in one view of the pool. The `bare` arrays leave out earmarks, for hosts that have any."""
 
     cells: Array = table(np.int64)
     bare_cells: Array = table(np.int64)
@@ -88,7 +88,11 @@ class Ranking(Bundle):
     scores: Array = table(np.int64)
     tree: Array = table(np.int32)
     tally: Array = table(np.int64)  # hosts by verdict
-    seen: Array = table(np.int64)  # one value: how much of the journal the scores reflect
+    seen: Array = table(np.int64)  # one value: how much of the journal the scores reflect, NONE, or one of these:
+
+
+SOME_HOSTS: Final = -2  # only the hosts searched among are to be scored
+SOME_SCORED: Final = -3
 
 
 SUPPLIER = row_of("row host index levels_at align preference twin picks matched seen_by")
@@ -97,6 +101,7 @@ LEVEL = row_of("left taken")
 CHOICE = row_of("provider cost score")
 TAKE = row_of("member group shared provider type amount")  # `shared` is a shared provider's host row, or NONE
 RULED_OUT = row_of("verdict hosts")
+EFFORT = row_of("left")
 FOUND = row_of("takes verdict needed left steps verdicts")  # `takes` and `verdicts` count the rows written
 
 
@@ -115,6 +120,7 @@ class Scratch(Bundle):
     takes: Array = table(TAKE)
     ruled_out: Array = table(RULED_OUT)
     found: Array = table(FOUND)  # one row
+    effort: Array = table(EFFORT)  # one row
 
 
 class Verdict(IntEnum):

@@ -4,6 +4,8 @@ from allotter_services.core.placement.jit import inlined, kernel, step
 from allotter_services.core.placement.kernels.choices import UNRESERVED_COST
 from allotter_services.core.placement.kernels.layout import (
     NONE,
+    SOME_HOSTS,
+    SOME_SCORED,
     Array,
     Levels,
     Program,
@@ -30,11 +32,11 @@ from allotter_services.core.placement.kernels.tournament import better, play_all
 
 @kernel
 def note_change(
-    tables: Tables, levels: Levels, host: int, position: int, heeds_drains: bool, has_endless_work: bool
+    tables: Tables, levels: Levels, host: int, position: int, heeds_drains: bool, has_earmark: bool
 ) -> None:
     """Take in a host's new cells, as entry `position` of the journal."""
     levels.journal[position & (len(levels.journal) - 1)] = host
-    levels.marks[host].changed_at, levels.marks[host].has_endless_work = position, has_endless_work
+    levels.marks[host].changed_at, levels.marks[host].has_earmark = position, has_earmark
     summarise(tables, levels, host, heeds_drains)
 
 
@@ -56,7 +58,12 @@ def best_host(
 
     A screened score is a lower bound until a search confirms it, so the result does not depend on what was cached.
     """
-    _refresh(tables, levels, policy, program, ranking, position, heeds_drains)
+    if ranking.seen[0] == SOME_HOSTS:
+        for host in among:
+            ranking.scores[host] = _score(tables, levels, policy, program, host, heeds_drains)
+        ranking.seen[0] = SOME_SCORED
+    elif ranking.seen[0] != SOME_SCORED:
+        _refresh(tables, levels, policy, program, ranking, position, heeds_drains)
     found = scratch.found[0]
     while True:
         host = _winner(tables, ranking, among)
@@ -64,6 +71,9 @@ def best_host(
         if score >= MISS and screen(tables, levels, program, host, heeds_drains):
             _explain(tables, levels, program, scratch, host, score)
             _count_ruled_out(ranking, scratch, among)
+            return host
+        if scratch.effort[0].left <= 0:
+            found.verdict, found.needed, found.left, found.verdicts = Verdict.SEARCH_LIMIT.value, 0, 0, 0
             return host
         cost = search(tables, levels, program, policy, scratch, host, heeds_drains, budget, bans)
         if score >= MISS:
@@ -84,11 +94,17 @@ def strike_out(tables: Tables, ranking: Ranking, host: int, verdict: int) -> Non
 
 
 @kernel
-def bound_members(tables: Tables, levels: Levels, program: Program, heeds_drains: bool, most: int, room: Array) -> None:
-    """For each host, an upper bound on the members that it could take."""
-    for host in range(len(room)):
-        passes = not screen(tables, levels, program, host, heeds_drains)
-        room[host] = most_members(program.needs, levels.summary, host, tables.shared_types, most) if passes else 0
+def count_members(
+    tables: Tables, levels: Levels, program: Program, heeds_drains: bool, most: int, among: Array, room: Array
+) -> int:
+    """For each host, an upper bound on the members that it could take. Returns their sum."""
+    total = 0
+    for at in range(len(among) or len(room)):
+        host = among[at] if len(among) else at
+        if not screen(tables, levels, program, host, heeds_drains):
+            room[host] = most_members(program.needs, levels.summary, host, tables.shared_types, most)
+            total += room[host]
+    return total
 
 
 @inlined
@@ -115,15 +131,11 @@ def _refresh(
         if tables.shared_types[need.type]:
             for shared in tables.shared:
                 anew |= levels.marks[shared].changed_at >= seen
-    wants_reserved = program.words[program.plan[0].roles_at] > 0
     for at in range(0 if anew else seen, hosts if anew else position):
         host = at if anew else levels.journal[at & (len(levels.journal) - 1)]
         if not anew and levels.marks[host].changed_at != at:
             continue
-        score = screen(tables, levels, program, host, heeds_drains)
-        if not score:
-            cost = UNRESERVED_COST if wants_reserved and not tables.hosts[host].reserved else 0
-            score = cost << COST_SHIFT | host_score(tables, program, policy, host)
+        score = _score(tables, levels, policy, program, host, heeds_drains)
         if anew:
             ranking.scores[host] = score
         else:
@@ -131,6 +143,15 @@ def _refresh(
     if anew:
         play_all(ranking, tables)
     ranking.seen[0] = position
+
+
+@inlined
+def _score(tables: Tables, levels: Levels, policy: Policy, program: Program, host: int, heeds_drains: bool) -> int:
+    score = screen(tables, levels, program, host, heeds_drains)
+    if score:
+        return score
+    cost = UNRESERVED_COST if program.words[program.plan[0].roles_at] and not tables.hosts[host].reserved else 0
+    return cost << COST_SHIFT | host_score(tables, program, policy, host)
 
 
 @inlined

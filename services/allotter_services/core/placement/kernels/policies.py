@@ -15,13 +15,10 @@ class Rule(IntEnum):
     LEAST_STRANDED = 0
     BEST_FIT = 1
     SPREAD = 2
-    SOONEST = 3  # for holds: where the least has to end first
 
 
 @dataclass(frozen=True, eq=False)
 class Policy(Bundle):
-    """The levels are those of the view to judge by, which for a hold is not the view that it is placed in."""
-
     rule: int
     levels: Levels
     model: WorkloadModel
@@ -36,13 +33,8 @@ def host_score(tables: Tables, program: Program, policy: Policy, host: int) -> i
     score = 0
     for need in program.needs:
         has = policy.levels.summary[host, need.type]
-        if policy.rule == Rule.SPREAD:
-            score = max(score, _FULL - _fraction(has.total - need.total, has.capacity) if has.capacity else 0)
-        else:
-            score += _fraction(need.total - has.total, need.total) + _fraction(need.whole - has.whole, need.whole)
-    # Where some work has no duration, a hold might never be met, and lends nothing.
-    is_uncertain = policy.rule == Rule.SOONEST and score > 0 and policy.levels.marks[host].has_endless_work
-    return score + (2**32 if is_uncertain else 0)
+        score = max(score, _FULL - _fraction(has.total - need.total, has.capacity) if has.capacity else 0)
+    return score
 
 
 @inlined
@@ -50,9 +42,9 @@ def provider_score(tables: Tables, program: Program, policy: Policy, slot: Recor
     """`left` is what the provider has free of the slot's first type."""
     provider = tables.providers[entry.row]
     if slot.device == NONE:
-        return -left if policy.rule in (Rule.SPREAD, Rule.SOONEST) else left
+        return -left if policy.rule == Rule.SPREAD else left
     spare = min(policy.levels.standing[entry.row].spare, _FULL - 1)
-    if policy.rule == Rule.SOONEST or (policy.rule == Rule.SPREAD and not slot.whole):
+    if policy.rule == Rule.SPREAD and not slot.whole:
         return -spare
     if slot.whole:  # keep the larger devices for those who need them
         size = 0

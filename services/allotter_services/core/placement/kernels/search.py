@@ -25,6 +25,7 @@ from allotter_services.core.placement.kernels.suppliers import amount_taken, are
 from allotter_services.core.placement.kernels.tags import is_of_device, selects
 
 _DEAREST = 511
+_FREE_LOOKS = 64
 
 
 @step
@@ -55,6 +56,7 @@ def search(
         scratch.choice_counts[at] = list_choices(tables, levels, program, policy, scratch, size, at)
         if scratch.choice_counts[at] < slot.count:
             _note_too_few(program, found, slot, scratch.choice_counts[at])
+            _spend(scratch, (at + 1) * size)
             return NONE
         picks += slot.count
     found.needed = found.left = 0
@@ -63,9 +65,17 @@ def search(
         return NONE
     _order_picks(program, scratch)
     found.verdict = _backtrack(tables, program, scratch, size, picks, budget)
+    _spend(scratch, 0 if found.verdict == Verdict.FITS else len(program.slots) * size)
     if found.verdict == Verdict.FITS and not _meets_selector(tables, program, scratch, picks):
         found.verdict = Verdict.WHERE.value
     return _write_takes(tables, program, scratch, host, picks) if found.verdict == Verdict.FITS else NONE
+
+
+@inlined
+def _spend(scratch: Scratch, looked_at_in_vain: int) -> None:
+    """A small search that meets no dead end is free, which lets its result be cached."""
+    if scratch.found[0].steps or looked_at_in_vain > _FREE_LOOKS:
+        scratch.effort[0].left -= scratch.found[0].steps + looked_at_in_vain // 4
 
 
 @inlined

@@ -16,7 +16,7 @@ def used_of(stock: Record, cells: Array, cells_at: int) -> int:
 
 @step
 def summarise(tables: Tables, levels: Levels, host: int, heeds_drains: bool) -> None:
-    # `standing` is written twice, and is left as it is with the kept room counted.
+    # `standing` is written twice, and is left as it is with the earmarks counted.
     for bare in range(levels.marks[host].has_earmark, -1, -1):
         cells = levels.bare_cells if bare else levels.cells
         summary = levels.bare_summary if bare else levels.summary

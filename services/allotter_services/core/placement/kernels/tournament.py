@@ -10,12 +10,17 @@ def better(scores: Array, tables: Tables, one: int, other: int) -> int:
     """The host with the lower score, or else the earlier name."""
     if scores[one] != scores[other]:
         return one if scores[one] < scores[other] else other
+    return one if is_named_first(tables, one, other) else other
+
+
+@inlined
+def is_named_first(tables: Tables, one: int, other: int) -> bool:
     first, second = tables.hosts[one], tables.hosts[other]
     for word in range(min(first.name_words, second.name_words)):
         difference = tables.words[first.name_at + word] - tables.words[second.name_at + word]
         if difference:
-            return one if difference < 0 else other
-    return one if first.name_words < second.name_words else other
+            return bool(difference < 0)
+    return bool(first.name_words < second.name_words)
 
 
 @inlined

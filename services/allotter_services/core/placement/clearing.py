@@ -1,0 +1,119 @@
+"""Makes room for the members of a gang, one after another, each where that costs least."""
+
+from typing import Final
+
+import numpy as np
+
+from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.claims import hosts_of
+from allotter_services.core.model.resources import Tally
+from allotter_services.core.placement.contest import ContestTables, Occupant
+from allotter_services.core.placement.gangs import Gang
+from allotter_services.core.placement.kernels import occupants as layout
+from allotter_services.core.placement.kernels.clearing import COST, MEMO, Costs, cheapest_host, enter_hosts
+from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
+from allotter_services.core.placement.placer import EVERYWHERE, Placer
+from allotter_services.core.state.queues import Queue
+
+BORROW: Final[int] = layout.Reach.BORROW.value
+YIELD: Final[int] = layout.Reach.YIELD.value
+EVICT: Final[int] = layout.Reach.EVICT.value
+WAIT: Final[int] = layout.Reach.WAIT.value
+
+
+class Query:
+    """Whom a request may move. `owed` has, by depth on its queue's path, the types in which it would not be."""
+
+    def __init__(self, asking: Allocation, reach: int, now: int) -> None:
+        self.asking, self.reach = asking, reach
+        self.ends_at = now + asking.request.duration if asking.request.duration else UNLIMITED
+        self.owed: dict[int, list[str]] = {}
+        self.nominated: Tally = {}  # the charge of its own nomination
+        self.horizon = NONE
+        self.fresh_from = UNLIMITED
+
+
+class Clearing:
+    """One search at a time. It shares its trial with the placer's view, which the caller undoes."""
+
+    def __init__(self, tables: ContestTables) -> None:
+        self.tables = tables
+        self._size = 0, 0
+        self._changed: list[int] = []
+        self._gone: list[str] = []
+        self._evicted: list[tuple[Queue, Allocation]] = []
+        self._count = self._kinds = 0
+        self._last_kind: object = None
+
+    def enter(self, placer: Placer, query: Query, gang: Gang, among: Array, dearest: int, largest: int) -> bool:
+        """Begin a search of these hosts. False if the gang certainly finds no room there that costs less than this."""
+        tables, asking = self.tables, query.asking
+        if self._size != (size := (len(placer.columns.by_row), tables.most_occupants)):
+            hosts, self._size = size[0], size
+            tree, places = np.zeros(hosts, np.int64), np.zeros(hosts, np.int64)
+            self._costs = Costs(
+                np.zeros(hosts, COST), tree, places, np.zeros(size[1] + 1, np.int64), np.zeros(hosts, MEMO)
+            )
+            self._chosen = self._costs.chosen.data
+        owed = 0
+        for depth, spent in query.owed.items():
+            owed |= 1 << depth
+            tables.spent_types[depth] = sum({1 << min(tables.quota_types.index(name), 62) for name in spent})
+        words, request = tables.query, asking.request
+        words[0], words[1], words[2] = tables.rows[asking.queue], request.priority, asking.id
+        words[3], words[4], words[5], words[6] = request.preemptible, query.ends_at, query.reach, owed
+        words[7], words[8], words[9] = query.horizon, query.fresh_from, gang.most_per_host
+        placer.prepare(gang.shape)
+        self._count, self._changed = len(among) or len(placer.columns.by_row), []
+        levels, program = placer.view.levels, gang.shape.program
+        likeness = 0 if len(among) or gang.count > 1 or owed or placer.columns.shared else self._likeness(query, gang)
+        return enter_hosts(
+            placer.columns.tables, levels, program, tables.bundle, self._costs,
+            among, gang.count, dearest, largest, likeness,
+        )  # fmt: skip
+
+    def _likeness(self, query: Query, gang: Gang) -> int:
+        """A sweep asks the same many times over. From the second time on, only hosts that changed are bounded again."""
+        asking = query.asking
+        who = None if query.reach == WAIT else (asking.queue, asking.request.priority, query.horizon == NONE)
+        kind = gang.shape, query.reach, who
+        if kind == self._last_kind:
+            return self._kinds
+        self._last_kind, self._kinds = kind, self._kinds + 1
+        return 0
+
+    def cheapest(self, placer: Placer, gang: Gang, dearest: int) -> tuple[str, list[Occupant]] | None:
+        """The host for one more member, and who has to move from it. None may be of a tier above `dearest`."""
+        placer.prepare(gang.shape)
+        changed, self._changed = np.array(self._changed, np.int64) if self._changed else EVERYWHERE, []
+        row = cheapest_host(
+            placer.columns.tables, placer.view.levels, gang.shape.program, placer.policy, placer.scratch,
+            self.tables.bundle, self._costs, self._count, changed, dearest,
+        )  # fmt: skip
+        entry = None if row == NONE else placer.columns.by_row[row]
+        if entry is None:
+            return None
+        occupants = self.tables.occupants(entry.host.name)
+        self._changed.append(row)
+        return entry.host.name, [occupants[self._chosen[at]] for at in range(1, 1 + self._chosen[0])]
+
+    def strike_out(self, host: str) -> None:
+        self._changed.append(~self.tables.columns.entries[host].row)
+
+    def note_moved(self, occupant: Occupant, lender: Queue | None = None) -> None:
+        """With a `lender`, the occupant no longer counts as borrowed from that leaf."""
+        for name in occupant.by_host if isinstance(occupant, Earmark) else hosts_of(occupant.members):
+            self.tables.suppose_gone(occupant, name)
+            self._gone.append(name)
+            self._changed.append(self.tables.columns.entries[name].row)
+        if lender is not None and isinstance(occupant, Allocation):
+            self.tables.suppose_evicted(lender, occupant.charge, +1)
+            self._evicted.append((lender, occupant))
+
+    def leave(self) -> None:
+        """End the search, and forget who was moved."""
+        for lender, victim in self._evicted:
+            self.tables.suppose_evicted(lender, victim.charge, -1)
+        for name in self._gone:
+            self.tables.stale[name] = None
+        self._gone, self._evicted = [], []

@@ -1,0 +1,174 @@
+"""The waiting requests as `kernels.waitlist` searches them."""
+
+from array import array
+from typing import Final
+
+import numpy as np
+
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.requests import Demand
+from allotter_services.core.placement.arena import Arena, grown
+from allotter_services.core.placement.contest import ContestTables
+from allotter_services.core.placement.kernels import waitlist as layout
+from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
+from allotter_services.core.placement.kernels.occupants import NEEDS
+from allotter_services.core.placement.kernels.waitlist import Families, next_turn, update_leaf
+from allotter_services.core.placement.placer import Placer
+from allotter_services.core.placement.shapes import Constraints
+from allotter_services.core.placement.slots import Outline
+from allotter_services.core.placement.words import selector_words
+
+AGAIN: Final[int] = layout.AGAIN
+PASSED: Final[int] = layout.PASSED
+FAILED: Final[int] = layout.FAILED
+DONE_WITH_QUEUE: Final[int] = layout.DONE_WITH_QUEUE
+
+_COLUMNS: Final[int] = layout.COLUMNS
+_FEWEST_LEAVES: Final = 4
+_EMPTY: Final = array("q", [UNLIMITED] * _COLUMNS)
+_FAMILY, _LEAF, _IS_EVERYWHERE = 10, 11, 12  # words of the pass's state
+
+
+class Family:
+    def __init__(self, row: int) -> None:
+        self.row, self.nodes_at, self.leaves = row, 0, 0
+        self.waiters: list[Allocation | None] = []  # by leaf
+        self.leaf_of: dict[str, list[int]] = {}  # two alternatives of one request may be of one family
+
+
+class Waitlist:
+    """Requests must be added in order of age."""
+
+    def __init__(self, tables: ContestTables) -> None:
+        self._tables = tables
+        self._families: dict[tuple[object, ...], Family] = {}
+        self._by_row: list[Family] = []
+        self._of_waiter: dict[str, list[Family]] = {}
+        self._rows, self._words = Arena(layout.FAMILY), Arena(np.int64)
+        self._nodes, self._size = np.zeros((64, _COLUMNS), np.int64), 0
+        self._state, self._failures = np.zeros(1, layout.PASS), np.zeros((64, _COLUMNS), np.int64)
+        self._state_words = self._state.view(np.int64).data
+        self._leaf_count = 0
+        tables.forget_families()
+        self._publish()
+
+    @property
+    def is_mostly_empty(self) -> bool:
+        return self._size > 32 * self._leaf_count + 4096
+
+    def add(
+        self, waiter: Allocation, demand: Demand, outline: Outline, constraints: Constraints, user: str | None
+    ) -> None:
+        """One of its alternatives. `user` is None unless a user limit applies."""
+        request, needs = waiter.request, outline.needs
+        key = (
+            waiter.queue, request.priority, request.count, request.colocate, request.preemptible, user, constraints,
+            demand.pattern if len(needs) <= NEEDS else demand.key,
+        )  # fmt: skip
+        family = self._families.get(key)
+        if family is None:
+            family = self._families[key] = self._new_family(waiter, demand, outline, constraints, user is not None)
+        if len(family.waiters) == family.leaves:
+            self._repack(family)
+        words = [waiter.id, request.duration or UNLIMITED, waiter.since, 0, 1]
+        for need in needs[:NEEDS]:
+            words += [need.largest, need.total, need.whole]
+        words += [0] * (3 * (NEEDS - len(needs))) + [-need.total for need in needs[:NEEDS]]
+        leaf = len(family.waiters)
+        family.waiters.append(waiter)
+        if waiter.name not in family.leaf_of:
+            self._of_waiter.setdefault(waiter.name, []).append(family)
+        family.leaf_of.setdefault(waiter.name, []).append(leaf)
+        self._leaf_count += 1
+        self._write(family, leaf, array("q", words + [0] * (_COLUMNS - len(words))))
+
+    def remove(self, waiter: Allocation) -> None:
+        for family in self._of_waiter.pop(waiter.name, []):
+            for leaf in family.leaf_of.pop(waiter.name):
+                family.waiters[leaf] = None
+                self._leaf_count -= 1
+                self._write(family, leaf, _EMPTY)
+
+    def note_earmark(self, waiter: Allocation, has_earmark: bool, is_nominated: bool) -> None:
+        for family in self._of_waiter.get(waiter.name, []):
+            for leaf in family.leaf_of[waiter.name]:
+                at = (family.nodes_at + family.leaves + leaf) * _COLUMNS + layout.IS_NOMINATED
+                self._node_words[at], self._node_words[at + 1] = is_nominated, not has_earmark
+                update_leaf(self._bundle, family.row, leaf)
+
+    def begin(self, number: int, now: int, patient_since: int, may_evict: bool, who: tuple[bool, bool, bool]) -> None:
+        """`who` says whether all, the owed and those that cannot be evicted look beyond the hosts that changed."""
+        columns, words = self._tables.columns, self._state_words
+        words[0], words[1], words[2], words[3] = number, now, patient_since, may_evict
+        words[4], words[5] = columns.hosts_with_parts > 0, not columns.hosts_with_steps
+        words[6], words[7], words[8], words[9] = who[0], who[1], who[2], 0
+
+    def next(self, placer: Placer, changed: Array, last: int) -> Allocation | None:
+        """The next request that may start. `last` says how the turn of the one before went."""
+        if placer.view.stale:
+            placer.view.sync()
+        if not next_turn(placer.columns.tables, placer.view.levels, self._tables.bundle, self._bundle, changed, last):
+            return None
+        return self._by_row[self._state_words[_FAMILY]].waiters[self._state_words[_LEAF]]
+
+    @property
+    def is_everywhere(self) -> bool:
+        """Whether that request may start on a host that did not change."""
+        return bool(self._state_words[_IS_EVERYWHERE])
+
+    def _write(self, family: Family, leaf: int, words: "array[int]") -> None:
+        at = (family.nodes_at + family.leaves + leaf) * _COLUMNS
+        self._node_words[at : at + _COLUMNS] = words
+        update_leaf(self._bundle, family.row, leaf)
+
+    def _new_family(
+        self, waiter: Allocation, demand: Demand, outline: Outline, constraints: Constraints, has_user_limit: bool
+    ) -> Family:
+        request, needs, types = waiter.request, outline.needs[:NEEDS], self._tables.columns.types
+        devices = {types.devices.get(name) for name in outline.least_charge} - {None}
+        # A claim on a device is charged in all of the device's types.
+        is_exact = len(outline.needs) <= NEEDS and not any(
+            types.devices.get(name) in devices and name not in types.counters
+            for name in (*outline.least_charge, *self._tables.quota_types)
+        )
+        words = [word for need in needs for word in (need.type, need.device)]
+        words_at = self._words.extend(words + selector_words(demand.where, *constraints.confined_to))
+        family = Family(len(self._by_row))
+        row = (
+            self._tables.rows[waiter.queue], request.priority, request.count,
+            min(request.count, request.max_per_host or request.count), request.preemptible, is_exact, has_user_limit,
+            len(needs), words_at, 0, 0, self._tables.put_first_family(waiter.queue, family.row), 0, 0, 0, 0,
+        )  # fmt: skip
+        self._rows.extend([row])
+        self._by_row.append(family)
+        return family
+
+    def _repack(self, family: Family) -> None:
+        """Close the gaps, in a tree with at least as many leaves again."""
+        kept = [leaf for leaf, waiter in enumerate(family.waiters) if waiter is not None]
+        leaves = max(_FEWEST_LEAVES, family.leaves, 1 << (2 * len(kept) - 1).bit_length())
+        rows = self._nodes[family.nodes_at + family.leaves :][kept]
+        if leaves > family.leaves:
+            family.nodes_at, family.leaves, self._size = self._size, leaves, self._size + 2 * leaves
+            self._nodes = grown(self._nodes, self._size)
+            self._rows.rows[["nodes_at", "leaves"]][family.row] = family.nodes_at, leaves
+        tree = self._nodes[family.nodes_at : family.nodes_at + 2 * leaves]
+        tree[:], tree[leaves : leaves + len(kept)] = UNLIMITED, rows
+        while (leaves := leaves // 2) and kept:
+            tree[leaves : 2 * leaves] = np.minimum(
+                tree[2 * leaves : 4 * leaves : 2], tree[2 * leaves + 1 : 4 * leaves : 2]
+            )
+        family.waiters, family.leaf_of = [family.waiters[leaf] for leaf in kept], {}
+        for leaf, waiter in enumerate(family.waiters):
+            family.leaf_of.setdefault(waiter.name if waiter else "", []).append(leaf)
+        bundle = self._bundle
+        if (
+            bundle.nodes is not self._nodes
+            or bundle.rows is not self._rows.rows
+            or bundle.words is not self._words.rows
+        ):
+            self._publish()
+
+    def _publish(self) -> None:
+        self._bundle = Families(self._rows.rows, self._words.rows, self._nodes, self._state, self._failures)
+        self._node_words = self._nodes.reshape(-1).data.cast("B").cast("q")

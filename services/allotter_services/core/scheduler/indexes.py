@@ -1,0 +1,111 @@
+"""The kernels' picture of the contest: occupants, standings and the waitlist. It is built when first needed."""
+
+from typing import Final
+
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.claims import hosts_of
+from allotter_services.core.placement.clearing import Clearing
+from allotter_services.core.placement.contest import ContestTables
+from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.slots import Outline
+from allotter_services.core.placement.waitlist import Waitlist
+from allotter_services.core.scheduler.catalogue import Catalogue
+from allotter_services.core.scheduler.lending import Lending
+from allotter_services.core.scheduler.standings import Standing, Standings
+from allotter_services.core.state.changes import Changes, Follower
+from allotter_services.core.state.ledger import Ledger
+
+_LONG_BACKLOG: Final = 256
+
+
+class Indexes(Follower):
+    def __init__(
+        self, ledger: Ledger, matcher: Matcher, catalogue: Catalogue, standings: Standings, lending: Lending
+    ) -> None:
+        self._ledger, self._matcher, self._catalogue, self._standings = ledger, matcher, catalogue, standings
+        self._lending = lending
+        self._clearing: Clearing | None = None
+        self._waitlist: Waitlist | None = None
+        self._basis: list[object] = []
+
+    def follow(self, changes: Changes) -> None:
+        if self._clearing is None:
+            return
+        tables = self._clearing.tables
+        if changes.configuration_before is not None and self._basis != self._read_basis():
+            self._clearing = self._waitlist = None
+            return
+        for name in changes.hosts:
+            tables.stale[name] = None
+        for name in changes.inventory:
+            tables.forget(None, name)
+        if (noticed := changes.noticed) is not None:
+            for name in hosts_of(noticed.members):
+                tables.forget(noticed, name)
+        if changes.inventory and len(tables.stale) > 2 * len(self._ledger.hosts) + 1024:
+            self._clearing = self._waitlist = None  # the names of hosts that are gone would pile up
+        if self._waitlist is not None:
+            self._follow_waiters(self._waitlist, changes)
+
+    def clearing(self) -> Clearing:
+        """With its tables up to date."""
+        ledger, columns = self._ledger, self._matcher.present().columns
+        if self._clearing is None or self._clearing.tables.columns is not columns:
+            self._clearing, self._waitlist = Clearing(ContestTables(ledger, columns, ledger.quota_types)), None
+            self._basis = self._read_basis()
+            self._standings.touch_all()
+        tables = self._clearing.tables
+        tables.sync()
+        if self._lending.stale:
+            self._lending.refresh()
+        for standing in self._standings.take_stale():
+            self._write(tables, standing)
+        return self._clearing
+
+    def waitlist(self) -> Waitlist:
+        """Not to be called during a pass, as it may be built anew."""
+        tables = self.clearing().tables
+        if self._waitlist is None or self._waitlist.is_mostly_empty:
+            self._waitlist = waitlist = Waitlist(tables)
+            outlines: dict[bytes, Outline] = {}
+            for waiter in self._ledger.waiting.values():
+                for demand in waiter.request.demands:
+                    if demand.key not in outlines:
+                        outlines[demand.key] = Outline(demand, self._ledger.types)
+                self._add(waitlist, waiter, [outlines[demand.key] for demand in waiter.request.demands])
+            for earmark in self._ledger.earmarks.values():
+                waitlist.note_earmark(earmark.waiter, True, earmark.is_nomination)
+        return self._waitlist
+
+    def keep_up(self) -> None:
+        """Index a long backlog as it grows, or the first command that serves it would have to index it all."""
+        if self._waitlist is None and len(self._ledger.waiting) > _LONG_BACKLOG:
+            self.waitlist()
+
+    def _follow_waiters(self, waitlist: Waitlist, changes: Changes) -> None:
+        if changes.queued is not None:
+            self._add(waitlist, changes.queued, [shape.outline for shape in self._catalogue.shapes(changes.queued)])
+        if changes.dequeued is not None:
+            waitlist.remove(changes.dequeued)
+        elif changes.unearmarked is not None:
+            waitlist.note_earmark(changes.unearmarked.waiter, False, False)
+        if changes.earmarked is not None:
+            waitlist.note_earmark(changes.earmarked.waiter, True, changes.earmarked.is_nomination)
+
+    def _add(self, waitlist: Waitlist, waiter: Allocation, outlines: list[Outline]) -> None:
+        constraints, user = self._catalogue.constraints(waiter), None
+        for queue in self._ledger.queue(waiter.queue).lineage:
+            user = waiter.request.user if queue.has_user_limit else user
+        for at, outline in enumerate(outlines):
+            waitlist.add(waiter, waiter.request.demands[at], outline, constraints, user)
+
+    def _write(self, tables: ContestTables, standing: Standing) -> None:
+        queue, hold = standing.queue, standing.hold
+        use = {name: standing.use(name) for name in tables.quota_types}
+        tables.put_queue(queue, self._standings.share(standing), standing.lowest, use)
+        lend_until, lends_all = (0, False) if hold is None else (hold.lend_until, hold.lends_all)
+        tables.put_earmarks(queue, lend_until, lends_all, bool(standing.holds), standing.nominations > 0)
+
+    def _read_basis(self) -> list[object]:
+        queues = [(path, queue.has_user_limit) for path, queue in self._ledger.queues.items()]
+        return [self._catalogue.revision, self._ledger.quota_types, queues]

@@ -1,0 +1,255 @@
+"""One request's turn: free capacity first, then what it may borrow, take over or evict. It changes nothing."""
+
+from typing import Final
+
+from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.claims import hosts_of
+from allotter_services.core.model.resources import Tally, exceeds
+from allotter_services.core.placement.clearing import BORROW, EVICT, YIELD, Query
+from allotter_services.core.placement.gangs import Gang, place_gang
+from allotter_services.core.placement.kernels.layout import NONE, Array, Verdict
+from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.misses import Miss
+from allotter_services.core.placement.placer import EVERYWHERE, NO_BUDGET
+from allotter_services.core.placement.shapes import Shape
+from allotter_services.core.scheduler import lifecycle
+from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.catalogue import Catalogue
+from allotter_services.core.scheduler.indexes import Indexes
+from allotter_services.core.scheduler.limits import Limit, budget_of, guarantee_as_limits, limits_of
+from allotter_services.core.scheduler.plans import Plan
+from allotter_services.core.scheduler.rights import (
+    LEAVING,
+    LENT_TO_GUEST,
+    OWN,
+    YIELDED_HOLD,
+    YIELDED_NOMINATION,
+    Rights,
+)
+from allotter_services.core.scheduler.sparing import spare
+from allotter_services.core.scheduler.standings import Standing, Standings
+from allotter_services.core.scheduler.trial import Selection, Trial
+from allotter_services.core.scheduler.victims import VictimSearch
+from allotter_services.core.state.ledger import Ledger
+
+Found = tuple[Rights, Selection]
+
+_BUDGET: Final[int] = Verdict.BUDGET.value
+_NO_LIMITS: Final[list[Limit]] = []
+_NOTHING: Final[Tally] = {}
+
+
+class Planner:
+    def __init__(
+        self,
+        ledger: Ledger,
+        matcher: Matcher,
+        catalogue: Catalogue,
+        standings: Standings,
+        backlog: Backlog,
+        indexes: Indexes,
+    ) -> None:
+        self._ledger, self._matcher, self._catalogue = ledger, matcher, catalogue
+        self._standings, self._backlog, self._indexes = standings, backlog, indexes
+        self.fresh_from = 0  # the serial of the present command's first grant
+        self.first_id = 0  # and the id of its first decision
+        self._was_refused = False
+
+    def rights(self, asking: Allocation, shape: Shape | None = None) -> Rights:
+        """With a shape, it claims to be owed room wherever that is within the guarantee as things stand."""
+        ledger, request = self._ledger, asking.request
+        is_patient = request.max_wait is None or asking.since + request.max_wait >= ledger.time + ledger.policy.grace
+        reach = EVICT if request.wait and request.max_wait != 0 and is_patient else YIELD
+        query = Query(asking, reach if ledger.policy.preempt else BORROW, ledger.time)
+        query.horizon, query.fresh_from = ledger.time + ledger.policy.grace, self.fresh_from
+        if (earmark := ledger.earmarks.get(asking.name)) is not None and earmark.is_nomination:
+            query.nominated = earmark.charge
+        rights = Rights(self._standings, query)
+        if shape is not None and ledger.has_guarantees and ledger.policy.preempt:
+            charge = self._likely_charge(asking, shape)
+            for depth, standing in enumerate(rights.leaf.lineage):
+                if (spent := rights.spent_types(standing, charge, _NOTHING)) is not None:
+                    query.owed[depth] = spent
+        return rights
+
+    def limits(self, asking: Allocation, shape: Shape) -> list[Limit]:
+        ledger = self._ledger
+        if ledger.has_limits or (ledger.has_guarantees and not asking.request.preemptible):
+            return limits_of(ledger, self.rights(asking, shape))
+        return _NO_LIMITS
+
+    def in_free_capacity(self, asking: Allocation, among: Array, explains: bool) -> Plan | list[Miss]:
+        """The first alternative that fits, in what is free or earmarked for it; or else how each one missed."""
+        placer, request, misses = self._matcher.present(), asking.request, []
+        own, mark = self._ledger.earmarks.get(asking.name), placer.view.mark()
+        if own is not None:
+            placer.view.toggle(own)
+        for alternative, shape in enumerate(self._catalogue.shapes(asking)):
+            limits = self.limits(asking, shape)
+            budget = budget_of(limits) if limits else _NOTHING
+            if budget and exceeds(charge := _least_charge(asking, shape), budget):
+                misses.append(Miss(_BUDGET, charge=charge, is_proof=False))
+                continue
+            if budget or request.count > 1 or request.colocate:
+                outcome = place_gang(placer, Gang(shape, request.count, request.colocate, budget), among, explains)
+            else:
+                outcome = placer.place(shape, NO_BUDGET, among)
+            if not isinstance(outcome, Miss):
+                placer.view.undo(mark)
+                return Plan(outcome, alternative)
+            misses.append(outcome)
+        placer.view.undo(mark)
+        return misses
+
+    def by_moving_others(self, asking: Allocation, among: Array) -> Plan | None:
+        """For the first alternative that room can be made for."""
+        ledger, leaf = self._ledger, self._standings.of[asking.queue]
+        if not (ledger.has_guarantees or self._standings.holds or leaf.lowest < asking.request.priority):
+            return None
+        for alternative, shape in enumerate(self._catalogue.shapes(asking)):
+            found = self._cheapest(asking, shape, among, ledger.time + ledger.policy.grace)
+            if found is None:
+                continue
+            rights, selection = found
+            plan = self._plan(rights, selection, alternative)
+            # Work that is about to end costs nothing, but only to a request that would otherwise evict someone.
+            needs_no_right = selection.cost[0] <= LEAVING and not all(
+                it.notice("preempted") and rights.could_have_evicted(it) for it in plan.victims
+            )
+            if needs_no_right and self._cheapest(asking, shape, among, NONE) is None:
+                continue
+            if lifecycle.is_writable(ledger.policy, plan.members, plan.victims):
+                return plan
+        return None
+
+    def is_too_soon(self, asking: Allocation, plan: Plan) -> bool:
+        """One command neither grants a request and evicts it, nor queues one and grants it."""
+        for victim in plan.victims:
+            if victim.serial >= self.fresh_from:
+                return True
+        is_immediate = not (plan.victims and self._ledger.policy.grace)
+        return is_immediate and asking.id >= self.first_id and asking.name in self._ledger.waiting
+
+    def _cheapest(self, asking: Allocation, shape: Shape, among: Array, horizon: int) -> Found | None:
+        ledger, rights = self._ledger, self.rights(asking, shape)
+        rights.query.horizon = horizon
+        leaf, request = rights.leaf, asking.request
+        has_lower = ledger.policy.preempt and (leaf.lowest < request.priority or asking.id in self._standings.guests)
+        if not (has_lower or rights.query.owed):
+            if not self._may_borrow(rights):
+                return None
+            rights.query.reach = BORROW
+        best = self._search(rights, shape, among, [])
+        if best is None and rights.query.owed and self._was_refused:  # such as for being charged more than it asked
+            rights.query.owed = {}
+            best = self._search(rights, shape, among, [])
+        found = None if best is None else (rights, best)
+        if not (ledger.has_guarantees and rights.query.reach == EVICT):
+            return found
+        if best is not None and _may_be_reclaimed(rights, best):
+            return self._by_swapping(rights, shape, EVERYWHERE, None) or found
+        found = self._by_swapping(rights, shape, among, found) if has_lower else found
+        return None if found is None else self._if_owed_more_widely(found[0], shape, found[1])
+
+    def _by_swapping(self, rights: Rights, shape: Shape, among: Array, best: Found | None) -> Found | None:
+        """It may also come to be owed room, by evicting lower priorities or guests of its own queue."""
+        asking, charge = rights.asking, self._likely_charge(rights.asking, shape)
+        lowest_own = OWN + 2**31 + min(rights.leaf.lowest, 2**31)
+        for depth, standing in enumerate(rights.leaf.lineage):
+            if depth in rights.query.owed or (best is not None and best[1].cost[0] <= lowest_own):
+                continue
+            limits = guarantee_as_limits(self._ledger, rights, standing, charge)
+            # Far past its guarantee, a queue would lose much more work than the request stands for.
+            is_near = all(standing.use(it.resource) <= standing.queue.guarantee[it.resource] for it in limits)
+            if limits and (is_near or asking.since <= self._backlog.patient_since):
+                swapping = self.rights(asking, shape)
+                swapping.query.owed[depth], swapping.query.horizon = [], rights.query.horizon
+                found = self._search(swapping, shape, EVERYWHERE if is_near and best else among, limits)
+                if found is None or (best is not None and found.cost >= best[1].cost):
+                    continue
+                if not self._is_wasteful(swapping, shape, found, standing):
+                    best = swapping, found
+        return best
+
+    def _if_owed_more_widely(self, rights: Rights, shape: Shape, best: Selection) -> Found:
+        """Some of its victims may bring a queue above it within its guarantee, and so make the others needless."""
+        if len([it for it in best.moved if isinstance(it, Allocation)]) < 2 or not self._standings.holds:
+            return rights, best
+        wider, charge = self.rights(rights.asking, shape), self._ledger.charger.charge(best.members)
+        wider.query.owed, wider.query.horizon = dict(rights.query.owed), rights.query.horizon
+        for depth, standing in enumerate(rights.leaf.lineage):
+            if (spent := rights.spent_types(standing, charge, rights.relief(best.moved, standing))) is not None:
+                wider.query.owed[depth] = spent
+        if wider.query.owed == rights.query.owed:
+            return rights, best
+        found = self._search(wider, shape, EVERYWHERE, [])
+        return (wider, found) if found is not None and found.cost < best.cost else (rights, best)
+
+    def _is_wasteful(self, rights: Rights, shape: Shape, selection: Selection, standing: Standing) -> bool:
+        """Whether it ends work beneath that queue only so as to be owed capacity that stands idle."""
+        victims = [it for it in selection.moved if isinstance(it, Allocation)]
+        if any(standing not in self._standings.of[it.queue].lineage for it in victims):
+            return False
+        trial = self._trial(rights, shape, [])
+        for occupant in selection.moved:
+            trial.move(occupant)
+        spare(trial, selection.members, self._matcher.columns.rows_of(hosts_of(selection.members)))
+        trial.close()
+        return any(it not in trial.moved for it in victims)
+
+    def _search(self, rights: Rights, shape: Shape, among: Array, more_limits: list[Limit]) -> Selection | None:
+        clearing = self._indexes.clearing()
+        trial = self._trial(rights, shape, more_limits)
+        search = VictimSearch(trial, clearing)
+        found = search.run(among)
+        trial.close()
+        self._was_refused = search.was_refused
+        return found
+
+    def _trial(self, rights: Rights, shape: Shape, more_limits: list[Limit]) -> Trial:
+        request, own = rights.asking.request, self._ledger.earmarks.get(rights.asking.name)
+        gang, limits = Gang(shape, request.count, request.colocate, {}), limits_of(self._ledger, rights) + more_limits
+        return Trial(self._ledger, self._matcher.planned(), rights, gang, limits, own)
+
+    def _may_borrow(self, rights: Rights) -> bool:
+        ends_at, is_preemptible = rights.query.ends_at, rights.asking.request.preemptible
+        for hold in self._standings.holds.values():
+            if ends_at <= hold.lend_until or (hold.lends_all and is_preemptible):
+                return True
+        return False
+
+    def _plan(self, rights: Rights, selection: Selection, alternative: int) -> Plan:
+        victims, yielding = [it for it in selection.moved if isinstance(it, Allocation)], list[Earmark]()
+        cleared = {name for victim in victims for name in hosts_of(victim.members)}
+        for earmark in [it for it in selection.moved if isinstance(it, Earmark)]:
+            tier = rights.tier(earmark)
+            # As a guest, it might clear the way for the holder and be evicted at once, over and over.
+            is_cleared = tier == LENT_TO_GUEST and not cleared.isdisjoint(earmark.by_host)
+            if is_cleared or tier in (YIELDED_HOLD, YIELDED_NOMINATION):
+                yielding.append(earmark)
+        return Plan(selection.members, alternative, victims, yielding)
+
+    def _likely_charge(self, asking: Allocation, shape: Shape) -> Tally:
+        """A claim on a device is also charged in types that it does not ask for. How much depends on the device."""
+        ledger, charge = self._ledger, _least_charge(asking, shape)
+        if ledger.quotas_are_stale:
+            ledger.refresh_quotas()
+        devices = ledger.types.devices
+        for name in ledger.guaranteed_types:
+            if name in devices and name not in charge:
+                is_asked = any(devices.get(other) == devices[name] for other in shape.least_charge)
+                if is_asked or self._matcher.present().columns.hosts_with_parts:
+                    charge[name] = 1
+        return charge
+
+
+def _least_charge(asking: Allocation, shape: Shape) -> Tally:
+    return {name: amount * asking.request.count for name, amount in shape.least_charge.items()}
+
+
+def _may_be_reclaimed(rights: Rights, selection: Selection) -> bool:
+    """A firm holder that evicts other queues' guests has to be owed the room, or they would take it back at once."""
+    hold, asking = rights.leaf.hold, rights.asking
+    if hold is None or not hold.is_firm or hold.waiter is not asking or rights.query.owed:
+        return False
+    return any(isinstance(it, Allocation) and it.queue != asking.queue for it in selection.moved)

@@ -1,0 +1,74 @@
+"""Spares those whom a gang can do without, and where they are few, finds the cheapest set of all."""
+
+from typing import Final
+
+from allotter_services.core.model.allocations import Earmark
+from allotter_services.core.model.claims import Members, hosts_of, members_by_host
+from allotter_services.core.placement.contest import Occupant
+from allotter_services.core.placement.kernels.layout import Array
+from allotter_services.core.scheduler.limits import binding
+from allotter_services.core.scheduler.trial import NO_COST, Cost, Selection, Trial, combined
+from allotter_services.core.state.fit import has_room
+
+# Past this many members times victims, a gang is not placed anew to spare one.
+_PLACEMENTS_TO_SPARE: Final = 2**14
+_SETS_COMPARED: Final = 600
+
+
+def spare(trial: Trial, members: Members, among: Array) -> Members:
+    """Restore each occupant, from the dearest down, if the gang then still fits. Returns where it goes."""
+    may_move = trial.gang.count * len(trial.moved) <= _PLACEMENTS_TO_SPARE
+    by_host, charge = members_by_host(members), trial.ledger.charger.charge(members)
+    for occupant in _dearest_first(trial):
+        trial.restore(occupant)
+        if not binding(trial.limits, charge) and _leaves_room(trial, occupant, by_host):
+            continue
+        if may_move and (instead := trial.place(among)) is not None:
+            members, by_host, charge = instead, members_by_host(instead), trial.ledger.charger.charge(instead)
+        else:
+            trial.move(occupant)
+    return members
+
+
+def _leaves_room(trial: Trial, occupant: Occupant, by_host: dict[str, Members]) -> bool:
+    hosts = occupant.by_host if isinstance(occupant, Earmark) else hosts_of(occupant.members)
+    near = tuple({member: None for name in hosts for member in by_host.get(name, ())})
+    if near and trial.gang.shape.constraints.max_concurrent:
+        return False
+    return has_room(near, trial.ledger.hosts, trial.ledger.types, trial.placer.view.usage)
+
+
+def _dearest_first(trial: Trial) -> list[Occupant]:
+    occupants = list(trial.moved)
+    return [occupants[at] for _, at in sorted([(trial.cost_of(it), at) for at, it in enumerate(occupants)])[::-1]]
+
+
+class SubsetSearch:
+    """Branch and bound over the occupants that the trial has moved, which it leaves moved."""
+
+    def __init__(self, trial: Trial, among: Array, best: Selection | None) -> None:
+        self._trial, self._among, self.best = trial, among, best
+        self._order = _dearest_first(trial)
+        self._sets_left = _SETS_COMPARED
+        if (members := trial.place(among)) is not None:
+            self._visit(0, members, NO_COST)
+
+    def _visit(self, at: int, members: Members, cost: Cost) -> None:
+        """Those before `at` are settled, and the gang fits if all the rest go."""
+        trial = self._trial
+        if at == len(self._order):
+            if trial.is_allowed(members):
+                self.best = trial.selection(members)
+            return
+        occupant = self._order[at]
+        if self._sets_left > 0:
+            self._sets_left -= 1
+            trial.restore(occupant)
+            if (instead := trial.place(self._among)) is not None:
+                self._visit(at + 1, instead, cost)
+            trial.move(occupant)
+        cost = combined(cost, trial.cost_of(occupant))
+        if self.best is None or cost < self.best.cost:
+            settled = [it for it in self._order[: at + 1] if it in trial.moved]
+            if trial.rights.are_borrowed(settled, None):
+                self._visit(at + 1, members, cost)
