@@ -22,6 +22,7 @@ from allotter import kafka
 from allotter.envelope import decode_decision
 from allotter.settings import Settings
 from allotter_services.allocator.options import Options
+from benchmarks.harness.processes import memory_of
 from tests.allocator.driving import Allocator, Pool, command, host, release, request
 from tests.support.pools import private_settings, run_apart
 from tests.support.servers import shared_kafka
@@ -86,7 +87,7 @@ def _restart(allocator: Allocator, pool: Pool) -> tuple[float, int]:
     began = time.monotonic()
     allocator.start()
     _decide(pool, [command("clock.tick")])
-    return time.monotonic() - began, psutil.Process(allocator.pid).memory_info().rss
+    return time.monotonic() - began, memory_of(psutil.Process(allocator.pid))
 
 
 def _allocator(settings: Settings, folder: Path) -> Allocator:

@@ -10,23 +10,24 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, groupby
 
-import orjson
 import psutil
 from aiokafka import AIOKafkaProducer
 from aiokafka.producer.message_accumulator import BatchBuilder
+from msgspec.json import decode
 
 from allotter import kafka
 from allotter.settings import Settings
 from allotter_services.local.child import Child
-from benchmarks.harness.commands import Command, record_value
+from benchmarks.harness.commands import SOURCE, Command, record_value
 from benchmarks.run import confirm
 
 PATIENCE = 600  # seconds
 
 _GLANCE_SECONDS = 0.01
 _QUIET_SECONDS = 0.3
+_OURS = f'"causesource":"{SOURCE}"'.encode()
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Drained:
 
 
 def count_types(decisions: list[bytes]) -> Counter[str]:
-    return Counter(orjson.loads(decision)["type"] for decision in decisions)
+    return Counter(decode(decision)["type"] for decision in decisions)
 
 
 def is_reply(decision: bytes) -> bool:
@@ -87,9 +88,40 @@ class Link:
         confirm(replies == len(commands), "each command gets one reply")
         return Drained(ended - began, len(commands), decisions)
 
+    async def drain_timed(self, timed: list[tuple[float, Command]], untimed: int) -> Drained:
+        """Each command is appended at its time in seconds. The clock starts when the first `untimed` are decided."""
+        await self._producer.begin_transaction()
+        topic, start = self.settings.topics().commands, time.perf_counter()
+        for slot, together in groupby(timed, key=lambda it: int(it[0] / _GLANCE_SECONDS)):
+            await asyncio.sleep(start + slot * _GLANCE_SECONDS - time.perf_counter())
+            for batch in self._batches(self.value_of(command) for _, command in together):
+                await (await self._producer.send_batch(batch, topic, partition=0))
+        await self._producer.commit_transaction()
+        decisions, replies, marks = list[bytes](), 0, list[tuple[float, int]]()
+        with self.reading() as reader:
+            while replies < len(timed):
+                await self._wait_for_more()
+                batch = [record.value async for records in reader.read_to(await reader.end()) for record in records]
+                decisions += batch
+                replies += sum(is_reply(it) and _OURS in it for it in batch)  # the allocator's ticks get replies too
+                marks += [(time.perf_counter(), replies)] if replies >= untimed else []
+        (began, before), (ended, _) = marks[0], marks[-1]
+        confirm(before < len(timed), "the commands that are timed take more than one transaction")
+        return Drained(ended - began, len(timed) - before, decisions)
+
+    async def _wait_for_more(self) -> None:
+        since = time.perf_counter()
+        while await self._reader.end() <= await self._reader.position():
+            self._confirm_alive(since)
+            await asyncio.sleep(_GLANCE_SECONDS)
+
+    def _confirm_alive(self, moved: float) -> None:
+        if not self.child.running or time.perf_counter() > moved + PATIENCE:
+            confirm(False, f"{self.child.name} goes on deciding; it last said: {self.child.output()[-500:]}")
+
     async def rest(self) -> None:
         """Wait for a snapshot that is still being written, which would slow whatever is measured next."""
-        while psutil.Process(self.child.pid).children():
+        while any(pool.children() for pool in psutil.Process(self.child.pid).children()):
             await asyncio.sleep(0.1)
 
     async def _settled_end(self, least: int) -> tuple[int, float]:
@@ -99,8 +131,7 @@ class Link:
             await asyncio.sleep(_GLANCE_SECONDS)
             if (latest := await self._reader.end()) != end:
                 end, moved = latest, time.perf_counter()
-            if not self.child.running or time.perf_counter() > moved + PATIENCE:
-                confirm(False, f"{self.child.name} goes on deciding; it last said: {self.child.output()[-500:]}")
+            self._confirm_alive(moved)
         return end, moved
 
     def _batches(self, values: Iterable[bytes]) -> Iterator[BatchBuilder]:

@@ -2,6 +2,7 @@
 
 from benchmarks.measures import (
     backlog,
+    busy_day,
     cache,
     core,
     end_to_end,
@@ -21,6 +22,6 @@ from benchmarks.measures import (
 )
 
 WITHOUT_SERVERS = (packing, core, profile, hosts, loading, shapes, cache, groups, backlog, rack)
-WITH_SERVERS = (end_to_end, latency, gateway, projector, kubernetes, memory, recovery)
+WITH_SERVERS = (end_to_end, busy_day, latency, gateway, projector, kubernetes, memory, recovery)
 
 MEASURES = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in WITHOUT_SERVERS + WITH_SERVERS}

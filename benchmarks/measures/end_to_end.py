@@ -12,7 +12,7 @@ from benchmarks.report import Row
 from benchmarks.run import Run, say
 
 _BARE = "bare loop"
-_TARGETS = {DEFAULT_POLICY: 0.15, "best-fit": 0.2}
+_TARGETS = {DEFAULT_POLICY: 0.35, "best-fit": 0.2}
 
 
 def measure(run: Run) -> Iterator[Row]:

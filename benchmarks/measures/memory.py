@@ -12,6 +12,7 @@ from allotter.decisions import GRANTED, INVENTORY_UPDATED
 from benchmarks.harness import services
 from benchmarks.harness.commands import Command, eight_gpu_hosts, request
 from benchmarks.harness.link import Link, count_types
+from benchmarks.harness.processes import memory_of
 from benchmarks.harness.traces import gpus_of
 from benchmarks.report import Row
 from benchmarks.run import Run, confirm, say
@@ -34,10 +35,10 @@ class Peaks:
             await asyncio.sleep(_SAMPLE_SECONDS)
 
     def sample(self, process: psutil.Process) -> None:
-        resident = process.memory_info().rss / 2**30
+        resident = memory_of(process) / 2**30
         self.alone = max(self.alone, resident)
         with suppress(psutil.NoSuchProcess):
-            unshared = sum(child.memory_full_info().uss for child in process.children()) / 2**30
+            unshared = sum(it.memory_full_info().uss for pool in process.children() for it in pool.children()) / 2**30
             self.with_child = max(self.with_child, resident + unshared)
 
 
