@@ -167,8 +167,8 @@ class Planner:
                 found = self._search(swapping, shape, EVERYWHERE if is_near and best else among, limits)
                 if found is None or (best is not None and found.cost >= best[1].cost):
                     continue
-                if not self._is_wasteful(swapping, shape, found, standing):
-                    best = swapping, found
+                if (thrifty := self._without_waste(swapping, shape, found, standing)) is not None:
+                    best = swapping, thrifty
         return best
 
     def _if_owed_more_widely(self, rights: Rights, shape: Shape, best: Selection) -> Found:
@@ -185,17 +185,20 @@ class Planner:
         found = self._search(wider, shape, EVERYWHERE, [])
         return (wider, found) if found is not None and found.cost < best.cost else (rights, best)
 
-    def _is_wasteful(self, rights: Rights, shape: Shape, selection: Selection, standing: Standing) -> bool:
-        """Whether it ends work beneath that queue only so as to be owed capacity that stands idle."""
+    def _without_waste(
+        self, rights: Rights, shape: Shape, selection: Selection, standing: Standing
+    ) -> Selection | None:
+        """No work beneath that queue is ended only so as to be owed capacity that stands idle."""
         victims = [it for it in selection.moved if isinstance(it, Allocation)]
         if any(standing not in self._standings.of[it.queue].lineage for it in victims):
-            return False
+            return selection
         trial = self._trial(rights, shape, [])
         for occupant in selection.moved:
             trial.move(occupant)
-        spare(trial, selection.members, self._matcher.columns.rows_of(hosts_of(selection.members)))
+        members = spare(trial, selection.members, self._matcher.columns.rows_of(hosts_of(selection.members)))
+        thrifty = trial.selection(members) if trial.is_allowed(members) else None
         trial.close()
-        return any(it not in trial.moved for it in victims)
+        return selection if all(it in trial.moved for it in victims) else thrifty
 
     def _search(self, rights: Rights, shape: Shape, among: Array, more_limits: list[Limit]) -> Selection | None:
         clearing = self._indexes.clearing()
@@ -220,12 +223,10 @@ class Planner:
 
     def _plan(self, rights: Rights, selection: Selection, alternative: int) -> Plan:
         victims, yielding = [it for it in selection.moved if isinstance(it, Allocation)], list[Earmark]()
-        cleared = {name for victim in victims for name in hosts_of(victim.members)}
         for earmark in [it for it in selection.moved if isinstance(it, Earmark)]:
             tier = rights.tier(earmark)
             # As a guest, it might clear the way for the holder and be evicted at once, over and over.
-            is_cleared = tier == LENT_TO_GUEST and not cleared.isdisjoint(earmark.by_host)
-            if is_cleared or tier in (YIELDED_HOLD, YIELDED_NOMINATION):
+            if (victims and tier == LENT_TO_GUEST) or tier in (YIELDED_HOLD, YIELDED_NOMINATION):
                 yielding.append(earmark)
         return Plan(selection.members, alternative, victims, yielding)
 

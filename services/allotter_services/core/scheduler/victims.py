@@ -31,7 +31,7 @@ class VictimSearch:
         self._trial, self._clearing = trial, clearing
         self._is_doubtful = False  # whether another set might be cheaper, or work where none was found
         self._left_out: list[str] = []
-        self._first_host: str | None = None  # of the present try
+        self._hosts_used: list[str] = []  # by the present try
         self.was_refused = False  # whether the rights refused a set that the kernels offered
 
     def run(self, among: Array) -> Selection | None:
@@ -62,16 +62,16 @@ class VictimSearch:
         """The cheapest host may use up what a lender can spare, or be charged past a limit. Then it is left out."""
         trial, self._left_out = self._trial, []
         while True:
-            self._first_host = None
+            self._hosts_used.clear()
             found = self._in_domain(domain, among, dearest)
             trial.reset()
             self._clearing.leave()
             may_help = trial.limits or (trial.gang.count > 1 and trial.rights.query.owed)
-            if found is not None or self._first_host is None or not may_help or trial.placer.effort.left <= 0:
+            if found is not None or not self._hosts_used or not may_help or trial.placer.effort.left <= 0:
                 return found
             if trial.gang.count > 1 and (len(self._left_out) + 1) * max(trial.gang.count, 8) > _MEMBERS_RETRIED:
                 return None
-            self._left_out.append(self._first_host)
+            self._left_out.append(self._hosts_used[0])
             trial.placer.effort.spend(_STEPS_PER_HOST + (len(domain) or len(trial.ledger.hosts)) // 4)
 
     def _in_domain(self, domain: Array, among: Array, dearest: int) -> Selection | None:
@@ -112,8 +112,8 @@ class VictimSearch:
         while len(filling.members) < gang.count and (found := clearing.cheapest(placer, gang, dearest)) is not None:
             host, moved = found
             member = self._place_on(host, moved)
-            if member is not None and self._first_host is None:
-                self._first_host = host
+            if member is not None:
+                self._hosts_used.append(host)
             if member is None:
                 placer.effort.spend(_STEPS_PER_HOST)
                 clearing.strike_out(host)
