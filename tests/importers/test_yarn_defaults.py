@@ -28,7 +28,7 @@ def test_queues_evict_only_if_yarns_did(site, lines, policy):
 
 def test_without_preemption_a_queue_below_its_guarantee_waits():
     pool = Pool(imported("yarn", scheduler(*HALVES))).with_host(resources={"memory": 100})
-    assert pool.grants(queue="a", resources={"memory": 50}) == 2
+    assert all(pool.claims(queue="a", user=user, resources={"memory": 40}) for user in ("one", "two"))
     pool.send("allocation.request", name="owed", queue="b", resources={"memory": 50})
     assert pool.decisions[-1]["type"] == "allotter.allocation.queued"
     assert not [one for one in pool.decisions if one["type"].endswith(".revoking")]

@@ -8,6 +8,7 @@ from aiokafka import ConsumerRecord
 from allotter import kafka
 from allotter.envelope import decode_decision, encode
 from allotter_services.codec.reading import apply_decision
+from allotter_services.core.engine import VERSION
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.projector.fetching import Batch, Cursor
 from allotter_services.projector.replica import Replica
@@ -32,7 +33,7 @@ class Log:
 
     def decide(self, kind, last=True, **data):
         sequence = str(len(self.values) + 1)
-        cause = {"causeid": sequence, "causesource": "/test", "causeoffset": sequence}
+        cause = {"causeid": sequence, "causesource": "/test", "causeoffset": sequence, "engine": VERSION}
         event = {"id": sequence, "type": f"allotter.{kind}", "time": "2026-01-01T00:00:00Z", **cause}
         self.values.append(encode(event | {"reply": last, "causelast": last, "data": data}))
         apply_decision(self.ledger, decode_decision(self.values[-1]))

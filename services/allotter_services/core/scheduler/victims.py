@@ -69,7 +69,7 @@ class VictimSearch:
             may_help = trial.limits or (trial.gang.count > 1 and trial.rights.query.owed)
             if found is not None or not self._hosts_used or not may_help or trial.placer.effort.left <= 0:
                 return found
-            if trial.gang.count > 1 and (len(self._left_out) + 1) * max(trial.gang.count, 8) > _MEMBERS_RETRIED:
+            if (len(self._left_out) + 1) * max(trial.gang.count, 32) > _MEMBERS_RETRIED:
                 return None
             self._left_out.append(self._hosts_used[0])
             trial.placer.effort.spend(_STEPS_PER_HOST + (len(domain) or len(trial.ledger.hosts)) // 4)
