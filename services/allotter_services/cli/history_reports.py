@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from rich.table import Table
-
 from allotter_services.cli.decision_lines import decision_line, member_text
 from allotter_services.cli.spelling import amount_text
-from allotter_services.cli.terminal import plain
 from allotter_services.views.filters import user_of
 
 if TYPE_CHECKING:
@@ -15,16 +12,6 @@ if TYPE_CHECKING:
     from allotter_services.history.verify import Verdict
 
 Row = dict[str, Any]
-
-_COUNTS = {
-    "granted": "granted",
-    "denied": "denied",
-    "withdrawn": "released while waiting",
-    "waiting": "waiting at the end",
-    "preempted": "preempted",
-    "revoked": "revoked otherwise",
-    "rejected": "commands rejected",
-}
 
 
 def counted(number: int, noun: str) -> str:
@@ -75,38 +62,3 @@ def state_lines(state: Row) -> Iterator[str]:
         yield f"{start}  holds since {row['since']}  {' | '.join(map(member_text, row['members']))}{notice}"
     for row, start in zip(waiting, starts, strict=True):
         yield f"{start}  waits since {row['since']}  {row['reason']['message']}"
-
-
-def comparison_table(runs: list[Row]) -> Table:
-    table = Table("", box=None, pad_edge=False)
-    for run in runs:
-        table.add_column(plain(run["name"]), justify="right", overflow="fold")
-
-    def add(label: str, path: tuple[str, ...], form: str = "{:,}") -> None:
-        figures = [_figure(run, path) for run in runs]
-        if any(figure is not None for figure in figures):
-            table.add_row(plain(label), *("-" if figure is None else form.format(figure) for figure in figures))
-
-    for name, label in _COUNTS.items():
-        add(label, (name,))
-    for name in ("mean", "median", "p95", "longest"):
-        add(f"wait, {name}", ("wait_seconds", name), "{:,} s")
-    for resource in _names_in(runs, "allocated_percent"):
-        for name, label in (("mean", "mean"), ("peak", "peak"), ("end", "at the end")):
-            add(f"{resource} allocated, {label}", ("allocated_percent", resource, name), "{:.2f}%")
-    queues = _names_in(runs, "queues")
-    for queue in queues if len(queues) > 1 else ():
-        add(f"{queue}: granted", ("queues", queue, "granted"))
-        add(f"{queue}: preempted", ("queues", queue, "preempted"))
-        add(f"{queue}: wait, mean", ("queues", queue, "wait_seconds", "mean"), "{:,} s")
-    return table
-
-
-def _names_in(runs: list[Row], part: str) -> list[str]:
-    return sorted({name for run in runs for name in run[part]})
-
-
-def _figure(run: Any, path: tuple[str, ...]) -> Any:
-    for key in path:
-        run = (run or {}).get(key)
-    return run

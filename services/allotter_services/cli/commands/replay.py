@@ -10,9 +10,10 @@ from allotter.decisions import REJECTED
 from allotter.errors import AllotterError
 from allotter_services.cli.consoles import out
 from allotter_services.cli.history_io import Files, open_log, print_decisions, progress_bars
-from allotter_services.cli.history_reports import comparison_table, counted, verdict_lines
+from allotter_services.cli.history_reports import counted, verdict_lines
 from allotter_services.cli.options import AsJson, Kafka, Pool
 from allotter_services.cli.terminal import note, print_json, say
+from allotter_services.cli.what_if_report import comparison_table
 
 if TYPE_CHECKING:
     from allotter_services.history.log import Log
