@@ -6,9 +6,9 @@ import pytest
 
 from allotter.errors import AllotterError
 from allotter.kafka.producing import MESSAGE_BYTES
-from allotter_services.allocator.forking import call_in_fork
 from allotter_services.allocator.snapshotting import is_due
 from allotter_services.codec.checkpoints import dump
+from allotter_services.operations.forking import call_in_fork
 from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.follower import following
 from allotter_services.recovery.packing import pack

@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from allotter.decisions import Decision
 from allotter_services.allocator.batches import Batch, Poison
 from allotter_services.allocator.deciding import Command, Decider
-from allotter_services.allocator.forking import call_in_fork
 from allotter_services.allocator.newer import require_understood
 from allotter_services.allocator.sizes import Sizes
 from allotter_services.codec.engine import Engine
@@ -15,6 +14,7 @@ from allotter_services.codec.reading import apply_decision
 from allotter_services.codec.rows import pool_row, queue_rows
 from allotter_services.core.engine import VERSION
 from allotter_services.core.state.ledger import Ledger
+from allotter_services.operations.forking import call_in_fork
 from allotter_services.recovery.commands import whole_commands
 from allotter_services.recovery.packing import Cause, Manifest, pack, unpack
 from allotter_services.recovery.records import Stored

@@ -17,8 +17,8 @@ from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from allotter.errors import AllotterError
-from allotter_services.allocator.forking import fork
 from allotter_services.allocator.state import PoolState
+from allotter_services.operations.forking import fork
 
 P = ParamSpec("P")
 T = TypeVar("T")
