@@ -54,6 +54,10 @@ class Reason(TypedDict):
     request: NotRequired[str]
     blocked_by: NotRequired[str]
     first_reply: NotRequired[str]
+    booking: NotRequired[str]
+    maintenance: NotRequired[str]
+    earliest: NotRequired[str]
+    renews_at: NotRequired[str]
     ruled_out: NotRequired[dict[str, int]]
     nearest: NotRequired[Miss]
 
@@ -232,6 +236,7 @@ class Report(TypedDict):
     providers: list[ReportedProvider]
     reservations: NotRequired[list[Reserved]]
     shared_with: NotRequired[dict[str, Any]]
+    taints: NotRequired[list[str]]
 
 
 class InventoryUpdated(Named):
@@ -246,6 +251,7 @@ class InventoryUpdated(Named):
 class HostConfigured(Named):
     labels: dict[str, str]
     traits: list[str]
+    taints: NotRequired[list[str]]
 
 
 class HostDraining(Named):
@@ -263,18 +269,43 @@ class ReservationDeleted(Named):
     role: str
 
 
-class TimerPostponed(Named):
-    """Deciding a deadline of this host or allocation made the allocator fail. It is tried again at `until`."""
+class Booked(Named):
+    """A whole booking. `members` is its room, which counts as `charge`. `reason` says what a short one lacks."""
 
-    timer: Literal["silence", "allocation", "max_wait"]
+    booking_id: str
+    queue: str
+    owner: str
+    starts_at: str
+    ends_at: str
+    request: dict[str, Any]
+    members: list[Member]
+    charge: dict[str, float]
+    reason: NotRequired[Reason]
+
+
+class AboutBooking(Named):
+    queue: str
+
+
+class MaintenanceCreated(Named):
+    """`selected` counts the hosts that `where` selects now. Any that it comes to select are covered too."""
+
+    where: dict[str, Any]
+    starts_at: str
+    ends_at: str
+    selected: int
+
+
+class TimerPostponed(Named):
+    """Deciding a deadline of the thing of this name made the allocator fail. It is tried again at `until`."""
+
+    timer: Literal["silence", "allocation", "maintenance", "booking", "max_wait"]
     until: str
 
 
-class Explained(Named):
+class Explained(AboutAllocation):
     """`place` counts from 1 among the `waiting` requests of its queue. `holds` names the hosts kept for it."""
 
-    allocation_id: str
-    queue: str
     state: Literal["waiting", "granted", "revoking"]
     since: str
     reason: NotRequired[Reason]
@@ -282,6 +313,9 @@ class Explained(Named):
     waiting: NotRequired[int]
     holds: NotRequired[list[str]]
     behind: NotRequired[str]
+    expected_start: NotRequired[str]
+    members: NotRequired[list[Member]]
+    deadline: NotRequired[str]
 
 
 class Previewed(Named):
@@ -293,6 +327,7 @@ class Previewed(Named):
     alternative: NotRequired[int]
     alternative_name: NotRequired[str]
     victims: NotRequired[list[str]]
+    expected_start: NotRequired[str]
 
 
 class Refused(TypedDict):
@@ -324,6 +359,18 @@ HOST_RESUMED = "allotter.host.resumed"
 HOST_SILENT = "allotter.host.silent"
 RESERVATION_CREATED = "allotter.reservation.created"
 RESERVATION_DELETED = "allotter.reservation.deleted"
+BOOKING_CREATED = "allotter.booking.created"
+BOOKING_MOVED = "allotter.booking.moved"
+BOOKING_SHORT = "allotter.booking.short"
+BOOKING_STARTING = "allotter.booking.starting"
+BOOKING_STARTED = "allotter.booking.started"
+BOOKING_ENDED = "allotter.booking.ended"
+BOOKING_DELETED = "allotter.booking.deleted"
+MAINTENANCE_CREATED = "allotter.maintenance.created"
+MAINTENANCE_STARTING = "allotter.maintenance.starting"
+MAINTENANCE_STARTED = "allotter.maintenance.started"
+MAINTENANCE_ENDED = "allotter.maintenance.ended"
+MAINTENANCE_DELETED = "allotter.maintenance.deleted"
 TIMER_POSTPONED = "allotter.timer.postponed"
 EXPLAINED = "allotter.request.explained"
 PREVIEWED = "allotter.request.previewed"
@@ -352,6 +399,18 @@ DATA: dict[str, type] = {
     HOST_SILENT: Named,
     RESERVATION_CREATED: ReservationCreated,
     RESERVATION_DELETED: ReservationDeleted,
+    BOOKING_CREATED: Booked,
+    BOOKING_MOVED: Booked,
+    BOOKING_SHORT: Booked,
+    BOOKING_STARTING: AboutBooking,
+    BOOKING_STARTED: AboutBooking,
+    BOOKING_ENDED: AboutBooking,
+    BOOKING_DELETED: AboutBooking,
+    MAINTENANCE_CREATED: MaintenanceCreated,
+    MAINTENANCE_STARTING: Named,
+    MAINTENANCE_STARTED: Named,
+    MAINTENANCE_ENDED: Named,
+    MAINTENANCE_DELETED: Named,
     TIMER_POSTPONED: TimerPostponed,
     EXPLAINED: Explained,
     PREVIEWED: Previewed,

@@ -5,6 +5,7 @@ from allotter.commands.allocations import (
     AdoptedClaim,
     AdoptedMember,
     Alternative,
+    Component,
     DryRun,
     Explain,
     Group,
@@ -12,7 +13,8 @@ from allotter.commands.allocations import (
     Renew,
     Request,
 )
-from allotter.commands.fields import Command, Where
+from allotter.commands.calendar import CreateBooking, CreateMaintenance, DeleteBooking, DeleteMaintenance
+from allotter.commands.fields import Command, LabelTest, Term, Where
 from allotter.commands.inventory import (
     ConfigureHost,
     CreateReservation,
@@ -26,12 +28,58 @@ from allotter.commands.inventory import (
     UpdateInventory,
 )
 from allotter.commands.parsing import COMMANDS, InvalidCommand, parse_command
-from allotter.commands.pool import ConfigurePool, ConfigureQueue, Function, Policy, Profile, Queue, ResourceType, Tick
+from allotter.commands.pool import (
+    Budget,
+    ConfigurePool,
+    ConfigureQueue,
+    Function,
+    Policy,
+    Profile,
+    Queue,
+    ResourceType,
+    Tick,
+)
 
 __all__ = [
-    "COMMANDS", "Adopt", "AdoptedClaim", "AdoptedMember", "Alternative", "Command", "ConfigureHost", "ConfigurePool",
-    "ConfigureQueue", "CreateReservation", "DeleteReservation", "Drain", "DryRun", "Explain", "Function", "Group",
-    "InvalidCommand", "Policy", "Profile", "Provider", "Queue", "Release", "RemoveInventory", "Renew", "Request",
-    "ResourceType", "Resume", "StaticReservation", "Stock", "Tick", "UpdateInventory", "Where",
+    "COMMANDS",
+    "Adopt",
+    "AdoptedClaim",
+    "AdoptedMember",
+    "Alternative",
+    "Budget",
+    "Command",
+    "Component",
+    "ConfigureHost",
+    "ConfigurePool",
+    "ConfigureQueue",
+    "CreateBooking",
+    "CreateMaintenance",
+    "CreateReservation",
+    "DeleteBooking",
+    "DeleteMaintenance",
+    "DeleteReservation",
+    "Drain",
+    "DryRun",
+    "Explain",
+    "Function",
+    "Group",
+    "InvalidCommand",
+    "LabelTest",
+    "Policy",
+    "Profile",
+    "Provider",
+    "Queue",
+    "Release",
+    "RemoveInventory",
+    "Renew",
+    "Request",
+    "ResourceType",
+    "Resume",
+    "StaticReservation",
+    "Stock",
+    "Term",
+    "Tick",
+    "UpdateInventory",
+    "Where",
     "parse_command",
 ]  # fmt: skip

@@ -20,9 +20,12 @@ from allotter.commands.fields import (
     ProviderName,
     Resources,
     Role,
+    Taints,
     Where,
     at_most,
 )
+
+GangSize = Annotated[int, Field(ge=1, le=limits.GANG_SIZE)]
 
 
 class Group(Model):
@@ -35,19 +38,27 @@ class Group(Model):
 
 
 class Needs(Model):
-    """What one member needs of a host."""
+    """What one member needs of a host. `tolerates` has patterns of taints, in which * is any text."""
 
     resources: Resources | None = None
     where: Where | None = None
     groups: Annotated[list[Group], at_most(limits.GROUPS)] | None = None
     isolate: bool | None = None
     align: Names | None = None
+    tolerates: Taints | None = None
 
 
 class Alternative(Needs):
     """One way to meet a request. What it leaves out comes from the request."""
 
     name: Name | None = None
+
+
+class Component(Needs):
+    """`count` like members of a gang whose members differ. What it leaves out comes from the request."""
+
+    name: Name | None = None
+    count: GangSize = 1
 
 
 class Terms(Model):
@@ -67,7 +78,7 @@ class Template(Terms, Needs):
     """Every field of a request that a profile can supply."""
 
     alternatives: Annotated[list[Alternative], at_most(limits.ALTERNATIVES)] | None = None
-    count: Annotated[int, Field(ge=1, le=limits.GANG_SIZE)] | None = None
+    count: GangSize | None = None
     colocate: Name | None = None
     max_per_host: Count | None = None
     wait: bool | None = None
@@ -80,6 +91,8 @@ class Request(Command, Template):
     TYPE = "allotter.allocation.request"
     name: Name
     profile: Name | None = None
+    components: Annotated[list[Component], at_most(limits.COMPONENTS, min_length=1)] | None = None
+    booking: Name | None = None
 
 
 class DryRun(Request):

@@ -1,12 +1,12 @@
 """The field types that commands share."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from allotter import limits
-from allotter.times import parse_duration
+from allotter.times import parse_duration, parse_time
 
 _MOST_FIELDS = 32  # more than any model has
 
@@ -64,6 +64,11 @@ def _check_positive(duration: float | str) -> float | str:
     return duration
 
 
+def _check_instant(text: str) -> str:
+    parse_time(text)
+    return text
+
+
 def _check_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
     text = msgspec.json.encode(metadata)
     if len(text) > limits.METADATA_BYTES:
@@ -98,6 +103,7 @@ Count = Annotated[int, Field(ge=1, lt=2**31)]
 DecisionId = Annotated[Name, BeforeValidator(_as_text)]
 Duration = Annotated[int | float | str, AfterValidator(_check_duration)]
 PositiveDuration = Annotated[int | float | str, AfterValidator(_check_positive)]
+Instant = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_check_instant)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_check_metadata)]
 
 Quantity = int | float | str
@@ -112,15 +118,52 @@ LabelValues = Annotated[
 ]
 Labels = Annotated[dict[Name, LabelValue], at_most(limits.TAGS_PER_PROVIDER)]
 Names = Annotated[list[Name], at_most(limits.TAGS_PER_PROVIDER)]
+Taints = Annotated[list[Name], at_most(limits.TAINTS)]
+HostNames = Annotated[list[ProviderName], at_most(limits.RANGES_PER_AMOUNT)]
+Bound = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 
 
-class Where(Model):
+class LabelTest(Model):
+    """A label passes every test that is given. One that is missing passes only `not_in` and `exists: false`."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    among: LabelValues | None = Field(default=None, alias="in")
+    not_in: LabelValues | None = None
+    exists: bool | None = None
+    above: Bound | None = None
+    below: Bound | None = None
+
+    @model_validator(mode="after")
+    def _check_any(self) -> Self:
+        if not self.model_dump(exclude_none=True):
+            raise ValueError("needs one of in, not_in, exists, above and below")
+        return self
+
+
+def _label_form(given: object) -> str:
+    return "[test]" if isinstance(given, dict | LabelTest) else "[values]"
+
+
+LabelCondition = Annotated[
+    Annotated[LabelValues, Tag("[values]")] | Annotated[LabelTest, Tag("[test]")], Discriminator(_label_form)
+]
+
+
+class Term(Model):
     """Selects the providers that have every trait, none of `without`, and one of the values of each label.
 
-    With `hosts`, only those on one of these hosts.
+    With `hosts`, only those on one of these hosts, and never those on one of `without_hosts`.
     """
 
     traits: Names = Field(default_factory=list)
     without: Names = Field(default_factory=list)
-    labels: dict[Name, LabelValues] = at_most(limits.TAGS_PER_PROVIDER, default_factory=dict)
+    labels: dict[Name, LabelCondition] = at_most(limits.TAGS_PER_PROVIDER, default_factory=dict)
     hosts: Annotated[list[ProviderName], at_most(limits.RANGES_PER_AMOUNT, min_length=1)] | None = None
+    without_hosts: HostNames = Field(default_factory=list)
+
+
+class Where(Term):
+    """Selects the providers that meet its own conditions and, with `any_of`, those of at least one of these terms."""
+
+    any_of: Annotated[list[Term], at_most(limits.SELECTOR_TERMS, min_length=1)] | None = None

@@ -17,6 +17,7 @@ from allotter.commands.fields import (
     Quantity,
     Resources,
     Role,
+    Taints,
     Where,
     at_most,
 )
@@ -65,6 +66,7 @@ class UpdateInventory(Command, Supply):
     generation: int | None = Field(default=None, ge=0, lt=2**63)
     ttl: PositiveDuration | None = None
     shared_with: Where | None = None
+    taints: Taints = Field(default_factory=list)
     replace: bool = False
 
 
@@ -76,12 +78,13 @@ class RemoveInventory(Command):
 
 
 class ConfigureHost(Command):
-    """The operator's labels and traits, which outlive reports. Each field given replaces the last one given."""
+    """The operator's labels, traits and taints, which outlive reports. Each field given replaces the last."""
 
     TYPE = "allotter.host.configure"
     name: ProviderName
     labels: Labels | None = None
     traits: Names | None = None
+    taints: Taints | None = None
 
 
 class Drain(Command):

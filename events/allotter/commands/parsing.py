@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from allotter.commands import allocations, inventory, pool
+from allotter.commands import allocations, calendar, inventory, pool
 from allotter.commands.fields import Command, Model
 from allotter.errors import AllotterError
 
@@ -27,12 +27,17 @@ _MODELS: list[type[Command]] = [
     allocations.Release,
     allocations.DryRun,
     allocations.Explain,
+    calendar.CreateBooking,
+    calendar.DeleteBooking,
+    calendar.CreateMaintenance,
+    calendar.DeleteMaintenance,
 ]
 COMMANDS = {model.TYPE: model for model in _MODELS}
 
 _FAULTS_SHOWN = 3
 # pydantic reports a failed union once for each branch, with the branch's name in the location.
 _PLAIN_BRANCHES = ("int", "float", "str")
+_LABEL_FORMS = ("[values]", "[test]")
 
 
 class InvalidCommand(AllotterError):
@@ -78,7 +83,7 @@ def _sentence(path: tuple[str, ...], fault: ErrorDetails) -> str:
 
 def _field_path(location: tuple[int | str, ...]) -> Iterable[str]:
     for part in map(str, location):
-        if part not in (*_PLAIN_BRANCHES, "Stock") and "[" not in part[1:]:
+        if part not in (*_PLAIN_BRANCHES, "Stock") and "[" not in part[1:] and part not in _LABEL_FORMS:
             yield part
 
 
@@ -98,4 +103,5 @@ def _cause(fault: ErrorDetails) -> str:
 
 
 def _field_names(model: type[Model]) -> list[str]:
-    return [*model.model_fields, *(name for subclass in model.__subclasses__() for name in _field_names(subclass))]
+    own = [field.alias or name for name, field in model.model_fields.items()]
+    return [*own, *(name for subclass in model.__subclasses__() for name in _field_names(subclass))]

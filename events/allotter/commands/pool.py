@@ -14,6 +14,7 @@ from allotter.commands.fields import (
     Name,
     Names,
     Path,
+    PositiveDuration,
     Priority,
     Quantity,
     QueueName,
@@ -23,6 +24,7 @@ from allotter.commands.fields import (
 
 Unit = Literal["k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
 Placement = Literal["least-stranded", "best-fit", "spread"]
+Order = Literal["age", "fair"]
 Quota = Annotated[dict[Name, Quantity], at_most(limits.RESOURCE_TYPES)]
 QuotaChange = Annotated[dict[Name, Quantity | None], at_most(limits.RESOURCE_TYPES)]
 
@@ -36,6 +38,13 @@ class ResourceType(Model):
     aliases: Names = Field(default_factory=list)
 
 
+class Budget(Model):
+    """How much may be used in each day, week or month of UTC: by type, the amount charged times the hours held."""
+
+    hours: Annotated[dict[Name, Quantity], at_most(limits.RESOURCE_TYPES, min_length=1)]
+    per: Literal["day", "week", "month"] = "month"
+
+
 class Queue(Model):
     """Amounts are absolute or a percentage ("50%"). A guarantee may be a weight ("2w"), a limit "unlimited"."""
 
@@ -45,6 +54,9 @@ class Queue(Model):
     max_priority: Priority | None = None
     stopped: bool = False
     where: Where | None = None
+    budget: Budget | None = None
+    max_duration: PositiveDuration | None = None
+    order: Order | None = None
     queues: dict[QueueName, "Queue | None"] = at_most(limits.QUEUES, default_factory=dict)
 
 
@@ -68,6 +80,8 @@ class Policy(Model):
     hold_after: Duration | None = None
     hold_limit: Duration | None = None
     preempt: bool | None = None
+    order: Literal["share", "fair"] | None = None
+    half_life: PositiveDuration | None = None
     record_bytes: Annotated[int, Field(ge=limits.LEAST_RECORD_BYTES, le=limits.RECORD_BYTES)] | None = None
 
 
@@ -93,6 +107,9 @@ class ConfigureQueue(Command):
     max_priority: Priority | None = None
     stopped: bool | None = None
     where: Where | None = None
+    budget: Budget | None = None
+    max_duration: PositiveDuration | None = None
+    order: Order | None = None
 
 
 class Tick(Command):

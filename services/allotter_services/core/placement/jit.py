@@ -19,8 +19,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def _sources_digest() -> str:
     here = Path(__file__)
-    sources = [*sorted(here.parent.glob("kernels/*.py")), here, here.with_name("bundles.py"), Path(limits.__file__)]
-    return blake2b(b"".join(source.read_bytes() for source in sources), digest_size=8).hexdigest()
+    sources = [*sorted(here.parent.glob("kernels/*.py")), here, here.with_name("bundles.py")]
+    constants = f"{limits.PROVIDERS_PER_MEMBER} {limits.SEARCH_STEPS_PER_HOST}".encode()  # those that kernels import
+    return blake2b(b"".join(source.read_bytes() for source in sources) + constants, digest_size=8).hexdigest()
 
 
 # Numba notices a change only in a kernel's own file, and not in those of the kernels it calls.
