@@ -29,7 +29,7 @@ PANELS = {
         "importing": "import",
     },
     "Configure": {"configure": "config apply queue"},
-    "Look": {"views": "capacity queues allocations hosts reservations", "watch": "watch"},
+    "Look": {"views": "capacity queues allocations hosts reservations", "usage": "usage", "watch": "watch"},
     "Replay": {"replay": "replay what-if validate", "history": "export state history audit"},
 }
 

@@ -7,6 +7,7 @@ REBUILDS = Counter("allotter_projector_rebuilds", "Views built whole and publish
 FAULTS = Counter("allotter_projector_faults", "Times that a pool's log could not be read or applied.", ["pool"])
 SEQUENCE = Gauge("allotter_view_sequence", "The id of the last decision in the view.", ["pool"])
 AGE = Gauge("allotter_view_age_seconds", "Time since the view was last known to hold the whole log.", ["pool"])
+USAGE_AGE = Gauge("allotter_usage_age_seconds", "Time since the books of usage last held the whole log.", ["pool"])
 
 
 def forget(pool: str) -> None:

@@ -11,6 +11,7 @@ from allotter.errors import Unreachable
 from allotter.settings import Settings
 from allotter_services.operations.service import Service
 from allotter_services.operations.tuning import tune_for_throughput
+from allotter_services.projector.accountant.process import Accountant
 from allotter_services.projector.member import Member
 from allotter_services.projector.projection import Projection
 from allotter_services.views.connection import connect, ping
@@ -29,7 +30,12 @@ async def project(settings: Settings, service: Service) -> None:
         member = Member(settings, lambda pool: Projection(settings, pool, client))
         # With no pool there is nothing to subscribe to, and so no group to join.
         service.readiness = lambda: _trouble(member) if member.joined or not pools else "joining its group"
-        await member.run()
+        accounting = asyncio.create_task(Accountant(settings, lambda: member.pools).run())
+        try:
+            await member.run()
+        finally:
+            accounting.cancel()
+            await asyncio.wait([accounting])
 
 
 async def _first_answer(client: Redis) -> None:

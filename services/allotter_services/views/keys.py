@@ -49,6 +49,11 @@ class Keys:
         return f"{self.stem}:hosts:changed"
 
     @property
+    def usage(self) -> str:
+        """A hash with the books. They are kept apart from the view, and outlast its rebuilds."""
+        return f"{self.stem}:usage"
+
+    @property
     def writer(self) -> str:
         """Whose turn it is to write."""
         return f"{self.stem}:writer"

@@ -11,10 +11,12 @@ from redis.asyncio.client import Pipeline
 
 from allotter.errors import AllotterError
 from allotter.settings import Settings
+from allotter_services.accounts.question import Question
 from allotter_services.views.connection import answered, connect, ping
 from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import Keys, Table
 from allotter_services.views.results import Contents, HostChanges, NoView, Page, Position, Row, ViewBehind
+from allotter_services.views.usage import Books
 
 LARGEST_PAGE = 10_000
 _WHOLE_TABLE_SECONDS = 120
@@ -136,6 +138,12 @@ class View:
         async with self._copies:
             contents = await self._copy(only.tables_for(tables))
             return await asyncio.to_thread(only.select, contents, tables) if only else contents
+
+    async def usage(self, question: Question) -> tuple[Position, Row]:
+        books = Books(self.pool, self._keys.usage, self._client)
+        await books.reach(sequence := (await self.position()).sequence)
+        async with self._copies:
+            return await books.answer(question, sequence)
 
     async def _copy(self, tables: Sequence[Table]) -> Contents:
         keys = self._keys

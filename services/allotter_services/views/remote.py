@@ -9,6 +9,8 @@ from msgspec.json import decode
 from allotter.client.gateway.problems import code_of
 from allotter.client.gateway.session import Session
 from allotter.errors import AllotterError
+from allotter.times import format_time
+from allotter_services.accounts.question import Question
 from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Contents, NoView, Page, Position, Row, ViewBehind
@@ -68,6 +70,17 @@ class RemoteView:
         rest = {name: decode(value) for name, value in fields.items()}
         return Contents(_position(rest), rest["capacity"], rest["queues"], encoded)
 
+    async def usage(self, question: Question) -> tuple[Position, Row]:
+        times = {"from": question.start, "to": question.end}
+        query: Row = {name: format_time(it) for name, it in times.items() if it is not None}
+        if question.step:
+            query["step"] = f"{question.step}ms"
+        elif question.period:
+            query["zone"] = question.zone.key if question.zone else _local_zone()
+        query |= {"by": ",".join(question.by), "user": list(question.users), "queue": list(question.queues)}
+        answer = decode(await self._get("usage", **query))
+        return _position(answer), _without_position(answer)
+
     async def _get(self, path: str, **query: Any) -> bytes:
         try:
             return await self._session.get(f"pools/{self.pool}/{path}", query, seconds=_WHOLE_TABLE_SECONDS)
@@ -79,6 +92,19 @@ class RemoteView:
 
 def _position(answer: Row) -> Position:
     return Position(answer["sequence"], answer["time"], answer["age_seconds"])
+
+
+def _without_position(answer: Row) -> Row:
+    return {field: answer[field] for field in answer if field not in _position(answer).as_json()}
+
+
+def _local_zone() -> str:
+    from tzlocal import get_localzone_name
+
+    try:
+        return get_localzone_name() or "UTC"
+    except LookupError:
+        raise AllotterError("this machine's time zone has no name to tell the gateway; give --zone") from None
 
 
 def _query(only: Filter) -> dict[str, Any]:

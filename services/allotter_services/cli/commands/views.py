@@ -1,8 +1,7 @@
 """The commands that read a pool's view, from Redis or through the gateway."""
 
 import sys
-from collections.abc import Awaitable, Callable
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -10,19 +9,18 @@ from allotter.envelope import encode
 from allotter.errors import AllotterError
 from allotter_services.cli import view_tables
 from allotter_services.cli.consoles import err, out
-from allotter_services.cli.options import AsJson, Pool, Redis, settings_from
+from allotter_services.cli.options import AsJson, Pool, Redis
 from allotter_services.cli.tables import draw
 from allotter_services.cli.terminal import print_json
 from allotter_services.cli.view_filters import Hosts, Labels, Queues, Users, filter_from
+from allotter_services.cli.viewing import read_view, report_position
 from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import Table
-from allotter_services.views.opening import AnyView, open_view
+from allotter_services.views.opening import AnyView
 from allotter_services.views.results import Contents, Page, Position, Row
 
 app = typer.Typer()
-T = TypeVar("T")
 
-_BUILD_SECONDS = 2
 Limit = Annotated[int, typer.Option(min=1, max=10_000, help="The most rows to draw. JSON always has them all.")]
 Name = Annotated[str | None, typer.Argument(help="Show only this one.")]
 
@@ -30,24 +28,24 @@ Name = Annotated[str | None, typer.Argument(help="Show only this one.")]
 @app.command()
 def capacity(as_json: AsJson = False, redis: Redis = None, pool: Pool = None) -> None:
     """Show how much of each resource is used, and what is reserved for each role."""
-    position, row = _read(redis, pool, lambda view: view.capacity())
+    position, row = read_view(redis, pool, lambda view: view.capacity())
     if as_json:
         print_json(position.as_json() | row)
     else:
         draw(view_tables.capacity_bars(row))
         out.print(f"hosts: {row['hosts']}, allocations: {row['allocations']}, waiting: {row['waiting']}")
-    _report(position, as_json)
+    report_position(position, as_json)
 
 
 @app.command()
 def queues(as_json: AsJson = False, redis: Redis = None, pool: Pool = None) -> None:
     """Draw the queue tree, with each queue's guarantee, use, borrowing and backlog."""
-    contents = _read(redis, pool, lambda view: view.contents())
+    contents = read_view(redis, pool, lambda view: view.contents())
     if as_json:
         print_json(contents.position.as_json() | {"queues": contents.queues})
     else:
         draw(view_tables.queue_tree(contents.queues, contents.capacity["resources"]))
-    _report(contents.position, as_json)
+    report_position(contents.position, as_json)
 
 
 @app.command()
@@ -66,9 +64,9 @@ def allocations(
     table = Table.WAITING if waiting else Table.ALLOCATIONS
     only = filter_from(user, queue, host, label)
     if as_json:
-        _print_whole(_read(redis, pool, lambda view: view.contents(table, only=only)), table)
+        _print_whole(read_view(redis, pool, lambda view: view.contents(table, only=only)), table)
         return
-    page, summary = _read(redis, pool, lambda view: _first_page(view, table, limit, only))
+    page, summary = read_view(redis, pool, lambda view: _first_page(view, table, limit, only))
     if waiting:
         draw(view_tables.waiting_table(page.rows))
     else:
@@ -93,16 +91,16 @@ def hosts(
     if name is not None and only:
         raise AllotterError(f"a filter chooses among hosts; write --host {name} to add this one to it")
     if name is not None:
-        position, row, summary = _read(redis, pool, lambda view: _host(view, name))
+        position, row, summary = read_view(redis, pool, lambda view: _host(view, name))
         if as_json:
             print_json(position.as_json() | {"hosts": [row]})
         else:
             draw(view_tables.provider_tree(row, summary["resources"]))
-        _report(position, as_json)
+        report_position(position, as_json)
     elif as_json:
-        _print_whole(_read(redis, pool, lambda view: view.contents(Table.HOSTS, only=only)), Table.HOSTS)
+        _print_whole(read_view(redis, pool, lambda view: view.contents(Table.HOSTS, only=only)), Table.HOSTS)
     else:
-        page, summary = _read(redis, pool, lambda view: _first_page(view, Table.HOSTS, limit, only))
+        page, summary = read_view(redis, pool, lambda view: _first_page(view, Table.HOSTS, limit, only))
         draw(view_tables.host_table(page.rows, summary["resources"]))
         _report_page(page)
 
@@ -111,25 +109,14 @@ def hosts(
 def reservations(limit: Limit = 100, as_json: AsJson = False, redis: Redis = None, pool: Pool = None) -> None:
     """Show what is reserved for each role, statically and dynamically, and list the dynamic reservations."""
     if as_json:
-        contents = _read(redis, pool, lambda view: view.contents(Table.RESERVATIONS))
+        contents = read_view(redis, pool, lambda view: view.contents(Table.RESERVATIONS))
         _print_whole(contents, Table.RESERVATIONS, roles=contents.capacity["roles"])
     else:
-        page, summary = _read(redis, pool, lambda view: _first_page(view, Table.RESERVATIONS, limit))
+        page, summary = read_view(redis, pool, lambda view: _first_page(view, Table.RESERVATIONS, limit))
         draw(view_tables.role_table(summary))
         out.print()
         draw(view_tables.reservation_table(page.rows, summary["resources"]))
         _report_page(page)
-
-
-def _read(redis: str | None, pool: str | None, read: Callable[[AnyView], Awaitable[T]]) -> T:
-    import asyncio
-
-    async def once_built() -> T:
-        async with open_view(settings_from(redis=redis, pool=pool)) as view:
-            await view.reach(0, _BUILD_SECONDS)  # the pool may be new, or Redis just flushed
-            return await read(view)
-
-    return asyncio.run(once_built())
 
 
 async def _first_page(view: AnyView, table: Table, limit: int, only: Filter = EVERY_ROW) -> tuple[Page, Row]:
@@ -150,22 +137,10 @@ def _print_whole(contents: Contents, table: Table, **more: Row) -> None:
     """The rows are JSON already, and go out as they are."""
     opening = encode(contents.position.as_json() | more | {table.value: []}).removesuffix(b"]}")
     sys.stdout.buffer.writelines([opening, b",".join(contents.encoded[table]), b"]}\n"])
-    _report(contents.position, as_json=True)
+    report_position(contents.position, as_json=True)
 
 
 def _report_page(page: Page) -> None:
     if page.after is not None:
         err.print(f"The first {len(page.rows)} of {page.total}. Raise --limit, or use --json for all.", soft_wrap=True)
-    _report(page.position, as_json=False)
-
-
-def _report(position: Position, as_json: bool) -> None:
-    if position.stale:
-        err.print(
-            f"This view is stale: it stops at decision {position.sequence}, and was last known to be current "
-            f"{position.age_seconds:.0f} s ago. Is a projector running?",
-            style="yellow",
-            soft_wrap=True,
-        )
-    elif not as_json:
-        err.print(f"As of decision {position.sequence}.", style="dim")
+    report_position(page.position, as_json=False)

@@ -1,0 +1,169 @@
+"""One book: entries in the order of time, on pages that each open with the balances so far.
+
+So the totals at any instant take one page to work out, however many there are. A book is stored as named fields:
+
+    NAME:page:N   a closed page, which never changes
+    NAME:open     the cells so far, when each closed page ends, and the opening balances of the open page
+    NAME:part:N   a run of the open page's entries, and the cells that are new in it
+"""
+
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+from msgspec import Struct
+from msgspec.json import Decoder, encode
+
+from allotter_services.accounts.entries import Account, Balances, Entry
+
+Fields = dict[str, bytes | None]  # None deletes one
+Cell = tuple[str, ...]  # a measure, and the book's columns of an account
+
+# The columns of each book. A narrow one has few cells, so a question is put to the first that can answer it.
+COLUMNS = {
+    "queues": ("queue",),
+    "users": ("queue", "user", "model"),
+    "hosts": ("model", "host", "labels"),
+    "all": Account._fields,
+}
+LEAST_PAGE = 4096
+_ENTRIES_PER_CELL = 4  # so that balances are at most a fifth of a page
+_MOST_PARTS = 32  # each is over twice the size of the next
+
+
+class _Cells(Struct, array_like=True):
+    """Each text stands once, since a host's labels are long and many cells have them."""
+
+    texts: list[str]
+    columns: list[list[int]]
+
+    @classmethod
+    def of(cls, cells: Sequence[Cell]) -> Self:
+        numbers: dict[str, int] = {}
+        columns = [[numbers.setdefault(text, len(numbers)) for text in column] for column in zip(*cells, strict=True)]
+        return cls(list(numbers), columns)
+
+    def read(self) -> Iterable[Cell]:
+        return zip(*[map(self.texts.__getitem__, column) for column in self.columns], strict=True)
+
+
+_Columns = list[list[int]]  # entries by column, which compresses better
+_PAGE = Decoder(tuple[Balances, _Columns])
+_OPEN = Decoder(tuple[_Cells, list[int], Balances])
+_PART = Decoder(tuple[_Cells, _Columns])
+
+
+class Book:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.cells: list[Cell] = []
+        self._ends: list[int] = []  # the time of each closed page's last entry
+        self._opening = Balances.zero(0)
+        self._entries: list[Entry] = []
+        self._parts: list[tuple[int, int]] = []  # how many entries and cells there were at the end of each
+        self._places = [Account._fields.index(column) for column in COLUMNS[name]]
+        self._numbers: dict[tuple[str, ...], dict[str, int]] = {}  # of cells, by their columns and measure
+        self._numbered = 0
+
+    @staticmethod
+    def open_fields(name: str) -> list[str]:
+        """Those that `load` takes."""
+        return [f"{name}:open", *(f"{name}:part:{number}" for number in range(_MOST_PARTS))]
+
+    @classmethod
+    def load(cls, name: str, fields: Mapping[str, bytes | None]) -> Self:
+        book = cls(name)
+        opened, *parts = map(fields.get, cls.open_fields(name))
+        if opened:
+            cells, book._ends, book._opening = _OPEN.decode(zlib.decompress(opened))
+            book.cells += cells.read()
+        for part in filter(None, parts):
+            cells, columns = _PART.decode(zlib.decompress(part))
+            book.cells += cells.read()
+            book._entries += _rows(columns)
+            book._parts.append((len(book._entries), len(book.cells)))
+        return book
+
+    def post(self, time: int, account: Account, figures: Iterable[tuple[str, int, int]]) -> None:
+        """Each figure is a measure, the change in its rate, and a lump sum."""
+        if self._numbered < len(self.cells):
+            self._number_loaded_cells()
+        key = tuple([account[place] for place in self._places])
+        numbers = self._numbers.get(key) or self._numbers.setdefault(key, {})
+        for measure, rate, lump in figures:
+            if (cell := numbers.get(measure)) is None:
+                cell = numbers[measure] = self._numbered
+                self.cells.append((measure, *key))
+                self._numbered += 1
+            self._entries.append((time, cell, rate, lump))
+
+    def stop_all(self, time: int) -> None:
+        """Bring every rate to nothing."""
+        self._entries += [(time, cell, -rate, 0) for cell, rate in enumerate(self._closing().rates) if rate]
+
+    def take_changes(self) -> Fields:
+        """The fields that have changed since the last call."""
+        stale: Fields = {f"{self.name}:part:{number}": None for number in range(len(self._parts))}
+        if len(self._entries) >= max(LEAST_PAGE, _ENTRIES_PER_CELL * len(self.cells), len(self._ends)):
+            return stale | self._close_page()
+        if len(self._entries) == self._end_of(len(self._parts))[0]:
+            return {}
+        number, part = self._add_part()
+        return dict(list(stale.items())[number:]) | {f"{self.name}:part:{number}": part}
+
+    def field_before(self, time: int) -> str | None:
+        """That of the closed page that gives the balances just before this time. None if the open page does."""
+        number = bisect_left(self._ends, time)
+        return f"{self.name}:page:{number}" if number < len(self._ends) else None
+
+    def page(self, closed: bytes | None) -> tuple[Balances, list[Entry]]:
+        """The opening balances and the entries of this closed page, or else of the open one."""
+        if closed is None:
+            return self._opening, self._entries
+        opening, columns = _PAGE.decode(zlib.decompress(closed))
+        return opening, _rows(columns)
+
+    def _number_loaded_cells(self) -> None:
+        """Left until the first posting, since most who load a book only read it."""
+        for number, cell in enumerate(self.cells):
+            self._numbers.setdefault(cell[1:], {})[cell[0]] = number
+        self._numbered = len(self.cells)
+
+    def _closing(self) -> Balances:
+        balances = self._opening.widened(len(self.cells))
+        balances.enter(self._entries)
+        return balances
+
+    def _close_page(self) -> Fields:
+        field, page = f"{self.name}:page:{len(self._ends)}", _pack((self._opening, _columns(self._entries)))
+        self._ends.append(self._entries[-1][0])
+        self._opening, self._entries, self._parts = self._closing(), [], []
+        return {field: page, f"{self.name}:open": _pack((_Cells.of(self.cells), self._ends, self._opening))}
+
+    def _add_part(self) -> tuple[int, bytes]:
+        """It takes in the small parts before it, so that there are few, and no entry is written often."""
+        number = len(self._parts)
+        while number:
+            start, end = self._end_of(number - 1)[0], self._end_of(number)[0]
+            if end - start > 2 * (len(self._entries) - end):
+                break
+            number -= 1
+        entries, cells = self._end_of(number)
+        self._parts[number:] = [(len(self._entries), len(self.cells))]
+        return number, _pack((_Cells.of(self.cells[cells:]), _columns(self._entries[entries:])))
+
+    def _end_of(self, parts: int) -> tuple[int, int]:
+        return self._parts[parts - 1] if parts else (0, len(self._opening.rates))
+
+
+def _columns(entries: list[Entry]) -> list[tuple[int, ...]]:
+    return list(zip(*entries, strict=True))
+
+
+def _rows(columns: _Columns) -> list[Entry]:
+    return list(zip(*columns, strict=True))
+
+
+def _pack(content: object) -> bytes:
+    return zlib.compress(encode(content), 1)
