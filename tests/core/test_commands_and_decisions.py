@@ -3,7 +3,6 @@
 import pytest
 
 from allotter_services.codec import checkpoints
-from allotter_services.core.state.duplicates import RecentCommands, command_key
 from tests.core.driver import Pool, at
 
 
@@ -13,7 +12,7 @@ def pool():
 
 
 def state_of(ledger):
-    return [row for row in checkpoints.dump(ledger) if not row.keys() & {"commands", "position"}]
+    return [row for row in checkpoints.dump(ledger) if not row.keys() & {"recent", "position"}]
 
 
 def test_a_decision_says_what_it_is_about_and_what_caused_it(pool):
@@ -34,15 +33,6 @@ def test_a_command_sent_again_points_at_its_first_reply_and_has_no_second_effect
         again = pool.send("allocation.request", {"name": "b"}, id="same")
         assert (again.outcome, again.reason["first_reply"]) == ("ignored duplicate", first.event["id"])
     assert pool.send("allocation.request", {"name": "a"}, id="same", source="/other").kind == "granted"
-
-
-def test_a_command_is_remembered_for_exactly_the_window():
-    recent = RecentCommands(size=3)
-    for reply, identifier in enumerate("abc", 1):
-        recent.note(command_key("/ci", identifier), reply)
-    assert recent.first_reply(command_key("/ci", "a")) == 1
-    recent.note(command_key("/ci", "d"), 4)
-    assert (recent.first_reply(command_key("/ci", "a")), recent.first_reply(command_key("/ci", "b"))) == (None, 2)
 
 
 @pytest.mark.parametrize("value", [None, b"", b"\xff", b"[]", b"{", b'{"type": "allotter.clock.tick"}', b"[" * 10_000])

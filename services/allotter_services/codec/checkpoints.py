@@ -3,6 +3,7 @@
 This is a stored format. Format 2 only adds to format 1, so one loader reads both.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from itertools import islice
@@ -21,12 +22,13 @@ from allotter_services.core.model.claims import full_path, write_members, write_
 from allotter_services.core.model.configuration import Configuration
 from allotter_services.core.model.deferral import Deferral
 from allotter_services.core.state.apply import apply
+from allotter_services.core.state.duplicates import RecentCommands
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 
 FORMAT = 2
 READABLE_FORMATS = (1, 2)
-_COMMANDS_PER_ROW = 2000
+_BUCKETS_PER_ROW = 64
 
 
 def dump(ledger: Ledger) -> Iterator[Data]:
@@ -45,9 +47,7 @@ def dump(ledger: Ledger) -> Iterator[Data]:
     workload = ledger.workload
     counts, common = ([(key.decode(), count) for key, count in it] for it in (workload.counts.items(), workload.common))
     yield {"workload": {"seen": workload.seen, "counts": counts, "common": common, "capacity": workload.capacity}}
-    recent = iter(ledger.recent or ())
-    while commands := list(islice(recent, _COMMANDS_PER_ROW)):
-        yield {"commands": commands}
+    yield from ({"recent": row} for row in (_recent_rows(ledger.recent) if ledger.recent else ()))
     if deferral := ledger.deferral:
         yield {"deferral": {"queues": deferral.queues, "searches": deferral.searches, "since": deferral.since}}
     yield {
@@ -61,6 +61,13 @@ def load(rows: Iterable[Data], remember_commands: bool = True) -> Ledger:
         ((kind, content),) = row.items()
         _LOADERS[kind](ledger, content)
     return ledger
+
+
+def _recent_rows(recent: RecentCommands) -> Iterator[Data]:
+    yield {"spans": recent.spans()}
+    buckets = recent.buckets()
+    while some := [(number, b64encode(entries).decode()) for number, entries in islice(buckets, _BUCKETS_PER_ROW)]:
+        yield {"buckets": some}
 
 
 def _host_row(host: Host) -> Data:
@@ -140,10 +147,19 @@ def _load_workload(ledger: Ledger, row: Data) -> None:
     ledger.workload.common = tuple((key.encode(), count) for key, count in row["common"])
 
 
+def _load_recent(ledger: Ledger, row: Data) -> None:
+    if ledger.recent is not None:
+        if "spans" in row:
+            ledger.recent.restore_spans([(start, commands, time) for start, commands, time in row["spans"]])
+        for number, entries in row.get("buckets", ()):
+            ledger.recent.restore_bucket(number, b64decode(entries))
+
+
 def _load_commands(ledger: Ledger, commands: list[tuple[str, int]]) -> None:
+    """The window as earlier versions wrote it: keys, with no times."""
     if ledger.recent is not None:
         for key, reply in commands:
-            ledger.recent.note(key, reply)
+            ledger.recent.note(key, reply, 0)
 
 
 def _load_deferral(ledger: Ledger, row: Data) -> None:
@@ -166,6 +182,7 @@ _LOADERS: dict[str, Callable[[Ledger, Any], None]] = {
     "postponed": lambda ledger, row: _record(ledger, decisions.TIMER_POSTPONED, row),
     "functions": _load_functions,
     "workload": _load_workload,
+    "recent": _load_recent,
     "commands": _load_commands,
     "deferral": _load_deferral,
     "position": _load_position,

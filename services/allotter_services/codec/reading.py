@@ -29,7 +29,8 @@ def apply_decision(ledger: Ledger, decision: Decision) -> Changes:
     ledger.time, ledger.sequence = parse_time(decision["time"]), int(decision["id"])
     changes = apply(ledger, read_event(ledger, decision["type"], decision["data"]))
     if decision["reply"] and ledger.recent is not None:
-        ledger.recent.note(command_key(decision["causesource"], decision["causeid"]), ledger.sequence)
+        time = 0 if decision["engine"] == "1" else ledger.time  # its window was a count alone
+        ledger.recent.note(command_key(decision["causesource"], decision["causeid"]), ledger.sequence, time)
     ledger.offset, ledger.whole = int(decision["causeoffset"]), decision["causelast"]
     ledger.engine = decision["engine"]
     return changes

@@ -8,6 +8,7 @@ from allotter.commands import InvalidCommand, parse_command
 from allotter.envelope import Envelope
 from allotter_services.core.handlers import adoption, allocations, configuration, hosts, inventory, reservations
 from allotter_services.core.handlers.deadlines import Deadlines
+from allotter_services.core.handlers.repeats import take_report
 from allotter_services.core.handlers.requests import Requests
 from allotter_services.core.model import events
 from allotter_services.core.model.refusals import Ignored, Refusal, Rejected
@@ -34,11 +35,11 @@ def _tick(command: commands.Tick, recorder: Recorder) -> None:
 _REQUEST: Final = commands.Request.TYPE
 _TICK: Final = commands.Tick.TYPE
 _RELEASE: Final = commands.Release.TYPE
+_REPORT: Final = commands.UpdateInventory.TYPE
 _HANDLERS: Final[dict[str, Callable[[Any, Recorder], None]]] = {
     commands.ConfigurePool.TYPE: configuration.configure_pool,
     commands.ConfigureQueue.TYPE: configuration.configure_queue,
     commands.Tick.TYPE: _tick,
-    commands.UpdateInventory.TYPE: inventory.update_inventory,
     commands.RemoveInventory.TYPE: inventory.remove_inventory,
     commands.ConfigureHost.TYPE: hosts.configure_host,
     commands.Drain.TYPE: hosts.drain,
@@ -82,7 +83,7 @@ class Core:
             if failures:
                 self._set_aside(failures)
             self._decide(command, key, before)
-        self._recent.note(key, recorder.reply)
+        self._recent.note(key, recorder.reply, ledger.time)
         ledger.offset, ledger.engine = command.offset, VERSION
         return Outcome(recorder.events, first, recorder.reply, ledger.time)
 
@@ -116,11 +117,13 @@ class Core:
             raise Ignored("duplicate", message, first_reply=str(first))
         if command.fault is not None:
             raise Rejected("unreadable", command.fault)
-        # These two parse the command themselves, and mostly need not.
+        # These three parse the command themselves, and mostly need not.
         if command.type == _REQUEST:
             self._requests.request(command.data)
         elif command.type == _RELEASE:
             allocations.release(command.data, self._recorder)
+        elif command.type == _REPORT:
+            take_report(command.data, self._recorder)
         elif isinstance(parsed := parse_command(command.type, command.data), commands.DryRun):
             self._requests.dry_run(parsed)
         elif isinstance(parsed, commands.Explain):

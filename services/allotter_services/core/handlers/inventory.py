@@ -30,7 +30,7 @@ def update_inventory(command: UpdateInventory, recorder: Recorder) -> None:
         raise Ignored("stale_report", f"generation {command.generation} of {name} is older than {host.generation}")
     ttl = None if command.ttl is None else parse_duration(command.ttl)
     source = None if host and host.source == recorder.source else recorder.source
-    if host and text == host.report and (command.generation in (None, host.generation) or not _was_programmed(host)):
+    if host and text == host.report and (command.generation in (None, host.generation) or not was_programmed(host)):
         repeated = events.Reported(name, command.generation, ttl, source, None)
         if host.silent:
             change_host(recorder, name, repeated)
@@ -54,7 +54,7 @@ def remove_inventory(command: RemoveInventory, recorder: Recorder) -> None:
     change_host(recorder, host.name, events.Removed(host.name))
 
 
-def _was_programmed(host: Host) -> bool:
+def was_programmed(host: Host) -> bool:
     """Whether a function is believed loaded that the last report did not have, so that repeating it is news."""
     reported = {at: provider.function for at, provider in enumerate(host.tree.providers) if provider.function}
     return reported != host.usage.functions

@@ -5,9 +5,19 @@ from dataclasses import dataclass, field
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Claim, Members, Reservation, is_within
 from allotter_services.core.model.providers import Tree
-from allotter_services.core.model.resources import Tally, add_to
+from allotter_services.core.model.resources import ResourceTypes, Tally, add_to
 from allotter_services.core.model.selectors import Mismatch, Selector, mismatch
 from allotter_services.core.state.lots import Lots, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """A command with this digest, read with these types, gave this report and ttl."""
+
+    digest: bytes
+    types: ResourceTypes
+    report: bytes
+    ttl: int | None
 
 
 @dataclass(slots=True, eq=False)
@@ -25,6 +35,7 @@ class Host:
     ttl: int | None = None
     reported_at: int = 0
     silent: bool = False
+    wording: Wording | None = None  # only a cache
     labels: dict[str, str] = field(default_factory=dict)  # the operator's
     traits: tuple[str, ...] = ()
     drains: dict[str, int | None] = field(default_factory=dict)  # deadlines, by path within the host
