@@ -1,113 +1,157 @@
-"""What a run of a log came to: how much was allocated, how long requests waited, and what was cut short."""
+"""What a run of a log came to: each job's fate and wait, and how much was allocated over time."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
 from typing import Any
 
-from allotter import decisions as kinds
-from allotter.decisions import Decision
-from allotter.times import to_seconds
+from allotter.times import format_time, to_seconds
 from allotter_services.core.state.ledger import Ledger
+from allotter_services.history.series import Series
 
-COUNTS = ("granted", "denied", "withdrawn", "waiting", "preempted", "revoked", "rejected")
-
-
-class Waits:
-    """Keeps each wait to three significant digits, so that its size does not grow with their number."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[int] = Counter()
-        self._total = self._longest = 0
-
-    def add(self, milliseconds: int) -> None:
-        self._counts[round(milliseconds, 3 - len(str(milliseconds)))] += 1
-        self._total += milliseconds
-        self._longest = max(self._longest, milliseconds)
-
-    def summary(self) -> dict[str, float]:
-        """In seconds; empty if nothing was granted."""
-        if not self._counts:
-            return {}
-        mean = round(self._total / self._counts.total())
-        figures = {"mean": mean, "median": self._percentile(50), "p95": self._percentile(95), "longest": self._longest}
-        return {name: to_seconds(milliseconds) for name, milliseconds in figures.items()}
-
-    def _percentile(self, percent: int) -> int:
-        short_by = self._counts.total() * percent
-        for wait, count in sorted(self._counts.items()):
-            if (short_by := short_by - 100 * count) <= 0:
-                return min(wait, self._longest)
-        return self._longest
+_HOUR = 3_600_000
+_STEPS = 240  # in a timeline
 
 
-class Fates:
-    """What became of the requests of a pool, or of one queue."""
+class Fate(StrEnum):
+    FINISHED = "finished"
+    RUNNING = "running"
+    WAITING = "waiting"
+    WITHDRAWN = "withdrawn"
+    DENIED = "denied"
+    REJECTED = "refused"
+    CUT_SHORT = "cut_short"
 
-    def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self.waits = Waits()
 
-    def summary(self) -> dict[str, Any]:
-        return {name: self.counts[name] for name in COUNTS} | {"wait_seconds": self.waits.summary()}
+@dataclass(slots=True)
+class Result:
+    """Of one job. `started` is its last start, and `since` when it met its fate, unless it still runs."""
+
+    queue: str
+    since: int
+    fate: Fate = Fate.WAITING
+    started: int | None = None
+    waited: int = 0
+    preempted: int = 0
+    revoked: int = 0
+    is_guessed: bool = False
+
+    @property
+    def is_served(self) -> bool:
+        return self.fate in (Fate.FINISHED, Fate.RUNNING)
 
 
 class Outcome:
-    """Shown each command's decisions, and the ledger after them."""
+    """Counts only the jobs that ask from `start` on. Every run of a log has the same ones, in the same order."""
 
-    def __init__(self) -> None:
-        self._pool = Fates()
-        self._queues: defaultdict[str, Fates] = defaultdict(Fates)
-        self._queued_at: dict[str, int] = {}
-        self._time = 0
-        self._used: dict[str, int] = {}
-        self._capacity: dict[str, int] = {}
-        self._used_time: Counter[str] = Counter()
-        self._capacity_time: Counter[str] = Counter()
-        self._peak: dict[str, float] = {}
+    def __init__(self, start: int) -> None:
+        self.results: list[Result] = []
+        self._start = start
+        self._rejected = 0
+        self._lost: defaultdict[str, float] = defaultdict(float)
+        self._waiting = Series()
+        self._used: defaultdict[str, Series] = defaultdict(Series)
+        self._capacity: defaultdict[str, Series] = defaultdict(Series)
+        self._seen: tuple[dict[str, int], dict[str, int]] = {}, {}
 
-    def observe(self, decisions: list[Decision], ledger: Ledger) -> None:
-        for decision in decisions:
-            self._count(decision, ledger.time)
-        # Commands with no time stand at 1970, and the years from then to the first time given are no part of the run.
-        if self._time and (elapsed := ledger.time - self._time):
-            self._used_time.update({name: amount * elapsed for name, amount in self._used.items()})
-            self._capacity_time.update({name: amount * elapsed for name, amount in self._capacity.items()})
-        self._time, self._used, self._capacity = ledger.time, dict(ledger.used), dict(ledger.capacity)
-        for name, capacity in ledger.capacity.items():
-            self._peak[name] = max(self._peak.get(name, 0), ledger.used.get(name, 0) / capacity)
+    def add(self, queue: str, time: int) -> Result:
+        result = Result(queue, time)
+        if time >= self._start:
+            self.results.append(result)
+        return result
 
-    def summary(self) -> dict[str, Any]:
-        allocated = {
-            name: {
-                "mean": _percent(self._used_time[name], self._capacity_time[name]),
-                "peak": _percent(peak, 1),
-                "end": _percent(self._used.get(name, 0), self._capacity.get(name, 0)),
-            }
-            for name, peak in sorted(self._peak.items())
+    def count_rejection(self, time: int) -> None:
+        self._rejected += time >= self._start
+
+    def count_eviction(self, result: Result, code: str | None, charge: dict[str, Any], ran: int, time: int) -> None:
+        result.preempted += code == "preempted"
+        result.revoked += code != "preempted"
+        for name, amount in charge.items() if time >= self._start else ():
+            if isinstance(amount, int | float):
+                self._lost[name] += amount * ran / _HOUR
+
+    def observe(self, ledger: Ledger) -> None:
+        self._waiting.set(ledger.time, len(ledger.waiting))
+        for series, amounts, seen in zip(
+            (self._used, self._capacity), (ledger.used, ledger.capacity), self._seen, strict=True
+        ):
+            if amounts != seen:
+                for name in amounts.keys() | seen.keys():
+                    series[name].set(ledger.time, amounts.get(name, 0))
+                seen.clear()
+                seen.update(amounts)
+
+    def summary(self, baseline: "Outcome", start: int, end: int) -> dict[str, Any]:
+        """`start` and `end` are those of the period compared."""
+        pairs = list(zip(self.results, baseline.results, strict=True))
+        horizon = max(end, *(result.since for pair in pairs for result in pair)) if pairs else end
+        by_queue = defaultdict(list)
+        for pair in pairs:
+            by_queue[pair[0].queue].append(pair)
+        last_end = max((result.since for result in self.results if result.fate is Fate.FINISHED), default=None)
+        return _figures(pairs, horizon) | {
+            "rejected": self._rejected,
+            "last_finished_at": None if last_end is None else format_time(last_end),
+            "lost_hours": {name: round(hours, 3) for name, hours in sorted(self._lost.items())},
+            "allocated_percent": {name: self._allocated(name, start, end) for name in sorted(self._capacity)},
+            "queues": {path: _figures(its, horizon) for path, its in sorted(by_queue.items())},
         }
-        queues = {path: fates.summary() for path, fates in sorted(self._queues.items())}
-        return self._pool.summary() | {"allocated_percent": allocated, "queues": queues}
 
-    def _count(self, decision: Decision, time: int) -> None:
-        kind, data = decision["type"], decision["data"]
-        if kind == kinds.REJECTED:
-            self._pool.counts["rejected"] += 1
-        if kind not in (kinds.QUEUED, kinds.GRANTED, kinds.DENIED, kinds.RELEASED, kinds.REVOKED):
-            return
-        queued_at = self._queued_at.pop(data["name"], None)
-        if kind == kinds.QUEUED:
-            self._queued_at[data["name"]] = time
-        for fates in (self._pool, self._queues[data["queue"]]):
-            fates.counts["waiting"] += (kind == kinds.QUEUED) - (queued_at is not None)
-            if kind == kinds.GRANTED:
-                fates.counts["granted"] += 1
-                fates.waits.add(0 if queued_at is None else time - queued_at)
-            elif kind == kinds.DENIED:
-                fates.counts["denied"] += 1
-            elif kind == kinds.REVOKED:
-                fates.counts["revoked"] += data["reason"]["code"] != "preempted"
-                fates.counts["preempted"] += data["reason"]["code"] == "preempted"
-            elif kind == kinds.RELEASED and queued_at is not None:
-                fates.counts["withdrawn"] += 1
+    def timeline(self, start: int, end: int) -> dict[str, Any]:
+        """Means over equal steps."""
+        steps = list(pairwise(start + (end - start) * step // _STEPS for step in range(_STEPS + 1)))
+        return {
+            "start": format_time(start),
+            "end": format_time(end),
+            "waiting": [round(self._waiting.mean(*step), 3) for step in steps],
+            "allocated_percent": {
+                name: [_percent(self._used[name].mean(*step), capacity.mean(*step)) for step in steps]
+                for name, capacity in sorted(self._capacity.items())
+            },
+        }
+
+    def _allocated(self, name: str, start: int, end: int) -> dict[str, float | None]:
+        used, capacity = self._used[name], self._capacity[name]
+        times = used.changes(start, end) + capacity.changes(start, end)
+        return {
+            "mean": _percent(used.mean(start, end), capacity.mean(start, end)),
+            "peak": _percent(max(used.at(time) / (capacity.at(time) or float("inf")) for time in times), 1),
+            "end": _percent(used.at(end), capacity.at(end)),
+        }
+
+
+def _figures(pairs: list[tuple[Result, Result]], horizon: int) -> dict[str, Any]:
+    """A job that is served in the baseline and not here is dropped, and counts as waiting until the horizon."""
+    results, waits, dropped = [result for result, _ in pairs], [], 0
+    for result, baseline in pairs:
+        if baseline.is_served and not result.is_served:
+            dropped += 1
+            waits.append(result.waited + horizon - result.since)
+        elif result.started is not None:
+            waits.append(result.waited)
+    fates = Counter(result.fate for result in results)
+    return {
+        "jobs": len(results),
+        "dropped": dropped,
+        "granted": sum(result.started is not None for result in results),
+        **{fate.value: fates[fate] for fate in Fate},
+        "rejected": fates[Fate.REJECTED],
+        "guessed": sum(result.is_guessed for result in results),
+        "preempted": sum(result.preempted for result in results),
+        "revoked": sum(result.revoked for result in results),
+        "wait_seconds": wait_figures(waits),
+    }
+
+
+def wait_figures(waits: list[int]) -> dict[str, float]:
+    """In seconds, with percentiles by nearest rank; empty if there are none."""
+    if not waits:
+        return {}
+    ordered = sorted(waits)
+    ranks = {"median": 50, "p95": 95, "longest": 100}
+    figures = {name: ordered[-(-len(ordered) * percent // 100) - 1] for name, percent in ranks.items()}
+    return {name: to_seconds(wait) for name, wait in ({"mean": round(sum(waits) / len(waits))} | figures).items()}
 
 
 def _percent(part: float, whole: float) -> float | None:

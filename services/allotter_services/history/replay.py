@@ -60,6 +60,10 @@ class Replay:
                 self._keep(records)
                 return decisions
 
+    def next_due(self) -> int | None:
+        """When the pool next needs a tick, as of the last `decide`."""
+        return self._engine.next_due() if self._engine else None
+
     def accept(self, decisions: list[Decision]) -> None:
         """Let one command's recorded decisions stand, without deciding it."""
         self._engine = None  # an engine does not notice changes that it did not make

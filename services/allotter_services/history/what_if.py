@@ -1,72 +1,56 @@
-"""Decides one log several ways in a single pass: as it is, and under each set of changes."""
+"""Runs the jobs of one log several ways: as it is, and under each set of changes."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from allotter import decisions as kinds
-from allotter.commands import Release, Renew
-from allotter.decisions import Decision
 from allotter.envelope import Envelope
 from allotter.errors import AllotterError
+from allotter.times import format_time
 from allotter_services.history.changes import Changes
-from allotter_services.history.log import refusal, reply_among
-from allotter_services.history.outcome import Outcome
-from allotter_services.history.replay import Replay
+from allotter_services.history.jobs import read_jobs
+from allotter_services.history.punctual import PunctualReplay
+from allotter_services.history.simulation import Simulation
+from allotter_services.history.spool import Spool
 
-_ENDINGS = (kinds.RELEASED, kinds.REVOKED, kinds.DENIED)
-_NO_ALLOCATION = "0"
-
-
-def what_if(pool: str, commands: Iterable[Envelope], alternatives: Sequence[Changes]) -> list[dict[str, Any]]:
-    """A summary of each run, the unchanged one first."""
-    with ExitStack() as replays:
-        unchanged, outcome = replays.enter_context(Replay(pool)), Outcome()
-        runs = [_ChangedRun(replays.enter_context(Replay(pool)), changes) for changes in alternatives]
-        for number, command in enumerate(commands):
-            decisions = unchanged.decide(command)
-            outcome.observe(decisions, unchanged.ledger)
-            for run in runs:
-                if number == 0:
-                    run.begin(command.time)
-                run.follow(command, reply_among(decisions))
-    return [{"name": "as it is"} | outcome.summary(), *(run.summary() for run in runs)]
+Summary = dict[str, Any]
+Track = Callable[[Spool, str], Iterable[Envelope]]  # shows the progress of one pass, under a name
 
 
-class _ChangedRun:
-    def __init__(self, replay: Replay, changes: Changes) -> None:
-        self._replay = replay
-        self._changes = changes
-        self._outcome = Outcome()
-        # An id is a place in the log, so it differs from run to run: by name, the log's id and this run's.
-        self._ids: dict[str, tuple[str | None, str]] = {}
+def what_if(
+    pool: str, spool: Spool, alternatives: Sequence[Changes], since: int = 0, track: Track = lambda spool, _: spool
+) -> list[Summary]:
+    """A summary of each run, the unchanged one first. The changes, and the figures, begin at `since`."""
+    if not len(spool):
+        raise AllotterError("there are no commands to decide")
+    if since > spool.end:
+        raise AllotterError(
+            f"--since {format_time(since)} is after the log's last command, at {format_time(spool.end)}"
+        )
+    jobs, outcomes = read_jobs(pool, spool, track(spool, "run times")), []
+    columns = [Changes("as it is"), *alternatives]
+    for changes in columns:
+        with PunctualReplay(pool) as replay:
+            outcomes.append(Simulation(replay, jobs, changes, since).run(track(spool, changes.name)))
+    start = max(since, spool.start)
+    # The timeline goes on until the last job has started, to show a backlog being worked off.
+    end = max([spool.end, *(result.started or 0 for outcome in outcomes for result in outcome.results)])
+    summaries = [
+        {"name": changes.name}
+        | outcome.summary(outcomes[0], start, spool.end)
+        | {"timeline": outcome.timeline(start, end) if end - start >= 1000 else None}
+        for changes, outcome in zip(columns, outcomes, strict=True)
+    ]
+    for summary in summaries:
+        if summary["dropped"]:
+            _withhold_shorter_waits(summary, summaries[0])
+    return summaries
 
-    def begin(self, time: int) -> None:
-        for place, command in self._changes.first:
-            reply = reply_among(self._decide(replace(command, time=time)))
-            if reply["type"] == kinds.REJECTED:
-                raise AllotterError(f"{place}: {refusal(reply)}")
 
-    def follow(self, command: Envelope, unchanged_reply: Decision) -> None:
-        for decision in self._decide(self._with_own_id(self._changes.applied_to(command))):
-            data = decision["data"]
-            if decision["type"] in _ENDINGS:
-                self._ids.pop(data["name"], None)
-            elif decision["reply"] and decision["type"] in (kinds.GRANTED, kinds.QUEUED):
-                self._ids[data["name"]] = unchanged_reply["data"].get("allocation_id"), data["allocation_id"]
-
-    def summary(self) -> dict[str, Any]:
-        return {"name": self._changes.name} | self._outcome.summary()
-
-    def _decide(self, command: Envelope) -> list[Decision]:
-        decisions = self._replay.decide(command)
-        self._outcome.observe(decisions, self._replay.ledger)
-        return decisions
-
-    def _with_own_id(self, command: Envelope) -> Envelope:
-        data = command.data
-        if command.type not in (Release.TYPE, Renew.TYPE) or not isinstance(data, dict) or data.get("if_id") is None:
-            return command
-        logged, own = self._ids.get(str(data.get("name")), (None, _NO_ALLOCATION))
-        return replace(command, data=data | {"if_id": own if str(data["if_id"]) == logged else _NO_ALLOCATION})
+def _withhold_shorter_waits(summary: Summary, baseline: Summary) -> None:
+    """Any pool has shorter waits if it does less of the work."""
+    waits = summary["wait_seconds"]
+    for name, wait in waits.items():
+        if wait < baseline.get("wait_seconds", {}).get(name, 0):
+            waits[name] = None
+    for path, queue in summary.get("queues", {}).items():
+        _withhold_shorter_waits(queue, baseline["queues"].get(path, {}))

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from allotter.decisions import REJECTED
 from allotter.errors import AllotterError
+from allotter.times import parse_time
 from allotter_services.cli.consoles import out
 from allotter_services.cli.history_io import Files, open_log, print_decisions, progress_bars
 from allotter_services.cli.history_reports import counted, verdict_lines
 from allotter_services.cli.options import AsJson, Kafka, Pool
-from allotter_services.cli.terminal import note, print_json, say
-from allotter_services.cli.what_if_report import comparison_table
+from allotter_services.cli.terminal import note, plain, print_json, say
+from allotter_services.cli.what_if_chart import chart_lines, chart_svg
+from allotter_services.cli.what_if_report import caveats, comparison_table
 
 if TYPE_CHECKING:
     from allotter_services.history.log import Log
@@ -55,12 +59,20 @@ def what_if(
         list[str] | None,
         typer.Option("--without-hosts", metavar="PATTERN", help="Hosts to leave out, such as 'gpu-*', in one column."),
     ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Make the changes then, and compare what follows. UTC unless it has a zone."),
+    ] = None,
+    chart: Annotated[
+        Path | None, typer.Option(metavar="FILE.svg", help="Also draw use and waiting over time, as SVG.")
+    ] = None,
     as_json: AsJson = False,
     kafka: Kafka = None,
     pool: Pool = None,
 ) -> None:
-    """Decide a log under another policy, queue tree or set of hosts, and compare the outcomes."""
+    """Run a log's jobs under another policy, queue tree or set of hosts, and compare the outcomes."""
     from allotter_services.history.changes import Changes
+    from allotter_services.history.spool import Spool
     from allotter_services.history.what_if import what_if
 
     alternatives = [*map(Changes.of_placement, placements or ()), *map(Changes.of_file, changes or ())]
@@ -68,14 +80,31 @@ def what_if(
         alternatives.append(Changes.without_hosts(patterns))
     if not alternatives:
         raise AllotterError("say what to change, with --placement, --with or --without-hosts")
-    with open_log(files, kafka, pool) as log:
-        runs = what_if(log.pool, log.commands(), alternatives)
+    if chart and chart.suffix.lower() != ".svg":
+        raise AllotterError(f"--chart {chart}: the chart is SVG, so give a name that ends in .svg")
+    try:
+        start = parse_time(since) if since else 0
+    except ValueError as error:
+        raise AllotterError(f"--since: {error}") from None
+    with TemporaryDirectory() as folder:
+        with open_log(files, kafka, pool) as log:
+            spool = Spool(log.commands(), Path(folder, "commands"))
+        with progress_bars(printing=False) as bars:
+            runs = what_if(
+                log.pool, spool, alternatives, start, lambda it, name: bars.track(it, description=plain(name))
+            )
     for pattern in sorted(alternatives[-1].unmatched_patterns):
         note(f"--without-hosts {pattern!r} matches no host of the log")
     if as_json:
         print_json({"runs": runs})
     else:
         out.print(comparison_table(runs))
+    for caveat in caveats(runs):
+        (note if as_json else say)(caveat)
+    if runs[0]["timeline"] and not as_json:
+        print("", *chart_lines(runs), sep="\n")
+    if chart:
+        _write_chart(chart, runs)
 
 
 @app.command()
@@ -100,6 +129,15 @@ def validate(
     note(f"Checked {counted(validation.commands, 'command')}: {found}.")
     if severities["error"] or (strict and severities["warning"]):
         raise typer.Exit(1)
+
+
+def _write_chart(path: Path, runs: list[dict[str, Any]]) -> None:
+    if not runs[0]["timeline"]:
+        raise AllotterError("--chart: the commands span less than a second, so there is nothing to draw")
+    try:
+        path.write_bytes(chart_svg(runs))
+    except OSError as error:
+        raise AllotterError(f"--chart {path}: {error.strerror}") from None
 
 
 def _replay(log: "Log", *, as_json: bool) -> None:
