@@ -26,6 +26,12 @@ class Kind(StrEnum):
     cyborg = "cyborg"
     kubernetes = "kubernetes"
     nvidia_smi = "nvidia-smi"
+    slurm = "slurm"
+
+
+class Queues(StrEnum):
+    partitions = "partitions"
+    accounts = "accounts"
 
 
 @app.command("import")
@@ -34,13 +40,17 @@ def import_(
     files: Annotated[list[str], typer.Argument(help="Its files (- is standard input), or a Placement's URL.")],
     host: Annotated[str | None, typer.Option(help="The host's name, for a source that has none.")] = None,
     token: Annotated[str | None, typer.Option(envvar="OS_TOKEN", help="The token for Placement.")] = None,
+    queues: Annotated[Queues, typer.Option(help="What becomes a queue, for Slurm.")] = Queues.partitions,
     strict: Annotated[bool, typer.Option("--strict", help="Fail if a setting does not carry over.")] = False,
 ) -> None:
     """Print an existing cluster's hosts, queues and work as commands, in JSON Lines."""
     conversion = Conversion(host)
     importer = importlib.import_module(f"allotter_services.importers.{kind.name}")
+    options = {"by_account": True} if queues is Queues.accounts else {}
+    if options and kind is not Kind.slurm:
+        raise AllotterError("--queues is only for slurm")
     if kind is not Kind.placement:
-        importer.convert([Source.read(file) for file in files], conversion)
+        importer.convert([Source.read(file) for file in files], conversion, **options)
     elif len(files) == 1:
         importer.convert(files[0], token, conversion)
     else:
