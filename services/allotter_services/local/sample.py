@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from allotter.commands import Command, ConfigurePool, Release, Request, UpdateInventory
+from allotter.commands import Command, ConfigurePool, CreateReservation, Drain, Release, Request, UpdateInventory
 
 GANG = "llm-pretrain"
 WAITER = "thesis"
@@ -14,6 +14,8 @@ _SEED = 7
 _JOBS = 2000
 _LIVE_JOBS = 520
 _HOSTS_IN_A_RACK = 8
+
+_WHOLE_H100: dict[str, Any] = {"gpu": 8, "gpu_memory": "80Gi", "cpu": 96, "memory": "768Gi"}
 
 _QUEUES = {
     "research": {"guarantee": {"gpu": "50%"}, "queues": {"vision": {}, "speech": {}}},
@@ -43,21 +45,29 @@ class _Job(NamedTuple):
     frequency: int
     queue: str
     resources: dict[str, Any]
+    hours: tuple[int, int] | None = None  # the range of its duration
 
 
 _MIX = (
     _Job("serve", 24, "inference", {"gpu": 0.25, "cpu": 2, "memory": "8Gi"}),
     _Job("embed", 12, "inference", {"gpu_memory": "10Gi", "cpu": 4, "memory": "16Gi"}),
-    _Job("notebook", 18, "research.vision", {"gpu": 0.5, "cpu": 4, "memory": "24Gi"}),
-    _Job("finetune", 18, "research.speech", {"gpu": 1, "cpu": 8, "memory": "48Gi"}),
-    _Job("train", 9, "research.vision", {"gpu": 4, "gpu_memory": "24Gi", "cpu": 32, "memory": "160Gi"}),
-    _Job("etl", 17, "default", {"cpu": 12, "memory": "48Gi"}),
-    _Job("transcode", 2, "default", {"fpga": 1, "cpu": 4, "memory": "8Gi"}),
+    _Job("notebook", 18, "research.vision", {"gpu": 0.5, "cpu": 4, "memory": "24Gi"}, (4, 12)),
+    _Job("finetune", 18, "research.speech", {"gpu": 1, "cpu": 8, "memory": "48Gi"}, (3, 24)),
+    _Job("train", 9, "research.vision", {"gpu": 4, "gpu_memory": "24Gi", "cpu": 32, "memory": "160Gi"}, (6, 48)),
+    _Job("etl", 17, "default", {"cpu": 12, "memory": "48Gi"}, (2, 6)),
+    _Job("transcode", 2, "default", {"fpga": 1, "cpu": 4, "memory": "8Gi"}, (2, 6)),
 )
+_USERS = {
+    "inference": ("search-api", "chat-api"),
+    "research.vision": ("alice", "bob", "carol"),
+    "research.speech": ("dave", "erin"),
+    "default": ("airflow",),
+}
 
 
 def sample_commands() -> list[Command]:
-    return [ConfigurePool.model_validate({"queues": _QUEUES}), *_hosts(), *_landmarks(), *_churn(random.Random(_SEED))]
+    pool = ConfigurePool.model_validate({"queues": _QUEUES})
+    return [pool, *_hosts(), *_set_aside(), *_landmarks(), *_churn(random.Random(_SEED)), *_latecomers()]
 
 
 def _hosts() -> Iterator[Command]:
@@ -67,12 +77,25 @@ def _hosts() -> Iterator[Command]:
             yield UpdateInventory(name=f"{model.name.lower()}-{number:02}", resources=model.resources, labels=labels)
 
 
+def _set_aside() -> Iterator[Command]:
+    """Devices that stand idle, and yet are not free."""
+    yield Drain(name="a100-23")
+    yield CreateReservation(name="on-call", host="l4-23", role="inference", resources={"gpu": 4})
+
+
 def _landmarks() -> Iterator[Command]:
     """The requests that the demo points out."""
-    whole_host: dict[str, Any] = {"gpu": 8, "gpu_memory": "80Gi", "cpu": 96, "memory": "768Gi"}
-    yield Request(name=GANG, queue="research.speech", resources=whole_host, count=4, colocate="rack", preemptible=False)
-    yield Request(name=BLOCKER, queue="students", resources={"gpu": 2, "cpu": 8}, count=4, preemptible=False)
-    yield Request(name=WAITER, queue="students", resources={"gpu": 2, "cpu": 8})
+    gang: dict[str, Any] = {"resources": _WHOLE_H100, "count": 4, "colocate": "rack", "duration": "2d"}
+    yield Request(name=GANG, queue="research.speech", user="erin", preemptible=False, **gang)
+    student: dict[str, Any] = {"queue": "students", "resources": {"gpu": 2, "cpu": 8}}
+    yield Request(name=BLOCKER, user="frank", count=4, preemptible=False, duration="3h", **student)
+    yield Request(name=WAITER, user="grace", duration="8h", **student)
+
+
+def _latecomers() -> Iterator[Command]:
+    """Requests that find no room."""
+    yield Request(name="distil", queue="research.speech", user="dave", resources=_WHOLE_H100, count=8, duration="12h")
+    yield Request(name="big-model", queue="research.vision", user="bob", resources={"gpu": 1, "gpu_memory": "141Gi"})
 
 
 def _churn(chance: random.Random) -> Iterator[Command]:
@@ -82,4 +105,5 @@ def _churn(chance: random.Random) -> Iterator[Command]:
         if len(live) == _LIVE_JOBS:
             yield Release(name=live.pop(chance.randrange(len(live))))
         live.append(f"{job.name}-{number}")
-        yield Request(name=live[-1], queue=job.queue, resources=job.resources)
+        user, duration = chance.choice(_USERS[job.queue]), job.hours and f"{chance.randint(*job.hours)}h"
+        yield Request(name=live[-1], queue=job.queue, user=user, resources=job.resources, duration=duration)
