@@ -1,14 +1,17 @@
 """One allocator, one projector and two gateways serve all these tests, which keep apart by pool or by name."""
 
+from urllib.parse import urlencode
+
 import pytest
 
 from allotter.kafka import create_pool
+from tests.gateway.browsing import furnish, launched, watched_page
 from tests.gateway.stack import Gateway, write_tokens
 from tests.support.pools import private_settings, run_apart
 from tests.support.services import Services
 from tests.support.waiting import wait_until
 
-POOLS = ["docs", "fuzzed", "large", "main", "other", "shown", "tenants"]
+POOLS = ["docs", "fuzzed", "indexed", "main", "other", "paged", "shown", "tenants"]
 QUEUES = {"default": {}, "research": {"queues": {"vision": {}, "speech": {}}}, "research-ops": {}, "prod": {}}
 
 
@@ -52,3 +55,34 @@ def open_gateway(gateways):
 def name(request):
     """A name that no other test gives to anything."""
     return request.node.name
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not shared further, because no other event loop can run while Playwright's does."""
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as page:
+        yield page
+
+
+@pytest.fixture(scope="package")
+def shown(gateway):
+    """An administrator of the pool that the dashboard's tests look at."""
+    furnish(ops := gateway.as_("ops", "shown"))
+    return ops
+
+
+@pytest.fixture
+def visit(page, open_gateway, shown):
+    """Opens the dashboard with these parameters."""
+
+    def visit(**parameters):
+        page.goto(f"{open_gateway.url}/?{urlencode({'pool': 'shown'} | parameters)}")
+        return page
+
+    return visit

@@ -1,5 +1,9 @@
 """The gateways under test, their tokens, and short ways to call them."""
 
+import os
+import signal
+from contextlib import contextmanager
+
 import httpx
 import yaml
 from pydantic import SecretStr
@@ -71,6 +75,15 @@ class Caller(httpx.Client):
         response = self.get(f"{self.root}/{path}", params=query)
         assert response.status_code == 200, response.text
         return response.json()
+
+
+@contextmanager
+def paused(child):
+    os.kill(child.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(child.pid, signal.SIGCONT)
 
 
 def refusal(response):

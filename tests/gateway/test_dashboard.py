@@ -1,127 +1,208 @@
+"""What the dashboard shows, and how it is used."""
+
 import re
-from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from allotter import BlockingClient
-from tests.gateway.stack import token_of
-from tests.support.programs import on_path
-from tests.support.waiting import PATIENCE, wait_until
-
-MARKUP = "<img src=x onerror=alert(1)><b>"
-HOST = {"cpu": 32, "memory": "256Gi", "gpu": 4, "gpu_memory": "16Gi"}
-PIXELS_OF = """colour => {
-  const canvas = document.querySelector("canvas");
-  const wanted = getComputedStyle(canvas).getPropertyValue(`--${colour}`).slice(1);
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  const view = new DataView(data.buffer);
-  let found = 0;
-  for (let at = 0; at < data.length; at += 4) found += view.getUint32(at) === parseInt(`${wanted}ff`, 16);
-  return found;
-}"""
+from tests.gateway.browsing import HOST, MARKUP, PHONE
+from tests.gateway.stack import paused, token_of
+from tests.support.waiting import wait_until
 
 
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=on_path("chromium", "chromium-browser", "google-chrome"))
+def words(text):
+    """Matches the text whatever its spaces are, with `...` for anything."""
+    return re.compile(".*".join(r"\s*".join(map(re.escape, part.split())) for part in text.split("...")))
 
 
-@pytest.fixture
-def page(browser):
-    """A page whose test fails on any error in a script, breach of its policy, or request that leaves the machine."""
-    faults = []
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message))
-        page.on("request", lambda request: urlsplit(request.url).hostname != "127.0.0.1" and faults.append(request))
-        yield page
-    assert not faults
+def link(within, name):
+    return within.get_by_role("link", name=name, exact=True).first
 
 
-@pytest.fixture(scope="module")
-def shown(gateway):
-    """A pool with a stranded host, a shared GPU and a waiting request, and markup in every kind of name."""
-    ops = gateway.as_("ops", "shown")
-    queues = {"lab": {"guarantee": {"gpu": 6}, "limit": {"gpu": 7}, "queues": {MARKUP: {}}}}
-    ops.decide("pool.configure", queues=queues, resource_types={MARKUP: {}})
-    ops.decide("inventory.update", name=MARKUP, resources=HOST, labels={MARKUP: MARKUP}, traits=[MARKUP])
-    ops.decide("allocation.request", name="hog", queue=f"lab.{MARKUP}", resources={"cpu": 32, "gpu": 1})
-    ops.decide("inventory.update", name="n2", resources=HOST | {MARKUP: 1})
-    ops.decide("allocation.request", name="half", queue=f"lab.{MARKUP}", resources={"cpu": 1, "gpu": 0.5})
-    ops.decide("allocation.request", name=MARKUP, queue=f"lab.{MARKUP}", resources={"cpu": 1, "gpu": 4})
-    return ops
+def tile(page, name):
+    return page.locator(f".tile[data-name='{name}']")
 
 
-@pytest.fixture
-def dashboard(page, open_gateway, shown):
-    page.goto(f"{open_gateway.url}/?pool=shown")
-    expect(page.locator("#counts")).to_have_text("2 hosts · 2 running · 1 waiting")
-    return page
+def test_the_overview_says_what_is_free_and_borrowed(visit):
+    page = visit()
+    expect(page.locator("#freshness")).to_contain_text("Live")
+    expect(page.locator("#free-summary")).to_have_text("5 of 14 gpu")
+    card = page.locator(".card", has_text="T4")
+    expect(card).to_contain_text(words("2 of 8 free +0.25 in shares · 1 reserved · 3 unavailable"))
+    expect(page.locator(".card", has_text="A16")).to_contain_text("0 of 2 free")
+    expect(page.locator("#queues li").first).to_contain_text(words("borrows 84 Gi memory · guarantee 6 · limit 7 1.5"))
+    expect(page.locator("#waiting")).to_contain_text(words("2 Ti disk"))  # no host has any
+
+    drawn = [("n1", "free", 2), ("n1", "reserved", 1), ("1-n1", "unavailable", 3), (MARKUP, "stranded", 3)]
+    for host, colour, bars in drawn:
+        expect(tile(page, host).locator(f".devices > .{colour}")).to_have_count(bars)
+    page.get_by_label("Hosts to show").select_option("free")
+    expect(page.locator(".tile")).to_have_text([MARKUP, "n1"])
+
+    link(card, "1 host").click()
+    expect(page.locator("#details tbody tr")).to_have_text([words("n1 2 0.25 ... 31 cpu")])
 
 
-def test_it_shows_capacity_queues_and_sharing_and_stranding(dashboard):
-    expect(dashboard.locator("#freshness")).to_contain_text("Live")
-    expect(dashboard.locator(".card", has_text="gpu_memory")).to_contain_text("24 Gi of 128 Gi")
-    expect(dashboard.locator("#queues li").first).to_have_text(re.compile("lab1 waitingguarantee 6 · limit 71.5"))
-    expect(dashboard.locator("#map-summary")).to_have_text("2 hosts · 1 shared device · 3 gpu stranded")
-    full, shared, stranded = (dashboard.evaluate(PIXELS_OF, colour) for colour in ("full", "shared", "stranded"))
-    assert (shared / full, stranded / full) == pytest.approx((0.5, 3), rel=0.05)
+def test_a_device_leads_to_its_holders_and_they_to_their_users(visit):
+    page = visit(host="n1")
+    details = page.locator("#details")
+    holders = details.locator(".providers > li", has_text="gpu0").locator(".holders li")
+    expect(holders).to_have_text([words(f"half ann · lab.{MARKUP} 0.5 gpu"), words("quarter bob · default 0.25 gpu")])
 
-    dashboard.get_by_label("Hosts to show").select_option("shared")
-    expect(dashboard.locator("#map-summary")).to_have_text("1 host · 1 shared device")
-    assert dashboard.evaluate(PIXELS_OF, "stranded") == 0
-
-
-def test_names_that_hold_markup_show_as_text(dashboard):
-    for panel in ("#capacity", "#queues", "#queue-type", "#waiting", "#decisions"):
-        expect(dashboard.locator(panel)).to_contain_text(MARKUP)
-    expect(dashboard.locator("#map-summary")).to_contain_text("2 hosts")
-    dashboard.locator("canvas").hover(position={"x": 5, "y": 25})
-    expect(dashboard.locator("#tooltip")).to_contain_text(MARKUP)
-    dashboard.locator("canvas").click(position={"x": 5, "y": 25})
-    expect(dashboard.locator("#details")).to_contain_text(f"{MARKUP}={MARKUP}")
-    expect(dashboard.locator("b, img[src=x]")).to_have_count(0)
+    link(details, "half").click()
+    expect(details).to_contain_text(words("User ann ... Owner /gateway/ops ... Ends ... (in 5 h) ... n1 gpu0"))
+    assert page.url.endswith("allocation=half")
+    link(details, "ann").click()
+    expect(page.locator("#work tbody th")).to_have_text(["half"])
+    page.go_back()
+    expect(page.locator("#details-title")).to_be_visible()
 
 
-def test_a_waiting_request_has_its_reason_and_can_be_explained(dashboard):
-    expect(dashboard.locator("#waiting li")).to_contain_text("no_capacity")
-    dashboard.get_by_role("button", name="Explain").click()
-    expect(dashboard.locator("#details")).to_contain_text("1 of 1 waiting there")
+def test_a_card_that_its_parts_take_is_not_shown_as_free(visit):
+    rows = visit(host="n2").locator(".providers > li")
+    expect(rows.first).to_have_text(words("card gpu: taken by its parts"))
+    expect(rows.nth(1)).to_contain_text("desktop")
 
 
-def test_decisions_and_the_map_follow_the_log(dashboard, shown):
-    expect(dashboard.locator("#map-summary")).to_contain_text("2 hosts")
-    shown.decide("inventory.update", name="newcomer", resources={"cpu": 1})
-    expect(dashboard.locator("#decisions")).to_contain_text("inventory updatednewcomer")
-    expect(dashboard.locator("#map-summary")).to_contain_text("3 hosts")
-    shown.decide("inventory.remove", name="newcomer")
-    expect(dashboard.locator("#map-summary")).to_contain_text("2 hosts")
+def test_work_under_notice_shows_when_it_ends(visit):
+    details = visit(allocation="drained").locator("#details")
+    expect(details).to_contain_text(words("under notice ... Ends ... (in 10 h)"))
 
 
-def test_it_says_when_it_is_stale_and_recovers(dashboard):
-    dashboard.context.set_offline(True)
-    expect(dashboard.locator("#freshness")).to_contain_text("Stale for")
-    expect(dashboard.get_by_role("alert")).to_contain_text("the gateway does not answer")
-    dashboard.context.set_offline(False)
-    expect(dashboard.locator("#freshness")).to_contain_text("Live")
+def test_work_is_filtered_by_user_queue_host_and_state(visit):
+    page = visit(view="work")
+    names = page.locator("#work tbody th")
+    for label, value, left in (("User", "bob", ["desktop", "drained", "quarter"]), ("Host", "n1", ["quarter"])):
+        page.get_by_label(label, exact=True).fill(value)
+        expect(names).to_have_text(left)
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_label("Queue", exact=True).fill("lab")
+    expect(names).to_have_text(["half", "hog"])
+    page.get_by_label("Queue", exact=True).fill("default")
+    page.locator("select[name=state]").select_option("waiting")
+    expect(names).to_have_text([MARKUP])
+    page.reload()
+    expect(names).to_have_text([MARKUP])
 
 
-def test_it_asks_for_a_token_and_keeps_it_out_of_urls(page, gateway, shown):
+def test_the_search_box_opens_the_best_match(visit):
+    page = visit(host="N1")
+    expect(page.locator("#details")).to_contain_text("Did you mean n1, 1-n1?")
+    page.keyboard.press("Escape")
+    for text, keys, opened in (("N1", [], "n1"), ("N1", ["ArrowDown"], "1-n1"), ("UART", [], "quarter")):
+        page.get_by_role("combobox", name="Search").fill(text)
+        for key in keys:
+            expect(page.locator("#search-results li")).to_have_count(2)
+            page.keyboard.press(key)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", level=2, name=opened, exact=True)).to_be_visible()
+        page.keyboard.press("Escape")
+        page.wait_for_url(re.compile(r"\?pool=shown$"))
+
+
+def test_names_that_hold_markup_show_as_text(visit):
+    page = visit()
+    for panel in ("#free", "#map", "#map-model", "#queues", "#queue-type", "#waiting", "#activity"):
+        expect(page.locator(panel)).to_contain_text(MARKUP)
+    tile(page, MARKUP).hover()
+    expect(page.locator("#tooltip")).to_contain_text(MARKUP)
+    tile(page, MARKUP).click()
+    expect(page.locator("#details")).to_contain_text(f"model={MARKUP}")
+    expect(page.locator("img[src=x]")).to_have_count(0)
+    expect(visit(allocation="half").locator("pre")).to_contain_text(MARKUP)
+    expect(page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_a_waiting_request_gives_its_place_when_asked(visit):
+    page = visit(allocation=MARKUP)
+    expect(page.locator("#details")).to_contain_text("never_fits")
+    page.get_by_role("button", name="Ask the allocator").click()
+    expect(page.locator("#details")).to_contain_text("1 of 1 waiting in its queue")
+
+
+def test_a_tooltip_a_dialog_and_the_focus_outlive_changes(visit, shown):
+    page = visit()
+    tile(page, "n1").hover()
+    link(page.locator("#activity"), "quarter").focus()
+    expect(page.locator("#tooltip")).to_contain_text("2 of 4 free")
+    shown.decide("allocation.request", name="newcomer", resources={"gpu": 1}, where={"hosts": ["n1"]})
+    expect(page.locator("#tooltip")).to_contain_text("1 of 4 free")
+    expect(page.locator("#activity li").first).to_contain_text(words("granted newcomer on n1"))
+    expect(page.locator(":focus")).to_have_text("quarter")
+
+    tile(page, "n1").click()
+    link(page.locator("#details-body"), "newcomer").focus()
+    shown.decide("allocation.release", name="newcomer")
+    expect(page.locator("#details-body")).not_to_contain_text("newcomer")
+    expect(page.locator("#details-body")).to_be_focused()
+
+
+def test_the_map_and_the_menu_of_pools_work_by_keyboard(visit):
+    page = visit()
+    expect(page.locator(".tile")).to_have_count(4)
+    page.get_by_label("Hosts to show").focus()
+    for key in ("Tab", "End", "ArrowLeft"):
+        page.keyboard.press(key)
+    expect(page.locator("#tooltip")).to_contain_text("n1T4")
+    page.keyboard.press("Enter")
+    expect(page.locator("#details-title")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(tile(page, "n1")).to_be_focused()
+
+    page.locator("#pool").focus()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#pools")).to_contain_text("tenants")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(":focus")).to_have_text("tenants")
+    assert page.url.endswith("?pool=shown")
+    page.keyboard.press("Enter")
+    expect(page.locator("#pool-name")).to_have_text("tenants")
+
+
+def test_on_a_phone_names_are_whole_and_controls_large(visit, page):
+    page.set_viewport_size(PHONE)
+    faults = """() => [
+      ...[...document.querySelectorAll("button, select, input, #tabs a, .tile")]
+        .filter((node) => node.checkVisibility() && node.getBoundingClientRect().height < 44),
+      ...[document.documentElement, ...document.querySelectorAll("#waiting h3, [data-name=n1] .label, dialog, .card")]
+        .filter((node) => node.scrollWidth > node.clientWidth),
+    ].map((node) => node.outerHTML.slice(0, 100))"""
+    for parameters, awaited in (({}, ".tile"), ({"view": "work"}, "#work .name"), ({"host": MARKUP}, ".holders li")):
+        expect(visit(**parameters).locator(awaited).first).to_be_visible()
+        assert page.evaluate(faults) == []
+
+
+def test_seven_windows_all_stay_live(page, open_gateway, shown):
+    for window in [page.context.new_page() for _ in range(7)]:
+        window.goto(f"{open_gateway.url}/?pool=shown")
+        expect(window.locator("#activity")).to_contain_text("hog")
+        expect(window.locator("#freshness")).to_contain_text("Live")
+
+
+def test_it_recovers_from_a_first_request_that_fails_and_from_a_silent_gateway(visit, page, open_gateway):
+    page.route("**/v1/me", lambda route: route.abort(), times=2)
+    expect(visit().get_by_role("alert")).to_contain_text("The gateway does not answer")
+    expect(page.locator("#freshness")).to_contain_text("Live")
+    with paused(open_gateway.child):
+        expect(page.locator("#freshness")).to_contain_text(re.compile("No answer for [1-6] s"))
+    expect(page.locator("#freshness")).to_contain_text("Live")
+    expect(page.locator("#faults")).to_be_empty()
+
+
+def test_it_asks_for_a_token_with_no_error_and_keeps_it_out_of_urls(page, gateway, shown):
     urls = []
     page.on("request", lambda request: urls.append(request.url))
-    page.goto(gateway.url)
+    page.goto(f"{gateway.url}/?pool=shown&allocation=half")
     page.get_by_label("Token", exact=True).fill(token_of("nobody"))
+    expect(page.locator("#faults")).to_be_empty()
     page.get_by_role("button", name="Sign in").click()
     expect(page.locator("#sign-in")).to_contain_text("does not know that token")
     page.get_by_label("Token", exact=True).fill(token_of("reader"))
     page.get_by_role("button", name="Sign in").click()
-    page.get_by_label("Pool").select_option("shown")
-    expect(page.locator("#decisions")).to_contain_text("hog")
+    expect(page.locator("#details")).to_contain_text("Where it runs")
+    expect(page.locator("#details")).not_to_contain_text("Metadata")
+    page.get_by_role("button", name="Close").click()
     page.get_by_role("button", name="Sign out reader").click()
     expect(page.locator("#sign-in")).to_be_visible()
     assert not [url for url in urls if token_of("") in url]
@@ -131,26 +212,38 @@ def test_a_page_on_another_origin_cannot_submit(page, open_gateway):
     page.set_content(f"""
         <form method="post" enctype="text/plain" action="{open_gateway.url}/v1/pools/main/commands">
         <button name='{{"type": "allotter.clock.tick", "id": "' value='"}}'>Send</button></form>""")
-    page.get_by_role("button").click()
-    expect(page.locator("body")).to_contain_text("foreign_origin")
+    with page.expect_response(re.compile("/commands")) as sent:
+        page.get_by_role("button").click()
+    assert sent.value.status == 403
 
 
-def test_ten_thousand_hosts_load_once_and_then_only_as_they_change(page, open_gateway, stack_settings):
-    reports = ({"name": f"host-{number}", "resources": HOST} for number in range(10_000))
-    with BlockingClient(stack_settings, pool="large") as client:
-        client.publish({"type": "allotter.inventory.update", "data": report} for report in reports)
-    ops = open_gateway.as_(pool="large")
-    wait_until(lambda: ops.view("capacity")["hosts"] == 10_000)
-    page.goto(f"{open_gateway.url}/?pool=large")
-    expect(page.locator("#map-summary")).to_contain_text("10,000 hosts")
+@pytest.fixture(scope="module")
+def paged(open_gateway, stack_settings):
+    hosts = [("inventory.update", {"name": f"host-{number}", "resources": HOST}) for number in range(1000)]
+    jobs = [("allocation.request", {"name": f"job-{number}", "resources": {"cpu": 1}}) for number in range(120)]
+    with BlockingClient(stack_settings, pool="paged") as client:
+        client.publish({"type": f"allotter.{kind}", "data": data} for kind, data in hosts + jobs)
+    ops = open_gateway.as_(pool="paged")
+    wait_until(lambda: ops.view("capacity")["allocations"] == 120)
+    return ops
 
-    with page.expect_response(re.compile(r"/map\?")) as update:
-        ops.decide("allocation.request", name="half", resources={"gpu": 0.5})
+
+def test_many_hosts_load_once_and_only_those_in_sight_are_drawn(visit, paged):
+    page = visit(pool="paged")
+    expect(page.locator("#map-summary")).to_have_text("1,000 hosts")
+    with page.expect_response(re.compile(r"/map\?since")) as update:
+        paged.decide("host.drain", name="host-999")
     assert len(update.value.json()["items"]) == 1
-    expect(page.locator("#map-summary")).to_contain_text("1 shared device")
-    assert page.locator("*").count() < 1000
-    assert page.locator("canvas").bounding_box()["height"] <= page.locator("#map").bounding_box()["height"] + 1
+    tile(page, "host-0").press("End")
+    expect(page.locator(".tile:focus .unavailable")).to_have_count(4)
+    expect(tile(page, "host-999")).to_be_in_viewport()
+    assert page.locator(".tile").count() < 200
 
-    page.get_by_label("Find a host").fill("host-9999")
-    page.keyboard.press("Enter")
-    expect(page.locator("#details")).to_contain_text("host-9999/gpu3")
+
+def test_a_double_click_on_next_turns_two_pages(visit, paged):
+    page = visit(pool="paged", view="work")
+    page.get_by_role("button", name="Next").dblclick()
+    expect(page.locator("#work-pager")).to_contain_text("101\N{EN DASH}120 of 120")
+    for first in ("job-69", "job-119"):
+        page.get_by_role("button", name="Previous").click()
+        expect(page.locator("#work tbody th").first).to_have_text(first)

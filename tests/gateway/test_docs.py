@@ -9,7 +9,8 @@ from allotter_services.gateway.tokens import Tokens
 from tests.gateway.stack import token_of
 from tests.support.cli import environment
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "gateway.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "gateway.md").read_text()
 
 
 def test_the_examples_in_the_manual_run(gateway, tmp_path):
@@ -33,5 +34,6 @@ def test_the_examples_in_the_manual_run(gateway, tmp_path):
 
 
 def test_the_manual_names_every_route(gateway):
+    pages = MANUAL + (DOCS / "dashboard.md").read_text()
     for path in gateway.as_().get("/openapi.json").json()["paths"]:
-        assert path.replace("/v1/pools/{pool}", "POOL").removesuffix("/{name}") + "`" in MANUAL
+        assert path.replace("/v1/pools/{pool}", "POOL").removesuffix("/{name}") + "`" in pages

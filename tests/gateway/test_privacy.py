@@ -3,6 +3,7 @@
 import pytest
 
 from tests.gateway.test_streams import following
+from tests.support.waiting import wait_until
 
 SECRET = "for-few-eyes"
 SEES = {"bob": True, "chief": True, "ops": True, "alice": False, "reader": False, "solo": False}
@@ -31,6 +32,8 @@ def test_in_every_view(gateway, story, name):
         "allocations/private-runs",
         "waiting",
         "waiting/private-waits",
+        "dashboard/allocation?name=private-runs",
+        "dashboard/allocation?name=private-waits",
         "contents?table=allocations",
         "contents?table=waiting&queue=research",
     ):
@@ -54,8 +57,29 @@ def test_no_other_route_shows_it(gateway, story):
     assert [(answer.status_code, SECRET in answer.text) for answer in answers] == [(200, False)] * len(answers)
 
 
+@pytest.mark.parametrize("path", ["work?name=private", "host?name=n1", "search?text=private", "activity"])
+def test_the_dashboards_lists_name_the_work_and_show_no_one_its_metadata(gateway, story, path):
+    ops = gateway.as_("ops")
+    wait_until(lambda: "private-runs" in ops.get(f"{ops.root}/dashboard/{path}").text)
+    assert SECRET not in ops.get(f"{ops.root}/dashboard/{path}").text
+
+
+def test_no_search_looks_in_it(gateway, story):
+    reader = gateway.as_("reader")
+    found = reader.view("dashboard/search", text=SECRET), reader.view("dashboard/work", name=SECRET)
+    assert [answer["total"] for answer in found] == [0, 0]
+
+
+def test_the_dashboards_routes_need_a_token_that_reads_the_pool(gateway):
+    paths = [path for path in gateway.as_().get("/openapi.json").json()["paths"] if "/dashboard/" in path]
+    assert len(paths) >= 8
+    for name, status in ((None, 401), ("agent", 403), ("outsider", 403)):
+        assert {gateway.as_(name).get(path.format(pool="main")).status_code for path in paths} == {status}
+
+
 def test_only_an_administrator_sees_the_configuration(gateway, story):
     for name in SEES:
         caller = gateway.as_(name)
+        assert "configuration" not in caller.view("dashboard/status")
         rows = caller.view("capacity"), caller.view("contents")["capacity"]
         assert ["configuration" in row for row in rows] == [name == "ops"] * 2

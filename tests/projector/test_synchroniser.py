@@ -121,19 +121,24 @@ async def test_a_missing_decision_is_a_fault(log):
         log.replica()
 
 
-async def test_only_changed_hosts_are_read_again_until_one_is_removed(log, view):
+async def test_the_view_says_which_hosts_and_work_changed(log, view):
     log.host("n2")
+    log.grant("ended")
+    log.grant("same")
     async with kept(log):
         await log.is_shown()
-        first = await view.changed_hosts(None)
+        first = await view.changes(Table.HOSTS, None)
         log.grant("job", "n2")
         await log.is_shown()
-        second = await view.changed_hosts(first.position.sequence)
+        hosts = await view.changes(Table.HOSTS, first.position.sequence)
+        for name in ("ended", "same"):
+            log.release(name)
         log.decide("inventory.removed", name="n1")
         await log.is_shown()
-        third = await view.changed_hosts(second.position.sequence)
-    read = [([row["name"] for row in changes.rows], changes.whole) for changes in (first, second, third)]
-    assert read == [(["n1", "n2"], True), (["n2"], False), (["n2"], True)]
+        work = await view.changes(Table.ALLOCATIONS, hosts.position.sequence)
+    assert (first.names, hosts.names, work.names) == ([], ["n2"], ["ended", "same"])
+    assert hosts.host_removed_at <= first.position.sequence < work.host_removed_at
+    assert first.build == work.build
 
 
 async def test_a_view_is_whole_or_absent_while_it_is_built_under_load(log, view, monkeypatch):

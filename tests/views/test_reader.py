@@ -21,6 +21,16 @@ async def test_a_pool_with_no_view_is_not_shown_as_empty(view):
             await read
 
 
+async def test_a_view_that_an_older_release_wrote_is_not_read(log, view):
+    await log.show()
+    async with connect(log.settings) as client:
+        await client.hdel(log.keys.position, "format", "build")
+    with pytest.raises(NoView, match="an older release wrote"):
+        await view.capacity()
+    await log.show()
+    assert (await view.capacity())[1]["hosts"] == 1
+
+
 async def test_pages_give_each_row_once_in_the_order_of_names(log, view):
     for name in AWKWARD_NAMES:
         log.grant(name)

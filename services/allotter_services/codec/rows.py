@@ -10,6 +10,7 @@ from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import claims_of, full_path, write_members
 from allotter_services.core.model.configuration import DEFAULT_POLICY
 from allotter_services.core.model.providers import Stock
+from allotter_services.core.model.resources import add_to
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.lots import Lot
@@ -21,7 +22,7 @@ _FREE = Stock(0)  # has no bounds
 
 
 def pool_row(ledger: Ledger) -> Row:
-    """`total` leaves out unhealthy providers. A type that is neither present nor used is left out."""
+    """`total` leaves out unhealthy providers. A type that is neither present nor used is only in `types`."""
     types = ledger.types
     resources = {
         name: {
@@ -36,6 +37,7 @@ def pool_row(ledger: Ledger) -> Row:
         "sequence": ledger.sequence,
         "time": format_time(ledger.time),
         "resources": resources,
+        "types": {name: _present(unit=types[name].unit, device=types[name].device) for name in types},
         "roles": {role: _role_row(ledger, role) for role in sorted(ledger.reserved)},
         "profiles": {
             name: _present(queue=profile.get("queue"), role=profile.get("role"))
@@ -57,14 +59,14 @@ def host_row(ledger: Ledger, host: Host) -> Row:
             used[name] = used.get(name, 0) + sum(host.usage.cells[lot.cell] for lot in lots)
     capacity, number = host.capacity(), ledger.types.number
     traits, labels = host.tags()[0]
-    holders = _holders(host)
+    holders, held = _holders(host), _held(host)
     return {
         "name": host.name,
         "resources": {
             name: {"total": number(name, capacity.get(name, 0)), "used": number(name, amount)}
             for name, amount in used.items()
         },
-        "providers": [_provider_row(ledger, host, at, holders) for at in range(len(host.tree.providers))],
+        "providers": [_provider_row(ledger, host, at, holders, held) for at in range(len(host.tree.providers))],
         "traits": sorted(traits),
         "labels": labels,
         "allocations": len(host.allocations),
@@ -113,6 +115,17 @@ def _holders(host: Host) -> dict[str, int]:
     return holders
 
 
+def _held(host: Host) -> dict[int, int]:
+    """By lot, what is kept for waiting requests beyond what their victims still have."""
+    held: dict[int, int] = {}
+    for earmark in host.earmarks:
+        wanted = dict(host.cells_of(earmark.by_host[host.name]))
+        for name in earmark.victims.keys() & host.allocations.keys():
+            add_to(wanted, host.cells_of(host.allocations[name].members_on(host.name)), -1)
+        add_to(held, {cell: amount for cell, amount in wanted.items() if amount > 0})
+    return held
+
+
 def _role_row(ledger: Ledger, role: str) -> Row:
     used, number = ledger.reserved_used.get(role, {}), ledger.types.number
     return {
@@ -139,7 +152,7 @@ def _queue_row(ledger: Ledger, queue: Queue) -> Row:
     }
 
 
-def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int]) -> Row:
+def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int], held: dict[int, int]) -> Row:
     provider, types, cells = host.tree.providers[at], ledger.types, host.usage.cells
     resources: Row = {}
     for name, lots in host.lots.by_provider[at].items():
@@ -152,6 +165,8 @@ def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int]) 
                 it: getattr(stock, it) for it in ("min", "max", "step") if getattr(stock, it) != getattr(_FREE, it)
             }
             resources[name] |= {bound: types.number(name, amount) for bound, amount in bounds.items()}
+        if lots[-1].cell in held:
+            resources[name]["held"] = types.number(name, held[lots[-1].cell])
         if len(lots) > 1:
             resources[name]["reserved"] = [_lot_row(ledger, name, lot, cells[lot.cell]) for lot in lots[:-1]]
     row: Row = {"name": full_path(host.name, provider.path), "resources": resources}

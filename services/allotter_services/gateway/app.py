@@ -17,7 +17,7 @@ from allotter_services.gateway.openapi import DescribedApp
 from allotter_services.gateway.pacing import PacedReads
 from allotter_services.gateway.parameters import check_query
 from allotter_services.gateway.pools import Pools
-from allotter_services.gateway.routes import accounts, batches, commands, decisions, service, views
+from allotter_services.gateway.routes import accounts, batches, commands, decisions, fleet, pulse, service, views, work
 from allotter_services.gateway.tokens import Tokens
 
 _DASHBOARD = Path(__file__).with_name("dashboard")
@@ -41,8 +41,8 @@ def create_app(pools: Pools, tokens: Tokens | None) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.EXPECTED, problems.answer_problem),
     )
     app.state.pools, app.state.tokens = pools, tokens
-    for router in (commands.router, batches.router, views.router, accounts.router, decisions.router, service.router):
-        app.include_router(router, dependencies=[Depends(identify), Depends(check_query)])
+    for routes in (commands, batches, views, accounts, decisions, fleet, work, pulse, service):
+        app.include_router(routes.router, dependencies=[Depends(identify), Depends(check_query)])
     app.include_router(service.probes, dependencies=[Depends(check_query)])
     app.include_router(_page)
     app.mount("/dashboard", StaticFiles(directory=_DASHBOARD), name="dashboard")

@@ -6,7 +6,11 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from allotter import Client, Decision, NoSuchPool, Refusal, Settings, TimedOut, Unreachable, kafka
-from allotter.commands import Command
+from allotter.client.outgoing import fresh_id
+from allotter.commands import Command, Tick
+from allotter.envelope import command_event
+from allotter_services.gateway.index.copies import Indexes
+from allotter_services.gateway.liveness import AllocatorWatches
 from allotter_services.gateway.problems import Refused
 from allotter_services.gateway.shared_call import SharedCall
 from allotter_services.gateway.streaming.feed import Feed
@@ -23,10 +27,13 @@ class Pools:
         self.settings = settings.model_copy(update={"gateway": None})  # its own clients talk to Kafka
         self.streams = Streams(self.settings, most_streams)
         self.names = SharedCall(self._list_names)
+        self.indexes = Indexes()
+        self.watches = AllocatorWatches(self.settings, self.feed, self._tick)
         self._views = views
         self._clients: dict[str, Client] = {}
 
     async def aclose(self) -> None:
+        await self.watches.aclose()
         await asyncio.gather(self.streams.aclose(), *(client.close() for client in self._clients.values()))
 
     async def check_servers(self) -> None:
@@ -87,6 +94,9 @@ class Pools:
         client = await self.client(pool)
         async with kafka.answered(self.settings, seconds):
             return await client.publish(events)
+
+    async def _tick(self, pool: str) -> None:
+        await self.publish(pool, [command_event(Tick(), source="/gateway", id=fresh_id())], seconds=KAFKA_SECONDS)
 
     async def submit(self, pool: str, command: Command, *, source: str, id: str, seconds: float) -> Decision:
         """The command's first reply, whatever it says."""

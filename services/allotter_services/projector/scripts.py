@@ -24,6 +24,7 @@ WRITE = (
     + """
 local position, capacity, queues, changed_hosts = unpack(KEYS, 2, 5)
 local step, row, sizes = cjson.decode(ARGV[3]), 5, {}
+local changed_work = KEYS[6 + 2 * #step.tables]
 for i, changes in ipairs(step.tables) do
   local rows, names = KEYS[4 + 2 * i], KEYS[5 + 2 * i]
   for _, name in ipairs(changes.put) do
@@ -37,13 +38,15 @@ for i, changes in ipairs(step.tables) do
   end
   sizes[i] = redis.call('HLEN', rows)
 end
+for _, name in ipairs(step.work) do redis.call('ZADD', changed_work, step.sequence, name) end
+redis.call('ZREMRANGEBYSCORE', changed_work, '-inf', step.forget_work_until)
 redis.call('MSET', capacity, ARGV[4], queues, ARGV[5])
 
 -- Readers compare with Redis's clock too, so the clocks of their machines and ours do not matter.
 local now = redis.call('TIME')
 local current_at = string.format('%.0f', now[1] * 1000 + now[2] / 1000 - step.age_ms)
 redis.call('HSET', position, 'sequence', step.sequence, 'time', step.time, 'current_at', current_at,
-  'changes_since', step.changes_since)
+  'changes_since', step.changes_since, 'format', step.format, 'build', step.build)
 redis.call('SET', KEYS[1], ARGV[2])
 return sizes
 """

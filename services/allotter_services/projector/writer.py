@@ -14,7 +14,7 @@ from allotter_services.codec.rows import pool_row, queue_rows
 from allotter_services.projector import scripts
 from allotter_services.projector.replica import Replica
 from allotter_services.views.connection import answered
-from allotter_services.views.keys import Keys, Table
+from allotter_services.views.keys import FORMAT, WORK_CHANGES_KEPT, Keys, Table
 from allotter_services.views.rows import describer, entries
 
 
@@ -73,6 +73,10 @@ class Writer:
             "sequence": str(ledger.sequence),  # Lua would round a long number
             "time": format_time(ledger.time),
             "changes_since": str(self._changes_since),
+            "work": list(names.get(Table.ALLOCATIONS, ())) if self._published else [],
+            "forget_work_until": str(ledger.sequence - WORK_CHANGES_KEPT),
+            "format": str(FORMAT),
+            "build": self._identity,
             "age_ms": max(time.time() - current_at, 0) * 1000,
         }
         summaries = [encode(pool_row(ledger)), encode(queue_rows(ledger))]

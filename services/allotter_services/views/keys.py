@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+FORMAT = 2  # rises when readers come to rely on something that older projectors did not write
+WORK_CHANGES_KEPT = 100_000  # how many decisions back `changed_work` reaches
+
 
 class Table(StrEnum):
     """The kinds of row that a pool has many of, each known by its name."""
@@ -49,6 +52,11 @@ class Keys:
         return f"{self.stem}:hosts:changed"
 
     @property
+    def changed_work(self) -> str:
+        """A sorted set of the work that lately came, changed or went, scored by the position at which it did."""
+        return f"{self.stem}:work:changed"
+
+    @property
     def usage(self) -> str:
         """A hash with the books. They are kept apart from the view, and outlast its rebuilds."""
         return f"{self.stem}:usage"
@@ -66,4 +74,4 @@ class Keys:
     def of_view(self) -> list[str]:
         """Every key of a view, in the order that the projector's scripts take them."""
         tables = [key for table in Table for key in (self.rows(table), self.names(table))]
-        return [self.position, self.capacity, self.queues, self.changed_hosts, *tables]
+        return [self.position, self.capacity, self.queues, self.changed_hosts, *tables, self.changed_work]

@@ -14,8 +14,8 @@ from allotter.settings import Settings
 from allotter_services.accounts.question import Question
 from allotter_services.views.connection import answered, connect, ping
 from allotter_services.views.filters import EVERY_ROW, Filter
-from allotter_services.views.keys import Keys, Table
-from allotter_services.views.results import Contents, HostChanges, NoView, Page, Position, Row, ViewBehind
+from allotter_services.views.keys import FORMAT, Keys, Table
+from allotter_services.views.results import Changes, Contents, NoView, Page, Position, Row, ViewBehind
 from allotter_services.views.usage import Books
 
 LARGEST_PAGE = 10_000
@@ -119,18 +119,27 @@ class View:
         page = [decode(row) for row in found[:limit]]
         return Page(position, page, total, page[-1]["name"] if len(found) > limit else None)
 
-    async def changed_hosts(self, since: int | None) -> HostChanges:
-        """What brings a copy of the hosts from position `since` to the present; with None, all of them."""
+    async def changes(self, table: Table, since: int | None) -> Changes:
+        """Of the hosts, or for any other table, of all work. With no `since`, it has no names."""
         keys = self._keys
-        if since is not None:
-            arguments = (keys.changed_hosts, keys.rows(Table.HOSTS), f"({since}", "+inf", "BYSCORE")
-            position, [rows, known_since] = await self._read(
-                lambda read: (read.eval(_ROWS_IN_RANGE, 2, *arguments), read.hget(keys.position, "changes_since"))
+        changed = keys.changed_hosts if table is Table.HOSTS else keys.changed_work
+        after = "+inf" if since is None else f"({since}"
+        position, [names, (build, removed_at)] = await self._read(
+            lambda read: (
+                read.zrangebyscore(changed, after, "+inf"),
+                read.hmget(keys.position, "build", "changes_since"),
             )
-            if int(known_since) <= since <= position.sequence:
-                return HostChanges(position, map(decode, rows), whole=False)
-        contents = await self.contents(Table.HOSTS)
-        return HostChanges(contents.position, contents.rows(Table.HOSTS), whole=True)
+        )
+        return Changes(position, build.decode(), [name.decode() for name in names], int(removed_at))
+
+    async def names(self, table: Table) -> list[str]:
+        _, [names] = await self._read(lambda read: read.hkeys(self._keys.rows(table)))
+        return [name.decode() for name in names]
+
+    async def encoded(self, tables: Sequence[Table], names: list[str]) -> tuple[Position, list[bytes | None]]:
+        """For each name, its row as stored in the first of these tables that has one."""
+        position, found = await self._read(lambda read: [read.hmget(self._keys.rows(it), names) for it in tables])
+        return position, [next(filter(None, rows), None) for rows in zip(*found, strict=True)]
 
     async def contents(self, *tables: Table, only: Filter = EVERY_ROW) -> Contents:
         """Capacity, queues and the rows of these tables. Redis serves no one else while it copies them whole."""
@@ -160,12 +169,14 @@ class View:
     async def _read(self, ask: Callable[[Pipeline], object], client: Redis | None = None) -> tuple[Position, list[Any]]:
         """The answers to the commands that `ask` queues, in one transaction with the position."""
         read = (client or self._client).pipeline(transaction=True)
-        read.hmget(self._keys.position, ["sequence", "time", "current_at"])
+        read.hmget(self._keys.position, ["sequence", "time", "current_at", "format"])
         read.time()
         ask(read)
         with answered(self._client):
-            (sequence, time, current_at), (seconds, microseconds), *answers = await read.execute()
+            (sequence, time, current_at, form), (seconds, microseconds), *answers = await read.execute()
         if sequence is None:
             raise NoView(f"Redis has no view of pool {self.pool!r}: the pool is unknown, or no projector has built it")
+        if int(form or 1) < FORMAT:
+            raise NoView(f"an older release wrote the view of pool {self.pool!r}: upgrade the projector to rebuild it")
         age = seconds * 1000 + microseconds // 1000 - int(current_at)
         return Position(int(sequence), time.decode(), max(age, 0) / 1000), answers

@@ -45,10 +45,13 @@ class Page:
 
 
 @dataclass(frozen=True, slots=True)
-class HostChanges:
+class Changes:
+    """Names whose rows came or changed after some position. Those of work include the ones that went."""
+
     position: Position
-    rows: Iterator[Row]  # parsed as they are taken
-    whole: bool  # the rows are all the hosts there are, so forget any others
+    build: str  # differs once the view is built again, when every row may have changed
+    names: list[str]
+    host_removed_at: int  # no host was removed after this position
 
 
 @dataclass(frozen=True, slots=True)

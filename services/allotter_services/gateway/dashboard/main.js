@@ -1,39 +1,25 @@
-// Wires the panels to one pool.
+// Wires the page together.
 
-import { Pool } from "./api.js";
-import { HostsPanel } from "./map/panel.js";
-import { showCapacity } from "./panels/capacity.js";
-import { DecisionsPanel } from "./panels/decisions.js";
-import { showFreshness } from "./panels/freshness.js";
-import { QueuesPanel } from "./panels/queues.js";
-import { WaitingPanel } from "./panels/waiting.js";
-import { repeat, report } from "./refresh.js";
-import { offerPools, openSession } from "./session.js";
+import { showDetails } from "./details/dialog.js";
+import { showNoAnswer, watchPool } from "./frame/freshness.js";
+import { offerPools } from "./frame/pools.js";
+import { offerSearch } from "./frame/search.js";
+import { openSession } from "./frame/session.js";
+import { showViews } from "./frame/views.js";
+import { showMap } from "./map/panel.js";
+import { showActivity } from "./panels/activity.js";
+import { showCalendar } from "./panels/calendar.js";
+import { showFree } from "./panels/free.js";
+import { showQueues } from "./panels/queues.js";
+import { showUsage } from "./panels/usage.js";
+import { showWaiting } from "./panels/waiting.js";
+import { showWork } from "./panels/work.js";
 
-async function start() {
-  const name = await openSession();
-  const pool = new Pool(name);
-  // The pool's last known position and resource types, which every panel reads.
-  const view = { sequence: null, resources: {} };
-
-  async function refreshCapacity() {
-    try {
-      Object.assign(view, await pool.get("capacity"));
-    } catch (error) {
-      showFreshness(view, { lost: true });
-      throw error;
-    }
-    showFreshness(view);
-    showCapacity(view);
-  }
-
-  await refreshCapacity().catch((error) => report("capacity", error));
-  repeat("capacity", refreshCapacity);
-  repeat("pools", () => offerPools(name).then(() => 60_000), 5000);
-  for (const Panel of [HostsPanel, QueuesPanel, WaitingPanel, DecisionsPanel]) {
-    const panel = new Panel(pool, view);
-    repeat(Panel.name, () => panel.refresh());
-  }
-}
-
-start().catch((error) => report("session", error));
+await openSession(showNoAnswer);
+showViews();
+offerPools();
+offerSearch();
+for (const show of [showFree, showMap, showQueues, showWaiting, showActivity, showWork, showUsage, showCalendar])
+  show();
+showDetails();
+watchPool();

@@ -14,7 +14,6 @@ from allotter.envelope import encode
 from allotter_services.gateway.access import PoolName, TheCaller, ThePools, require_reader
 from allotter_services.gateway.privacy import encoded_for, pool_row_for, shown_to
 from allotter_services.gateway.problems import Refused
-from allotter_services.gateway.tiles import Tile, tile_of
 from allotter_services.views.filters import EVERY_ROW, Filter, labels_from
 from allotter_services.views.keys import Table
 from allotter_services.views.reader import View
@@ -60,11 +59,6 @@ class WholeView(Positioned):
 
     capacity: Row
     queues: list[Row]
-
-
-class HostMap(Positioned):
-    items: list[Tile]
-    whole: bool = Field(description="These are all the hosts there are, so forget any others.")
 
 
 async def _view(
@@ -131,20 +125,6 @@ async def list_queues(view: TheView) -> Queues:
     """The whole queue tree."""
     position, rows = await view.queues()
     return Queues(**position.as_json(), items=rows)
-
-
-@router.get("/map", response_model=HostMap)
-async def get_map(
-    view: TheView,
-    since: Annotated[int | None, Query(ge=0, lt=2**53, description="The `sequence` of your last answer.")] = None,
-) -> Response:
-    """A summary of every host, or of those that changed after `since`."""
-    changes = await view.changed_hosts(since)
-    _, pool = await view.capacity()
-    # A large pool takes long enough to hold up other callers: so a thread, and no second pass to validate.
-    tiles = await asyncio.to_thread(lambda: [tile_of(row, pool) for row in changes.rows])
-    body = encode(changes.position.as_json() | {"items": tiles, "whole": changes.whole})
-    return Response(body, media_type="application/json")
 
 
 class _AnyText(PathConvertor):

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from aiokafka import ConsumerRecord
 
-from allotter import AllotterError
+from allotter import AllotterError, Decision
 from allotter.envelope import decode_decision, encode
+from allotter_services.gateway.news import is_news
 from allotter_services.gateway.privacy import may_hold_metadata, without_metadata
 from allotter_services.gateway.tokens import Caller
 
@@ -26,6 +27,7 @@ class Event:
     public: bytes
     owner: str | None
     queue: str | None
+    is_news: bool
 
     @classmethod
     def of(cls, record: ConsumerRecord) -> "Event":
@@ -37,11 +39,15 @@ class Event:
         public = text = _FORM % (id, encode(decision))
         if may_hold_metadata(text):
             public = _FORM % (id, encode({**decision, "data": without_metadata(data)}))
-        return cls(id, record.offset, subject, text, public, data.get("owner"), data.get("queue"))
+        return cls(id, record.offset, subject, text, public, data.get("owner"), data.get("queue"), is_news(decision))
 
     @property
     def size(self) -> int:
         return len(self.text) + (0 if self.public is self.text else len(self.public))
+
+    def decision(self) -> Decision:
+        """Without any metadata."""
+        return decode_decision(self.public.partition(b"data: ")[2])
 
     def text_for(self, caller: Caller) -> bytes:
         return self.text if self.public is self.text or caller.oversees(self.owner, self.queue) else self.public

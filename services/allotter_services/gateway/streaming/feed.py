@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from allotter import AllotterError, Settings, Unreachable, kafka
 from allotter_services.gateway.pacing import Pacer
 from allotter_services.gateway.shared_call import SharedCall
+from allotter_services.gateway.streaming.activity import Activity
 from allotter_services.gateway.streaming.cache import Event, EventCache
 from allotter_services.gateway.streaming.history import History
 
@@ -38,6 +39,7 @@ class Feed:
         self._pacer = pacer
         self._recent = EventCache(_RECENT_BYTES)
         self._history = History(settings)
+        self.activity = Activity(self.batch)
         self._waiters: dict[str | None, set[_Waiter]] = {}
         self._users = 0
         self._used_at = time.monotonic()
@@ -101,6 +103,7 @@ class Feed:
             async with aclosing(self._history), kafka.open_reader(self._settings, topic) as reader:
                 last = await kafka.last_decision(reader)
                 self._reader, self.latest = reader, int(last["id"]) if last else 0
+                self.activity.start_after(self.latest)
                 self._opened.set()
                 while self._users or time.monotonic() < self._used_at + _LINGER_SECONDS:
                     for record in await reader.poll(max_records=_RECORDS_PER_POLL):
@@ -118,6 +121,7 @@ class Feed:
             raise AllotterError(f"decision {event.id} follows {self.latest} in pool {self._settings.pool!r}")
         self.latest = event.id
         self._recent.add(event)
+        self.activity.take(event)
         for subject in (event.subject, None):
             for waiter in self._waiters.pop(subject, ()):
                 waiter.first = event.id

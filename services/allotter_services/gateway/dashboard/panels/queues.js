@@ -1,61 +1,81 @@
 // The queue tree, in one resource type at a time. Every bar is drawn to the scale of the whole pool.
 
-import { byId, clipped, element, fill, span } from "../dom.js";
-import { amount, number } from "../format.js";
+import { isShown } from "../frame/views.js";
+import { byId, element, joined } from "../lib/dom.js";
+import { amount, amounts, number } from "../lib/format.js";
+import { link, linkTo } from "../lib/links.js";
+import { patch } from "../lib/patch.js";
+import { poll } from "../lib/polling.js";
+import { pool } from "../lib/pool.js";
+import { badge, note, offer, span } from "../lib/widgets.js";
 
-export class QueuesPanel {
-  constructor(pool, view) {
-    Object.assign(this, { pool, view, queues: [], sequence: null, chosen: null });
-    byId("queue-type").addEventListener("change", ({ target }) => {
-      this.chosen = target.value;
-      this.show();
-    });
-  }
+const SHOWN = 50;
 
-  async refresh() {
-    if (this.sequence !== this.view.sequence)
-      ({ items: this.queues, sequence: this.sequence } = await this.pool.get("queues"));
-    this.show();
-  }
+const [list, menu] = [byId("queues"), byId("queue-type")];
 
-  show() {
-    const { resources } = this.view;
-    const types = Object.keys(resources);
-    const type = types.includes(this.chosen) ? this.chosen : (types.find((name) => resources[name].device) ?? types[0]);
-    const stock = resources[type] ?? { total: 0 };
-    byId("queue-type").hidden = !type;
-    fill(byId("queue-type"), [types, type], () => types.map((name) => new Option(name, name, false, name === type)));
-    fill(byId("queues"), [this.queues, type, stock.total], () =>
-      inTreeOrder(this.queues).map((queue) => row(queue, type, stock)),
+export function showQueues() {
+  let loaded;
+  const show = () => {
+    const { queues, totals } = loaded;
+    const type = offerTypes(menu, totals);
+    const rows = queues.slice(0, SHOWN).map((queue) => row(queue, type, totals[type]?.total));
+    patch(
+      list,
+      rows,
+      queues.length > SHOWN && element("li", linkTo({ view: "queues" }, `See all ${number(queues.length)}`)),
     );
-  }
+  };
+  menu.addEventListener("change", show);
+  poll({ ask: () => isShown(list), load: loadQueues, show: (answer) => show((loaded = answer)) });
 }
 
-function inTreeOrder(queues) {
+/** The `queues` in the order of their tree, and the pool's `totals`. */
+export async function loadQueues() {
+  const { queues, capacity } = await pool.call("contents");
   const children = Map.groupBy(queues, (queue) => queue.parent);
   const beneath = (parent) => (children.get(parent) ?? []).flatMap((queue) => [queue, ...beneath(queue.name)]);
-  return beneath(null);
+  return { queues: beneath(null), totals: capacity.resources };
 }
 
-function row(queue, type, { total, unit }) {
+/** Returns the type that is chosen, which at first is a device if the pool has any. */
+export function offerTypes(select, totals) {
+  const types = Object.keys(totals).sort((one, other) => pool.countsDevices(other) - pool.countsDevices(one));
+  select.hidden = !types.length;
+  offer(
+    select,
+    types.map((type) => [type, type]),
+  );
+  return select.value;
+}
+
+export function queueHeading({ name, stopped, waiting }) {
+  const path = name.split(".");
+  return element(
+    "h3.queue",
+    { style: { "--depth": path.length - 1 } },
+    link("queue", name, path.at(-1)),
+    stopped && badge("bad", "stopped"),
+    waiting > 0 && linkTo({ queue: name, state: "waiting" }, badge("waits", `${number(waiting)} waiting`)),
+  );
+}
+
+export const borrowing = ({ borrowed }) =>
+  Object.keys(borrowed).length > 0 && element("span.borrows", `borrows ${amounts(borrowed)}`);
+
+function row(queue, type, total) {
   const [used = 0, borrowed = 0, guarantee, limit] = ["used", "borrowed", "guarantee", "limit"].map(
     (part) => queue[part][type],
   );
-  const path = queue.name.split(".");
-  const mark = (kind, value) => value != null && span(kind, value / total, value / total);
-  const terms = [
-    guarantee != null && `guarantee ${amount(guarantee, unit)}`,
-    limit != null && `limit ${amount(limit, unit)}`,
-  ];
-  const node = element(
+  const mark = (kind, value) => value != null && span(kind, value / total);
+  const term = (word, value) => value != null && `${word} ${amount(value, type)}`;
+  return element(
     "li",
+    { "data-key": queue.name },
     element(
       "header",
-      clipped("h3", path.at(-1)),
-      queue.stopped && element("span.badge.bad", "stopped"),
-      queue.waiting > 0 && element("span.badge.waits", `${number(queue.waiting)} waiting`),
-      element("span.note", terms.filter(Boolean).join(" · ")),
-      element("strong", amount(used, unit)),
+      queueHeading(queue),
+      note(joined([borrowing(queue), term("guarantee", guarantee), term("limit", limit)])),
+      element("strong", amount(used, type)),
     ),
     element(
       "div.bar",
@@ -65,6 +85,4 @@ function row(queue, type, { total, unit }) {
       mark("limit", limit),
     ),
   );
-  node.style.setProperty("--depth", path.length - 1);
-  return node;
 }
