@@ -19,6 +19,7 @@ from allotter_services.local.child import Child
 from allotter_services.local.ports import LOOPBACK, claim_port
 from tests.support.cli import environment
 from tests.support.pools import run_apart
+from tests.support.services import http
 from tests.support.waiting import wait_until
 
 SESSION_SECONDS = 2
@@ -60,7 +61,7 @@ class Allocator(Child):
     def get(self, path):
         """The response, or None from a process that is not listening."""
         try:
-            return httpx.get(self.url + path, trust_env=False)
+            return http("GET", self.url + path)
         except httpx.TransportError:
             return None
 

@@ -8,13 +8,11 @@ import venv
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-
 from allotter_services.local.cache import CannotInstall, install_once
 from allotter_services.local.child import Child
 from allotter_services.local.ports import LOOPBACK, claim_port
 from tests.support.programs import unavailable
-from tests.support.services import answers
+from tests.support.services import answers, http
 
 TOKEN = "admin"
 _REQUIREMENTS = Path(__file__).with_name("placement-requirements.txt")
@@ -29,7 +27,7 @@ class Placement:
         self._uuids = {}
 
     def call(self, method, path, body=None):
-        response = httpx.request(method, self.url + path, json=body, headers=self._headers, trust_env=False, timeout=60)
+        response = http(method, self.url + path, json=body, headers=self._headers, timeout=60)
         assert response.is_success, response.text
         return response.json() if response.content else None
 

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 
-import httpx
 import pytest
 
 from allotter import kafka
@@ -18,7 +17,7 @@ from allotter_services.views.connection import connect
 from allotter_services.views.reader import Views
 from tests.support.cli import nowhere
 from tests.support.programs import on_path
-from tests.support.services import answers
+from tests.support.services import answers, http
 from tests.support.waiting import eventually
 from tests.views.logs import Log, append, of_pool
 
@@ -40,7 +39,7 @@ async def grant_and_see(name, *logs):
 
 
 def get(port, path):
-    return httpx.get(f"http://{LOOPBACK}:{port}{path}", trust_env=False).text
+    return http("GET", f"http://{LOOPBACK}:{port}{path}").text
 
 
 def held_by(port):

@@ -36,9 +36,14 @@ class Services:
         return child
 
 
+def http(method, url, **options):
+    """For plain HTTP. Loading the certificate authorities would cost more than the request, at every poll."""
+    return httpx.request(method, url, trust_env=False, verify=False, **options)
+
+
 def answers(url):
     """Whether a GET of `url` succeeds."""
     try:
-        return httpx.get(url, trust_env=False).is_success
+        return http("GET", url).is_success
     except httpx.TransportError:
         return False
