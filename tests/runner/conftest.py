@@ -20,7 +20,7 @@ from tests.runner.running import Runner
 from tests.support.programs import on_path
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def lab(kafka_address, redis_url, tmp_path_factory):
     """The settings of a pool that is being served, and a client of it."""
     with (
