@@ -2,8 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --disable-pip-version-check
+# What runs with this needs only the requirements, so it need not wait while installing the package compiles the core.
+FROM_SOURCE := PYTHONPATH='$(CURDIR)/events:$(CURDIR)/services'
+# More than the cores of a small machine, since tests often wait for a server.
+WORKERS ?= 4
 
-.PHONY: help demo native test lint benchmarks chaos schemas
+.PHONY: help demo native kernels classes test lint benchmarks chaos schemas
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -14,14 +18,21 @@ demo: .venv/.runtime ## Stream a sample cluster through a local stack
 native: .venv/.development ## Compile the core again, if it has changed
 	-$(BIN)/python -m allotter_services.native
 
-test: native ## Run the tests; some of them with ARGS=tests/local
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+# Otherwise each test process, and each service that it starts, would compile them at once.
+kernels: .venv/.requirements
+	$(FROM_SOURCE) $(BIN)/python -c 'from allotter_services.codec.engine import warm_up; warm_up()'
 
-lint: .venv/.development ## Check style, types and import layers
+classes: .venv/.requirements
+	$(FROM_SOURCE) $(BIN)/python -m tests.support.class_archive
+
+test: native kernels ## Run the tests; some of them with ARGS=tests/local
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+
+lint: .venv/.requirements ## Check style, types and import layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(FROM_SOURCE) $(BIN)/lint-imports
 
 benchmarks: native ## Measure speed and packing
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -40,6 +51,11 @@ $(BIN)/pip:
 	$(INSTALL) --constraint requirements-dev.txt --editable .
 	@touch $@
 
-.venv/.development: .venv/.runtime
+.venv/.requirements: requirements-dev.txt | $(BIN)/pip
 	$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
+
+# In turn, since two installers must not write to one environment at once.
+.venv/.development: .venv/.requirements pyproject.toml
+	@$(MAKE) --no-print-directory .venv/.runtime
 	@touch $@

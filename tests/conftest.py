@@ -2,13 +2,15 @@
 
 import functools
 import os
+import sys
 
 import pytest
 
 from allotter.kafka import create_pool
+from tests.support import class_archive, scheduling
 from tests.support.cli import run_cli
 from tests.support.pools import private_settings, run_apart
-from tests.support.servers import shared_kafka, shared_redis
+from tests.support.servers import kafka_of_all_workers, shared_redis
 from tests.support.services import Services
 
 
@@ -17,11 +19,25 @@ def pytest_configure(config):
     for name in list(os.environ):
         if name.startswith("ALLOTTER_") and not name.startswith("ALLOTTER_TEST_"):
             del os.environ[name]
+    # Tests start hundreds of interpreters, each of which would compile the same sources again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    class_archive.use()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: scheduling.rank(item.nodeid))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    return scheduling.ByStack(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 @pytest.fixture(scope="session")
-def kafka_address(tmp_path_factory):
-    with shared_kafka(tmp_path_factory.mktemp("kafka")) as address:
+def kafka_address(tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp()
+    with kafka_of_all_workers((own if worker_id == "master" else own.parent) / "kafka") as address:
         yield address
 
 

@@ -1,7 +1,10 @@
 """Real servers for tests: those that `ALLOTTER_TEST_*` names, else containers, else local processes."""
 
+import fcntl
 import os
+import tempfile
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from allotter_services.local.ports import LOOPBACK, claim_port
 from allotter_services.local.servers import SMALL_JVM, Kafka, Redis
@@ -19,6 +22,23 @@ def shared_kafka(folder):
     else:
         with Kafka(folder, java_options=SMALL_JVM) as kafka:
             yield kafka.address
+
+
+@contextmanager
+def kafka_of_all_workers(folder):
+    """`shared_kafka`, once for all the processes that give this folder. The first starts it, and leaves last."""
+    folder.mkdir(exist_ok=True)
+    published = folder / "address"
+    with (folder / "users").open("a") as users, ExitStack() as stack:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        stack.callback(fcntl.flock, users, fcntl.LOCK_UN)  # closing would leave it to any forked child
+        with (folder / "starting").open("a") as starting:
+            fcntl.flock(starting, fcntl.LOCK_EX)
+            if not published.exists():
+                published.write_text(stack.enter_context(shared_kafka(Path(tempfile.mkdtemp(dir=folder)))))
+                stack.callback(published.unlink)
+                stack.callback(fcntl.flock, users, fcntl.LOCK_EX)
+        yield published.read_text()
 
 
 @contextmanager
