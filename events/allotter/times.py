@@ -2,6 +2,7 @@
 
 import math
 import re
+from calendar import monthrange
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from functools import lru_cache
@@ -13,7 +14,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC)  # leaves room to add the longest duration
 _LONGEST_TEXT = 256  # what is accepted is cached, padding and all
-_DAY = 86_400_000
+DAY = 86_400_000
 _SPANS = {
     word: milliseconds
     for milliseconds, words in {
@@ -21,8 +22,8 @@ _SPANS = {
         1000: "s sec secs second seconds",
         60_000: "m min mins minute minutes",
         3_600_000: "h hr hrs hour hours",
-        _DAY: "d day days",
-        7 * _DAY: "w week weeks",
+        DAY: "d day days",
+        7 * DAY: "w week weeks",
     }.items()
     for word in words.split()
 }
@@ -65,9 +66,17 @@ def parse_duration(duration: float | str) -> int:
     if not parts:
         raise ValueError(_fault(duration))
     milliseconds = math.ceil(sum(Fraction(number or 0) * _SPANS[span] for number, span in parts))
-    if milliseconds > LONGEST_DURATION_DAYS * _DAY:
+    if milliseconds > LONGEST_DURATION_DAYS * DAY:
         raise ValueError(f"{duration!r} is longer than {LONGEST_DURATION_DAYS} days")
     return milliseconds
+
+
+def period_around(moment: int, per: str) -> tuple[int, int]:
+    """The start and the end of the day, week or month of UTC that has this moment. A week starts on Monday."""
+    day = (_EPOCH + moment * _MILLISECOND).replace(hour=0, minute=0, second=0, microsecond=0)
+    start = day - timedelta(days={"day": 0, "week": day.weekday(), "month": day.day - 1}[per])
+    end = start + timedelta(days={"day": 1, "week": 7, "month": monthrange(day.year, day.month)[1]}[per])
+    return (start - _EPOCH) // _MILLISECOND, (end - _EPOCH) // _MILLISECOND
 
 
 def to_seconds(milliseconds: int) -> int | float:

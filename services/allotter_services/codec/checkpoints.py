@@ -13,6 +13,7 @@ from msgspec.json import decode
 
 from allotter import decisions
 from allotter.times import format_time, parse_time, to_seconds
+from allotter_services.codec.calendar import write_booking, write_window
 from allotter_services.codec.fields import Data, read_allocation, read_grant, write_allocation, write_notices
 from allotter_services.codec.reading import read_event
 from allotter_services.codec.sentences import write_reason
@@ -25,17 +26,21 @@ from allotter_services.core.state.apply import apply
 from allotter_services.core.state.duplicates import RecentCommands
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
+from allotter_services.core.state.recent_use import Account
 
 FORMAT = 2
 READABLE_FORMATS = (1, 2)
 _BUCKETS_PER_ROW = 64
 
 
-def dump(ledger: Ledger) -> Iterator[Data]:
+def dump(ledger: Ledger, with_commands: bool = True) -> Iterator[Data]:
     """Each row has one key, which says what it holds. The ledger must not change until the last is taken."""
     yield {"configuration": asdict(ledger.configuration)}
     yield from ({"host": _host_row(host)} for host in ledger.hosts.values())
     yield from ({"reservation": write_reservation(reservation)} for reservation in ledger.reservations.values())
+    yield from ({"window": write_window(it) | {"phase": it.phase}} for it in ledger.windows.values())
+    for booking in ledger.bookings.values():
+        yield {"booking": write_booking(booking, booking.members, booking.charge) | {"phase": booking.phase}}
     yield from ({"allocation": _allocation_row(allocation)} for allocation in ledger.allocations.values())
     yield from ({"waiter": _waiter_row(waiter)} for waiter in ledger.waiting.values())
     yield from ({"room": _earmark_row(earmark)} for earmark in ledger.earmarks.values())
@@ -44,10 +49,15 @@ def dump(ledger: Ledger) -> Iterator[Data]:
     for host in ledger.hosts.values():
         if host.usage.functions or any(provider.function for provider in host.tree.providers):
             yield {"functions": {"host": host.name, "loaded": sorted(host.usage.functions.items())}}
+    for day, by_queue in ledger.accounts.days.items():
+        yield {"use": {"day": day, "queues": by_queue}}
+    if ledger.has_fair_order:
+        accounts = [[*key, it.at, it.level] for key, it in ledger.recent_use.accounts.items()]
+        yield {"recent_use": {"swept_on": ledger.recent_use.swept_on, "accounts": accounts}}
     workload = ledger.workload
     counts, common = ([(key.decode(), count) for key, count in it] for it in (workload.counts.items(), workload.common))
     yield {"workload": {"seen": workload.seen, "counts": counts, "common": common, "capacity": workload.capacity}}
-    yield from ({"recent": row} for row in (_recent_rows(ledger.recent) if ledger.recent else ()))
+    yield from ({"recent": row} for row in (_recent_rows(ledger.recent) if with_commands and ledger.recent else ()))
     if deferral := ledger.deferral:
         yield {"deferral": {"queues": deferral.queues, "searches": deferral.searches, "since": deferral.since}}
     yield {
@@ -74,6 +84,7 @@ def _host_row(host: Host) -> Data:
     row = {"name": host.name, "report": decode(host.report), "generation": host.generation, "source": host.source}
     row |= {"ttl": to_seconds(host.ttl)} if host.ttl else {}
     operator = {"labels": host.labels, "traits": host.traits, "drains": host.drains}
+    operator |= {"taints": host.taints} if host.taints else {}
     return row | operator | {"reported_at": host.reported_at, "silent": host.silent}
 
 
@@ -137,6 +148,29 @@ def _load_earmark(ledger: Ledger, row: Data) -> None:
     ledger.earmarks[row["name"]].is_nomination = row["preempting"]  # its victims may all have gone
 
 
+def _load_window(ledger: Ledger, row: Data) -> None:
+    _record(ledger, decisions.MAINTENANCE_CREATED, row)
+    apply(ledger, events.Advanced(ledger.windows[row["name"]], row["phase"]))
+
+
+def _load_booking(ledger: Ledger, row: Data) -> None:
+    _record(ledger, decisions.BOOKING_CREATED, row)
+    apply(ledger, events.Advanced(ledger.bookings[row["name"]], row["phase"]))
+
+
+def _load_use(ledger: Ledger, row: Data) -> None:
+    ledger.accounts.days[row["day"]] = {path: dict(use) for path, use in row["queues"].items()}
+
+
+def _load_recent_use(ledger: Ledger, row: Data) -> None:
+    """The allocations, which are loaded first, have given each account its rate."""
+    recent_use = ledger.recent_use
+    running, recent_use.accounts, recent_use.swept_on = recent_use.accounts, {}, row["swept_on"]
+    for path, user, at, level in row["accounts"]:
+        account = recent_use.accounts[path, user] = running.get((path, user)) or Account(at)
+        account.at, account.level = at, level
+
+
 def _load_functions(ledger: Ledger, row: Data) -> None:
     ledger.hosts[row["host"]].usage.functions = dict(row["loaded"])
 
@@ -176,6 +210,10 @@ _LOADERS: dict[str, Callable[[Ledger, Any], None]] = {
     "configuration": lambda ledger, row: ledger.use_configuration(Configuration(**row)),
     "host": _load_host,
     "reservation": lambda ledger, row: _record(ledger, decisions.RESERVATION_CREATED, row),
+    "window": _load_window,
+    "booking": _load_booking,
+    "use": _load_use,
+    "recent_use": _load_recent_use,
     "allocation": _load_allocation,
     "waiter": _load_waiter,
     "room": _load_earmark,

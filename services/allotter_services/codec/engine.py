@@ -1,22 +1,29 @@
 """The engine as the services use it: commands in, decisions in their wire form out."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Final
 
-from allotter import commands, limits
+from allotter import commands, decisions, limits
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
+from allotter.times import format_time
+from allotter_services.codec.forecast import Forecast, is_foreseeable
+from allotter_services.codec.reading import apply_decision
 from allotter_services.codec.writing import DecisionWriter
 from allotter_services.core.engine import Core, Failure
+from allotter_services.core.placement.contest import leaves_at
 from allotter_services.core.state.ledger import Ledger
+
+_QUESTIONS: Final = frozenset({commands.Explain.TYPE, commands.DryRun.TYPE})
 
 
 class Engine:
-    """Once an engine has a ledger, only `decide` may change it."""
+    """Once an engine has a ledger, only `decide` and `follow` may change it."""
 
     def __init__(self, pool: str, ledger: Ledger | None = None, steps: int = limits.STEPS_PER_COMMAND) -> None:
         self.pool, self.ledger = pool, ledger or Ledger()
         self._core, self._writer = Core(self.ledger, steps), DecisionWriter(pool)
+        self._forecast: tuple[int, Forecast] | None = None  # and its time. It is kept while nothing changes
 
     def decide(self, command: Envelope, failures: Sequence[Failure] = ()) -> list[Decision]:
         """The command's decisions, already applied.
@@ -24,7 +31,41 @@ class Engine:
         If this raises, restore the ledger, and ask a new engine with this one's `failure` added to `failures`.
         `core.engine.MOST_FAILURES` of them always get a rejection.
         """
-        return self._writer.write(command, self._core.decide(command, failures))
+        written = self._writer.write(command, self._core.decide(command, failures))
+        if command.type not in _QUESTIONS or len(written) > 1:
+            self._forecast = None
+        if command.type in _QUESTIONS:
+            reply = next(decision for decision in written if decision["reply"])
+            if (start := self._expected_start(command, reply)) is not None:
+                reply["data"]["expected_start"] = format_time(start)
+        return written
+
+    def _expected_start(self, command: Envelope, reply: Decision) -> int | None:
+        ledger, data = self.ledger, reply["data"]
+        if reply["type"] == decisions.PREVIEWED and data["outcome"] == "granted":
+            return ledger.time
+        is_waiting = data.get("outcome") == "queued" or data.get("state") == "waiting"
+        if not is_waiting or data["reason"]["code"] == "never_fits":
+            return None
+        if not is_foreseeable(ledger, will_evict="victims" in data):
+            nomination = ledger.earmarks.get(data["name"])  # which needs no forecast
+            return max([leaves_at(it) for it in nomination.victims.values()], default=None) if nomination else None
+        if reply["type"] == decisions.PREVIEWED:
+            forecast = Forecast(ledger)
+            forecast.ask(commands.Request.TYPE, command.data)
+            return forecast.start_of(data["name"])
+        if self._forecast is None or self._forecast[0] != ledger.time:
+            self._forecast = ledger.time, Forecast(ledger)
+        return self._forecast[1].start_of(data["name"])
+
+    def follow(self, decision: Decision) -> None:
+        """Apply one that another allocator decided under the same version, and keep the indexes in step."""
+        self._forecast = None
+        self._core.follow(apply_decision(self.ledger, decision), decision["causelast"])
+
+    def warm(self) -> None:
+        """Build the indexes, or bring them up to date. For a long backlog that takes seconds."""
+        self._core.warm()
 
     @property
     def failure(self) -> Failure:

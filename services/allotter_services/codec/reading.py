@@ -7,11 +7,13 @@ from allotter import decisions
 from allotter.amounts import from_number
 from allotter.decisions import Decision
 from allotter.times import parse_time
+from allotter_services.codec.calendar import read_booked, read_planned
 from allotter_services.codec.errors import unknown_type
 from allotter_services.codec.fields import Data, read_allocation, read_grant, read_notices, read_time
 from allotter_services.codec.sentences import read_reason
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.calendar import STARTED, STARTING
 from allotter_services.core.model.claims import read_members, read_reservation
 from allotter_services.core.model.timers import Timer
 from allotter_services.core.state.apply import apply
@@ -26,13 +28,12 @@ def apply_decision(ledger: Ledger, decision: Decision) -> Changes:
     """The ledger keeps parts of `decision["data"]`, which must not be changed afterwards."""
     if decision["type"] not in _READERS:
         raise unknown_type(decision["id"], decision["type"])
-    ledger.time, ledger.sequence = parse_time(decision["time"]), int(decision["id"])
+    ledger.time, ledger.sequence, ledger.engine = parse_time(decision["time"]), int(decision["id"]), decision["engine"]
     changes = apply(ledger, read_event(ledger, decision["type"], decision["data"]))
     if decision["reply"] and ledger.recent is not None:
         time = 0 if decision["engine"] == "1" else ledger.time  # its window was a count alone
         ledger.recent.note(command_key(decision["causesource"], decision["causeid"]), ledger.sequence, time)
     ledger.offset, ledger.whole = int(decision["causeoffset"]), decision["causelast"]
-    ledger.engine = decision["engine"]
     return changes
 
 
@@ -84,6 +85,10 @@ def _reported(ledger: Ledger, data: Data) -> events.Event:
     return events.Reported(data["name"], data.get("generation"), ttl, data.get("source"), data.get("report"))
 
 
+def _tagged(ledger: Ledger, data: Data) -> events.Event:
+    return events.Tagged(data["name"], data["labels"], tuple(data["traits"]), tuple(data.get("taints", ())))
+
+
 def _postponed(ledger: Ledger, data: Data) -> events.Event:
     return events.Postponed(Timer[data["timer"].upper()], data["name"], parse_time(data["until"]))
 
@@ -113,12 +118,24 @@ _READERS: Final[dict[str, Callable[[Ledger, Data], events.Event]]] = {
     decisions.POOL_CONFIGURED: lambda _, data: events.Configured(data),
     decisions.INVENTORY_UPDATED: _reported,
     decisions.INVENTORY_REMOVED: lambda _, data: events.Removed(data["name"]),
-    decisions.HOST_CONFIGURED: lambda _, data: events.Tagged(data["name"], data["labels"], tuple(data["traits"])),
+    decisions.HOST_CONFIGURED: _tagged,
     decisions.HOST_DRAINING: lambda _, data: events.Draining(data["name"], read_time(data, "deadline")),
     decisions.HOST_RESUMED: lambda _, data: events.Resumed(data["name"]),
     decisions.HOST_SILENT: lambda _, data: events.Silenced(data["name"]),
     decisions.RESERVATION_CREATED: lambda ledger, data: events.Reserved(read_reservation(data, ledger.types)),
     decisions.RESERVATION_DELETED: lambda ledger, data: events.Unreserved(ledger.reservations[data["name"]]),
+    decisions.BOOKING_CREATED: read_booked,
+    decisions.BOOKING_MOVED: read_booked,
+    decisions.BOOKING_SHORT: read_booked,
+    decisions.BOOKING_STARTING: lambda ledger, data: events.Advanced(ledger.bookings[data["name"]], STARTING),
+    decisions.BOOKING_STARTED: lambda ledger, data: events.Advanced(ledger.bookings[data["name"]], STARTED),
+    decisions.BOOKING_ENDED: lambda ledger, data: events.Closed(ledger.bookings[data["name"]], False),
+    decisions.BOOKING_DELETED: lambda ledger, data: events.Closed(ledger.bookings[data["name"]], True),
+    decisions.MAINTENANCE_CREATED: read_planned,
+    decisions.MAINTENANCE_STARTING: lambda ledger, data: events.Advanced(ledger.windows[data["name"]], STARTING),
+    decisions.MAINTENANCE_STARTED: lambda ledger, data: events.Advanced(ledger.windows[data["name"]], STARTED),
+    decisions.MAINTENANCE_ENDED: lambda ledger, data: events.Closed(ledger.windows[data["name"]], False),
+    decisions.MAINTENANCE_DELETED: lambda ledger, data: events.Closed(ledger.windows[data["name"]], True),
     decisions.TIMER_POSTPONED: _postponed,
     decisions.EXPLAINED: _answer,
     decisions.PREVIEWED: _answer,

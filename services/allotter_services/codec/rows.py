@@ -4,9 +4,11 @@ from dataclasses import fields
 from typing import Any
 
 from allotter.times import format_time, to_seconds
+from allotter_services.codec.calendar import write_booking, write_window
 from allotter_services.codec.fields import write_allocation, write_notices
 from allotter_services.codec.sentences import write_reason
 from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.calendar import STARTED
 from allotter_services.core.model.claims import claims_of, full_path, write_members
 from allotter_services.core.model.configuration import DEFAULT_POLICY
 from allotter_services.core.model.providers import Stock
@@ -14,7 +16,7 @@ from allotter_services.core.model.resources import add_to
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.lots import Lot
-from allotter_services.core.state.queues import Queue
+from allotter_services.core.state.queues import HOUR, Queue
 
 Row = dict[str, Any]
 
@@ -76,7 +78,7 @@ def host_row(ledger: Ledger, host: Host) -> Row:
         "held_for": [earmark.waiter.name for earmark in host.earmarks],
         "reported_at": format_time(host.reported_at),
         **_present(generation=host.generation, ttl=host.ttl and to_seconds(host.ttl), shared_with=host.shared_with),
-        **({"configured": {"labels": host.labels, "traits": list(host.traits)}} if host.labels or host.traits else {}),
+        **_present(configured=_configured(host), taints=host.all_taints() or None, maintenance=host.maintenance),
     }
 
 
@@ -104,6 +106,41 @@ def waiting_row(ledger: Ledger, waiter: Allocation) -> Row:
 def queue_rows(ledger: Ledger) -> list[Row]:
     """Parents before their children, with effective amounts. `used` is what is charged, beneath a queue too."""
     return [_queue_row(ledger, queue) for queue in ledger.queues.values()]
+
+
+def calendar_rows(ledger: Ledger) -> Row:
+    """Each list is in order of start. A window has the `hosts` that it selects now."""
+    bookings = [
+        write_booking(it, it.members, it.charge) | {"started": it.phase == STARTED}
+        for it in sorted(ledger.bookings.values(), key=lambda it: it.starts_at)
+    ]
+    windows: dict[object, Row] = {
+        it: write_window(it) | {"started": it.phase == STARTED, "hosts": []}
+        for it in sorted(ledger.windows.values(), key=lambda it: it.starts_at)
+    }
+    for host in ledger.hosts.values() if windows else ():
+        for window in host.windows:
+            windows[window]["hosts"].append(host.name)
+    return {"bookings": bookings, "maintenance": list(windows.values())}
+
+
+def _configured(host: Host) -> Row | None:
+    tags = {"labels": host.labels, "traits": list(host.traits)} | _present(taints=list(host.taints) or None)
+    return tags if any(tags.values()) else None
+
+
+def _budget(ledger: Ledger, queue: Queue) -> Row:
+    """`budget_left` leaves out what running work may still use."""
+    if queue.budget is None:
+        return {}
+    spending, amounts, write = ledger.accounts.spending(queue, ledger.time), queue.budget.amounts, ledger.types.write
+    return {
+        "budget": {"hours": write({name: it // HOUR for name, it in amounts.items()}), "per": queue.budget.per},
+        "budget_left": write(
+            {name: max(0, it - spending.committed(name, ledger.time)) // HOUR for name, it in amounts.items()}
+        ),
+        "budget_renews_at": format_time(spending.until),
+    }
 
 
 def _holders(host: Host) -> dict[str, int]:
@@ -149,6 +186,10 @@ def _queue_row(ledger: Ledger, queue: Queue) -> Row:
         "waiting": queue.waiting,
         "stopped": queue.stopped,
         **_present(max_priority=queue.max_priority, where=queue.where or None),
+        **_present(
+            max_duration=queue.max_duration and to_seconds(queue.max_duration), order="fair" if queue.is_fair else None
+        ),
+        **_budget(ledger, queue),
     }
 
 
@@ -172,6 +213,8 @@ def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int], 
     row: Row = {"name": full_path(host.name, provider.path), "resources": resources}
     if provider.traits:
         row["traits"] = list(provider.traits)
+    if not at and host.reported_taints:
+        row["taints"] = list(host.reported_taints)
     if provider.labels:
         row["labels"] = provider.labels
     if holders.get(provider.path, 0) > 1:

@@ -7,6 +7,7 @@ from allotter import decisions
 from allotter.decisions import Decision
 from allotter.envelope import Envelope
 from allotter.times import format_time, to_seconds
+from allotter_services.codec import calendar
 from allotter_services.codec.fields import Data, write_allocation, write_notices
 from allotter_services.codec.sentences import write_reason
 from allotter_services.core.engine import VERSION, Outcome
@@ -129,7 +130,8 @@ def _reported(event: events.Reported) -> _Written:
 
 
 def _tagged(event: events.Tagged) -> _Written:
-    return decisions.HOST_CONFIGURED, {"name": event.name, "labels": event.labels, "traits": list(event.traits)}
+    data = {"name": event.name, "labels": event.labels, "traits": list(event.traits)}
+    return decisions.HOST_CONFIGURED, data | _present(taints=list(event.taints) or None)
 
 
 def _unreserved(event: events.Unreserved) -> _Written:
@@ -153,9 +155,12 @@ def _deferred(event: events.Deferred) -> _Written:
 
 
 def _explained(event: events.Explained) -> _Written:
-    data = _about(event.allocation) | {"since": format_time(event.since), "state": event.state}
+    data = write_allocation(event.allocation, event.grant) | {"since": format_time(event.since), "state": event.state}
+    data.pop("metadata", None)  # it is its owner's, and anyone may ask
     if event.state == "waiting":
         data |= {"place": event.place, "waiting": event.waiting}
+    else:
+        data |= {"members": write_members(event.grant.members)} | _deadline(event.deadline)
     reason = event.reason and write_reason(event.reason)
     return decisions.EXPLAINED, data | _present(reason=reason, holds=list(event.holds) or None, behind=event.behind)
 
@@ -190,6 +195,10 @@ _WRITERS: Final[dict[type, Callable[[Any], _Written]]] = {
     events.Silenced: lambda event: (decisions.HOST_SILENT, {"name": event.name}),
     events.Reserved: lambda event: (decisions.RESERVATION_CREATED, write_reservation(event.reservation)),
     events.Unreserved: _unreserved,
+    events.Booked: calendar.write_booked,
+    events.WindowPlanned: calendar.write_planned,
+    events.Advanced: calendar.write_advanced,
+    events.Closed: calendar.write_closed,
     events.Postponed: _postponed,
     events.Deferred: _deferred,
     events.Explained: _explained,

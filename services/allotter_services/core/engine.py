@@ -6,7 +6,15 @@ from typing import Any, Final
 from allotter import commands, limits
 from allotter.commands import InvalidCommand, parse_command
 from allotter.envelope import Envelope
-from allotter_services.core.handlers import adoption, allocations, configuration, hosts, inventory, reservations
+from allotter_services.core.handlers import (
+    adoption,
+    allocations,
+    calendar,
+    configuration,
+    hosts,
+    inventory,
+    reservations,
+)
 from allotter_services.core.handlers.deadlines import Deadlines
 from allotter_services.core.handlers.repeats import take_report
 from allotter_services.core.handlers.requests import Requests
@@ -16,11 +24,12 @@ from allotter_services.core.model.timers import Timer
 from allotter_services.core.placement.contest import FOREVER
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.scheduler.scheduler import Scheduler
+from allotter_services.core.state.changes import Changes
 from allotter_services.core.state.duplicates import RecentCommands, command_key
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
 
-VERSION: Final = "3"
+VERSION: Final = "4"
 
 # What was being decided when a command raised: a timer and its name, "turn" and a waiting request, or two blanks.
 Failure = tuple[str, str]
@@ -47,6 +56,12 @@ _HANDLERS: Final[dict[str, Callable[[Any, Recorder], None]]] = {
     commands.CreateReservation.TYPE: reservations.create_reservation,
     commands.DeleteReservation.TYPE: reservations.delete_reservation,
     commands.Renew.TYPE: allocations.renew,
+}
+_CALENDAR: Final[dict[str, Callable[[Any, Recorder, Scheduler], None]]] = {
+    commands.CreateBooking.TYPE: calendar.create_booking,
+    commands.DeleteBooking.TYPE: calendar.delete_booking,
+    commands.CreateMaintenance.TYPE: calendar.create_maintenance,
+    commands.DeleteMaintenance.TYPE: calendar.delete_maintenance,
 }
 
 
@@ -76,6 +91,7 @@ class Core:
         ledger.time = max(before, command.time)
         recorder.begin(command.source)
         self._scheduler.begin(is_new_engine=ledger.engine != VERSION)
+        ledger.engine = VERSION
         if failures and (len(failures) >= MOST_FAILURES or failures[-1] == ("", "")):
             self._refuse(command, Rejected("internal_error", "deciding this command failed, and nothing was changed"))
             self._scheduler.skip_to(ledger.time)
@@ -84,8 +100,18 @@ class Core:
                 self._set_aside(failures)
             self._decide(command, key, before)
         self._recent.note(key, recorder.reply, ledger.time)
-        ledger.offset, ledger.engine = command.offset, VERSION
+        ledger.offset = command.offset
         return Outcome(recorder.events, first, recorder.reply, ledger.time)
+
+    def follow(self, changes: Changes, is_last: bool) -> None:
+        """Take in what a recorded decision changed. Whoever decided it has also served those whom it woke."""
+        for follower in self._recorder.followers:
+            follower.follow(changes)
+        if is_last:
+            self._scheduler.skip_to(self._ledger.time)
+
+    def warm(self) -> None:
+        self._scheduler.warm()
 
     @property
     def failure(self) -> Failure:
@@ -109,6 +135,9 @@ class Core:
             self._refuse(command, refusal)
         except InvalidCommand as error:
             self._refuse(command, Rejected(error.code, str(error)))
+        if self._ledger.bookings or self._ledger.windows:  # one may start at once
+            self._scheduler.upkeep.tend()
+            self._deadlines.decide_what_is_due()
         self._scheduler.finish()
 
     def _handle(self, command: Envelope, key: str) -> None:
@@ -130,6 +159,8 @@ class Core:
             self._requests.explain(parsed)
         elif isinstance(parsed, commands.Adopt):
             adoption.adopt(parsed, self._recorder, self._scheduler)
+        elif command.type in _CALENDAR:
+            _CALENDAR[command.type](parsed, self._recorder, self._scheduler)
         else:
             _HANDLERS[command.type](parsed, self._recorder)
 

@@ -16,15 +16,16 @@ _BY_PACKAGE = {
     "allocator": "deciding queue_counts",
     "codec": "engine fields reading rows sentences writing",
     "core": "engine",
-    "core.handlers": "admission allocations deadlines requests",
+    "core.handlers": "admission allocations deadlines repeats requests",
     "core.handlers.resolving": "amounts requests",
-    "core.model": "allocations cache claims deferral providers requests resources",
-    "core.placement": "clearing columns contest effort gangs matcher misses overlay placer programs rankings shapes "
-    "slots views waitlist",
-    "core.scheduler": "agenda backlog calendar catalogue earmarks hold_reviews holds indexes lending lifecycle limits "
-    "planner plans reasons rights scheduler serving sparing standings trial turns victims wakeups",
-    "core.state": "apply apply_allocations changes charges duplicates fit hosts ledger lots queues recorder timers "
-    "workload",
+    "core.model": "allocations cache calendar claims deferral providers requests resources",
+    "core.placement": "clearing columns contest effort gangs matcher misses overlay peaks periods placer programs "
+    "rankings shapes slots timeline views waitlist",
+    "core.scheduler": "agenda allowances backlog booked_work booker calendar catalogue earmarks hold_reviews holds "
+    "indexes lending lifecycle limits planner plans reasons rights scheduler serving sparing standings trial turns "
+    "upkeep victims wakeups",
+    "core.state": "accounts apply apply_allocations changes charges duplicates fit hosts ledger lots queues "
+    "recent_use recorder timers workload",
 }
 MODULES = [f"allotter_services.{package}.{name}" for package, names in _BY_PACKAGE.items() for name in names.split()]
 LIBRARY = "allotter_core"  # has all their code; each module's own file only points into it

@@ -6,11 +6,13 @@ from typing import Any, Final, cast
 from msgspec.json import encode
 
 from allotter import limits
+from allotter.amounts import from_number
 from allotter.commands import Request, parse_command
+from allotter.times import to_seconds
 from allotter_services.core.handlers.resolving.requests import resolve_request
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.cache import Cache
-from allotter_services.core.model.refusals import Rejected, unknown
+from allotter_services.core.model.refusals import Rejected, invalid, unknown
 from allotter_services.core.model.requests import Request as Resolved
 from allotter_services.core.placement.kernels.layout import NONE
 from allotter_services.core.placement.slots import slots_of
@@ -52,7 +54,11 @@ class Admission:
 
 
 def admit_request(ledger: Ledger, command: Request) -> Admitted:
-    admitted = admit(ledger, resolve_request(command, ledger), command.profile)
+    return admit_new(ledger, _within_max_duration(ledger, resolve_request(command, ledger)), command.profile)
+
+
+def admit_new(ledger: Ledger, written: dict[str, Any], profile: str | None) -> Admitted:
+    admitted = admit(ledger, written, profile)
     if stopped := next((queue for queue in ledger.queues[admitted.queue].lineage if queue.stopped), None):
         raise Rejected("queue_stopped", f"queue {stopped.path} is stopped, and takes no new work", queue=stopped.path)
     _check_size(ledger, admitted)
@@ -81,10 +87,31 @@ def arrival(
     """The request as an allocation, with an id that no other has had."""
     if name in ledger.allocations or name in ledger.waiting:
         raise Rejected("name_in_use", f"name: {name!r} is already {'waiting' if name in ledger.waiting else 'live'}")
+    if admitted.request.booking is not None:
+        _check_booking(ledger, admitted.request.booking, admitted.queue)
     metadata = admitted.metadata if metadata is None else metadata
     return Allocation(
         name, ledger.sequence + 1, admitted.queue, owner, admitted.profile, metadata, admitted.request, ledger.time
     )
+
+
+def _within_max_duration(ledger: Ledger, written: dict[str, Any]) -> dict[str, Any]:
+    leaf = ledger.queues.get(written.get("queue", "default"))
+    bounds = [(it.max_duration, it.path) for it in (leaf.lineage if leaf else ()) if it.max_duration is not None]
+    if not bounds:
+        return written
+    longest, path = min(bounds)
+    if "duration" in written and from_number(written["duration"], 1000) > longest:
+        message = f"duration: {written['duration']}s is above {to_seconds(longest)}s, the max_duration of queue {path}"
+        raise Rejected("duration_too_long", message, queue=path)
+    return written if "duration" in written else written | {"duration": to_seconds(longest)}
+
+
+def _check_booking(ledger: Ledger, name: str, queue: str) -> None:
+    if (booking := ledger.bookings.get(name)) is None:
+        raise unknown("booking", name, ledger.bookings)
+    if booking.terms.queue != queue:
+        raise invalid("queue", f"the booking {name} is of queue {booking.terms.queue}, and this request is in {queue}")
 
 
 def _check_size(ledger: Ledger, admitted: Admitted) -> None:
@@ -93,7 +120,7 @@ def _check_size(ledger: Ledger, admitted: Admitted) -> None:
         raise Rejected(
             "too_large", f"the request is {size} bytes once resolved, and the limit is {limits.REQUEST_BYTES}"
         )
-    for demand in request.demands if request.count > 1 else ():
+    for at, demand in enumerate(request.demands if request.count > 1 else ()):
         claims = sum(slot.count for slot in slots_of(demand, ledger.types) if slot.device or slot.group != NONE)
-        if request.count * claims * _SMALLEST_CLAIM > ledger.policy.largest_members:
+        if request.counts[at] * claims * _SMALLEST_CLAIM > ledger.policy.largest_members:
             raise Rejected.because(lifecycle.too_large(ledger.policy))

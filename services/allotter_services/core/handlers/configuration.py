@@ -104,6 +104,11 @@ def _check_change(ledger: Ledger, change: dict[str, Any], types: ResourceTypes) 
             ):
                 work = f"{queue.running} live and {queue.waiting} waiting allocations"
                 raise Rejected("in_use", f"queue {path} has {work}, so it has to stay, as a leaf", queue=path)
+        for name, booking in ledger.bookings.items():
+            if (path := booking.terms.queue) not in queues or queues[path].children:
+                raise Rejected(
+                    "in_use", f"queue {path} has the booking {name}, so it has to stay, as a leaf", queue=path
+                )
 
 
 def _uses_of_types(ledger: Ledger, after: Configuration, change: dict[str, Any]) -> Iterator[tuple[str, set[str]]]:
@@ -113,6 +118,10 @@ def _uses_of_types(ledger: Ledger, after: Configuration, change: dict[str, Any])
             yield f"profile {name}", types_named(profile)
     for path, queue in ledger.queues.items() if "queues" not in change else ():
         yield f"queue {path}", {name for shares in queue.shares.values() for name in shares}
+        yield f"queue {path}", set(queue.budget.amounts if queue.budget else ())
+    for name, booking in ledger.bookings.items():
+        claimed = {kind for claim in claims_of(booking.members) for kind in claim.amounts.held}
+        yield f"booking {name}", claimed.union(booking.charge.held, types_named(booking.terms.request.written))
     for host in ledger.hosts.values():
         yield f"host {host.name}", {name for stocks in host.tree.frame.stocks for name in stocks}
     for name, reservation in ledger.reservations.items():

@@ -13,7 +13,6 @@ from allotter_services.core.state.recorder import Recorder
 
 _POSTPONEMENT: Final = 600_000
 _LAPSED: Final = Expired(is_lease=True)
-_OVER: Final = Expired(is_lease=False)
 
 
 class Deadlines:
@@ -26,18 +25,21 @@ class Deadlines:
         while (first := ledger.timers.first()) and first[0] <= ledger.time:
             due, timer, name = first
             self.deciding = timer.name, name
-            self._scheduler.catch_up(due)
+            if self._may_serve():
+                self._scheduler.catch_up(due)
             if ledger.timers.first() != first:  # that has granted the request, or withdrawn the notice
                 continue
             if timer is Timer.SILENCE:
                 change_host(self._recorder, name, events.Silenced(name), is_reply=False)
             elif timer is Timer.ALLOCATION:
                 self._expire(ledger.allocations[name], due)
-            else:
+            elif timer is Timer.MAX_WAIT:
                 self._give_up(ledger.waiting[name])
+            else:
+                self._scheduler.upkeep.advance(timer, name)
             # What ends together is served together, and before anyone gives up waiting for it.
             following = ledger.timers.first()
-            if not following or following[0] != due or following[1] is Timer.MAX_WAIT:
+            if (not following or following[0] != due or following[1] is Timer.MAX_WAIT) and self._may_serve():
                 self._scheduler.serve(due)
         self.deciding = None
 
@@ -50,10 +52,15 @@ class Deadlines:
         while (first := self._ledger.timers.first()) and first[0] <= self._ledger.time:
             self.postpone(first[1], first[2])
 
+    def _may_serve(self) -> bool:
+        """Not while the calendar is behind the time, or work would be granted in what is already closed to it."""
+        ledger = self._ledger
+        return not (ledger.bookings or ledger.windows) or self._scheduler.upkeep.next_step_at() > ledger.time
+
     def _expire(self, allocation: Allocation, due: int) -> None:
         ends_at, ledger = allocation.grant.ends_at, self._ledger
         if ends_at is not None and ends_at <= due:
-            lifecycle.end(self._recorder, allocation, _OVER)
+            lifecycle.end(self._recorder, allocation, lifecycle.expiry(ledger, allocation))
         elif allocation.notices and allocation.notices[0].deadline <= due:
             lifecycle.end(self._recorder, allocation, allocation.notices[0].reason)
         else:

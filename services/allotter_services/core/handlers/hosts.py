@@ -3,21 +3,27 @@
 from allotter.commands import ConfigureHost, Drain, Resume
 from allotter.times import parse_duration
 from allotter_services.core.model import events
-from allotter_services.core.model.allocations import Allocation, Notice
-from allotter_services.core.model.claims import claims_of, full_path, hosts_of, is_within
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.claims import full_path
 from allotter_services.core.model.reasons import Drained
-from allotter_services.core.model.refusals import Ignored, unknown
+from allotter_services.core.model.refusals import Ignored, invalid, unknown
 from allotter_services.core.scheduler import lifecycle
+from allotter_services.core.scheduler.drains import drain_notice, first_drain
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
+
+NO_TAINTS = "a shared provider takes none, as requests are placed on the hosts that it serves"
 
 
 def configure_host(command: ConfigureHost, recorder: Recorder) -> None:
     host, _ = find_provider(recorder.ledger, command.name)
     labels = host.labels if command.labels is None else command.labels
     traits = sorted(set(host.traits if command.traits is None else command.traits))
-    change_host(recorder, host.name, events.Tagged(host.name, labels, tuple(traits)))
+    taints = sorted(set(host.taints if command.taints is None else command.taints))
+    if taints and host.shared_with is not None:
+        raise invalid("taints", NO_TAINTS)
+    change_host(recorder, host.name, events.Tagged(host.name, labels, tuple(traits), tuple(taints)))
 
 
 def drain(command: Drain, recorder: Recorder) -> None:
@@ -27,7 +33,7 @@ def drain(command: Drain, recorder: Recorder) -> None:
     deadline = min((due for due in (asked, host.drains.get(path)) if due is not None), default=None)
     change_host(recorder, host.name, events.Draining(command.name, deadline))
     for allocation in list(host.allocations.values()):
-        if notice := _drain_notice(allocation, host, path):
+        if notice := drain_notice(allocation, host, path):
             lifecycle.give_notice(recorder, allocation, notice.deadline, notice.reason)
 
 
@@ -40,7 +46,7 @@ def resume(command: Resume, recorder: Recorder) -> None:
     change_host(recorder, name, events.Resumed(command.name))
     for allocation in list(host.allocations.values()):
         if any(notice.reason == Drained(provider=command.name) for notice in allocation.notices):
-            lifecycle.replace_notice(recorder, allocation, "drained", _first_drain(recorder.ledger, allocation))
+            lifecycle.replace_notice(recorder, allocation, "drained", first_drain(recorder.ledger, allocation))
 
 
 def change_host(recorder: Recorder, name: str, event: events.Event, is_reply: bool = True) -> None:
@@ -51,7 +57,7 @@ def change_host(recorder: Recorder, name: str, event: events.Event, is_reply: bo
 
 
 def notify_of_drains(recorder: Recorder, allocation: Allocation) -> None:
-    if notice := _first_drain(recorder.ledger, allocation):
+    if notice := first_drain(recorder.ledger, allocation):
         lifecycle.give_notice(recorder, allocation, notice.deadline, notice.reason)
 
 
@@ -62,17 +68,3 @@ def find_provider(ledger: Ledger, provider: str) -> tuple[Host, str]:
     if path not in host.tree.index or provider != full_path(name, path):
         raise unknown("provider", provider)
     return host, path
-
-
-def _first_drain(ledger: Ledger, allocation: Allocation) -> Notice | None:
-    hosts = [ledger.hosts[name] for name in hosts_of(allocation.members)]
-    notices = [_drain_notice(allocation, host, path) for host in hosts for path in host.drains]
-    return min(filter(None, notices), key=lambda notice: notice.deadline, default=None)
-
-
-def _drain_notice(allocation: Allocation, host: Host, path: str) -> Notice | None:
-    deadline, claims = host.drains[path], claims_of(allocation.members_on(host.name))
-    is_covered = not path or any(it.host == host.name and is_within(it.path, path) for it in claims)
-    return (
-        Notice(deadline, Drained(provider=full_path(host.name, path))) if deadline is not None and is_covered else None
-    )

@@ -6,7 +6,7 @@ from msgspec.json import encode
 
 from allotter.commands import RemoveInventory, UpdateInventory
 from allotter.times import parse_duration
-from allotter_services.core.handlers.hosts import change_host
+from allotter_services.core.handlers.hosts import NO_TAINTS, change_host
 from allotter_services.core.handlers.reservations import place_static
 from allotter_services.core.handlers.resolving.amounts import resolve_where
 from allotter_services.core.handlers.resolving.reports import flatten_report
@@ -14,7 +14,7 @@ from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import claims_of, full_path
 from allotter_services.core.model.reasons import ProviderLost
-from allotter_services.core.model.refusals import Ignored, Rejected
+from allotter_services.core.model.refusals import Ignored, Rejected, invalid
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
@@ -67,6 +67,10 @@ def _resolve(ledger: Ledger, command: UpdateInventory, host: Host | None) -> dic
         report["reservations"] = place_static(ledger, command.name, flat, host)
     if command.shared_with is not None:
         report["shared_with"] = resolve_where(command.shared_with)
+    if command.taints:
+        if command.shared_with is not None:
+            raise invalid("taints", NO_TAINTS)
+        report["taints"] = sorted(set(command.taints))
     return report
 
 

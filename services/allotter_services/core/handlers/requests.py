@@ -47,9 +47,12 @@ class Requests:
             holds, behind = tuple(earmark.by_host) if earmark else (), first.name if place > 1 else None
             event = events.Explained(allocation, "waiting", allocation.since, reason, place, waiting, holds, behind)
         elif allocation.notices:
-            event = events.Explained(allocation, "revoking", allocation.grant.granted_at, allocation.notices[0].reason)
+            grant, notice = allocation.grant, allocation.notices[0]
+            event = events.Explained(
+                allocation, "revoking", grant.granted_at, notice.reason, grant=grant, deadline=notice.deadline
+            )
         else:
-            event = events.Explained(allocation, "granted", allocation.grant.granted_at)
+            event = events.Explained(allocation, "granted", allocation.grant.granted_at, grant=allocation.grant)
         self._recorder.emit(event, is_reply=True)
 
     def _preview(self, asking: Allocation, answer: Plan | Unmet) -> events.Previewed:

@@ -13,10 +13,12 @@ DEFAULT_POLICY: dict[str, Any] = {
     "hold_after": 300,
     "hold_limit": 7200,
     "preempt": True,
+    "order": "share",
+    "half_life": 7 * 86_400,
     "record_bytes": limits.RECORD_BYTES,
 }
 IMPLICIT_QUEUES: dict[str, Any] = {"default": {}}
-DURATIONS = ("grace", "hold_after", "hold_limit")
+DURATIONS = ("grace", "hold_after", "hold_limit", "half_life")
 
 
 def _standard_declarations() -> dict[str, dict[str, Any]]:
@@ -48,6 +50,8 @@ class Policy:
     hold_after: int
     hold_limit: int
     preempt: bool
+    order: str
+    half_life: int
     record_bytes: int
 
     @property

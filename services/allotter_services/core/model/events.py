@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from allotter_services.core.model.allocations import Allocation, Grant, Notice
+from allotter_services.core.model.allocations import NO_GRANT, Allocation, Grant, Notice
+from allotter_services.core.model.calendar import Booking, Period, Window
 from allotter_services.core.model.claims import Members, Reservation
 from allotter_services.core.model.reasons import Reason
+from allotter_services.core.model.resources import Amounts
 from allotter_services.core.model.timers import Timer
 
 
@@ -92,6 +94,7 @@ class Tagged(Event, frozen=True):
     name: str
     labels: dict[str, str]
     traits: tuple[str, ...]
+    taints: tuple[str, ...]
 
 
 class Draining(Event, frozen=True):
@@ -113,6 +116,34 @@ class Reserved(Event, frozen=True):
 
 class Unreserved(Event, frozen=True):
     reservation: Reservation
+
+
+class Booked(Event, frozen=True):
+    """This is now the booking's room."""
+
+    booking: Booking
+    members: Members
+    charge: Amounts
+    is_new: bool
+
+
+class WindowPlanned(Event, frozen=True):
+    window: Window
+    selected: int
+
+
+class Advanced(Event, frozen=True):
+    """A booking or a window enters its next phase."""
+
+    period: Period
+    phase: int
+
+
+class Closed(Event, frozen=True):
+    """A booking or a window has ended, or was deleted."""
+
+    period: Period
+    is_deleted: bool
 
 
 class Postponed(Event, frozen=True):
@@ -143,6 +174,8 @@ class Explained(Answer, frozen=True):
     waiting: int = 0
     holds: tuple[str, ...] = ()
     behind: str | None = None
+    grant: Grant = NO_GRANT
+    deadline: int | None = None
 
 
 class Previewed(Answer, frozen=True):

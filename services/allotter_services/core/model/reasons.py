@@ -38,9 +38,9 @@ class Nearest(Struct, frozen=True):
 class Obstacle(Struct, frozen=True):
     """Why the request cannot evict `allocation`, which has what it lacks on the nearest host."""
 
-    why: Literal["not_preemptible", "priority", "not_owed", "not_borrowed", "off", "impatient"]
+    why: Literal["not_preemptible", "priority", "not_owed", "not_borrowed", "off", "impatient", "booked"]
     allocation: str
-    name: str = ""  # of the queue or the earlier request that this is about
+    name: str = ""  # of the queue or the booking that this is about
 
 
 class Unplaced(Reason, frozen=True, kw_only=True):
@@ -48,7 +48,7 @@ class Unplaced(Reason, frozen=True, kw_only=True):
     nearest: Nearest | None
     ruled_out: dict[str, int]  # hosts by constraint
     placed: int | None  # how many of a gang's members would fit
-    alternative: int = 0
+    alternative: int = 0  # or component
     obstacle: Obstacle | None = None
     earmarked_for: str | None = None
     meant: str | None = None  # a label, trait or host that it may have meant
@@ -63,7 +63,45 @@ class OverLimit(Reason, frozen=True, kw_only=True):
     left: int
     limit: int
     held_for: str | None = None
+    is_booked: bool = False  # whether bookings to come are counted
     alternative: int = 0
+
+
+class OverBudget(Reason, frozen=True, kw_only=True):
+    """Amounts are times milliseconds. A request with no duration needs no stated amount."""
+
+    code: str = "queue_budget"
+    queue: str
+    resource: ResourceType
+    needed: int | None
+    left: int
+    renews_at: int
+
+
+class Promised(Reason, frozen=True, kw_only=True):
+    """The host has room now, but the booking or the window of this name starts too soon."""
+
+    host: str
+    name: str
+    starts_at: int
+
+
+class OutsideBooking(Reason, frozen=True, kw_only=True):
+    """The booking that it names has yet to start, is over, or has no room at all."""
+
+    booking: str
+    starts_at: int | None = None
+
+
+class CannotBook(Reason, frozen=True, kw_only=True):
+    """It could never fit, for a `cause`; or would pass a limit; or there is room for only `placed` of its members."""
+
+    code: str = "cannot_book"
+    request: Request
+    cause: Reason | None = None
+    over_limit: tuple[str, ResourceType, int, int] | None = None  # the queue, the type, and what is needed and left
+    placed: int = 0
+    earliest: int | None = None
 
 
 class Preempting(Reason, frozen=True, kw_only=True):
@@ -88,14 +126,21 @@ class Preempted(Reason, frozen=True, kw_only=True):
     priority: int
 
 
+class ForBooking(Reason, frozen=True, kw_only=True):
+    code: str = "preempted"
+    booking: str
+
+
 class Expired(Reason, frozen=True, kw_only=True):
     code: str = "expired"
     is_lease: bool
+    booking: str | None = None
 
 
 class Drained(Reason, frozen=True, kw_only=True):
     code: str = "drained"
     provider: str
+    maintenance: str | None = None
 
 
 class ProviderLost(Reason, frozen=True, kw_only=True):

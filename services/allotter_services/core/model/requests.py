@@ -29,6 +29,7 @@ class Demand:
         self.groups = tuple([_read_group(group, types) for group in written.get("groups", ())])
         self.isolate: bool = written.get("isolate", False)
         self.align: tuple[str, ...] = tuple(written.get("align", ()))
+        self.tolerates: tuple[str, ...] = tuple(written.get("tolerates", ()))
         kinds = {name: _kind_of(name, amount, types) for name, amount in written.get("resources", {}).items()}
         self.pattern = encode(written | {"resources": kinds})
 
@@ -51,11 +52,16 @@ class Request:
 
     def __init__(self, key: bytes, written: dict[str, Any], demands: tuple[Demand, ...]) -> None:
         self.key, self.written = key, written
-        self.demands = demands  # the alternatives in order, or the only one; none for adopted work
+        self.demands = demands  # the alternatives or the components in order, or the only one; none for adopted work
+        self.has_components = "components" in written
+        count: int = written.get("count", 1)
+        components = written.get("components", ())
+        self.counts: list[int] = [it.get("count", 1) for it in components] or [count] * len(demands)  # by demand
+        self.count = sum(self.counts) if components else count
+        self.booking: str | None = written.get("booking")
         self.role: str | None = written.get("role")
         self.user: str = written.get("user", "")
         self.priority: int = written.get("priority", 0)
-        self.count: int = written.get("count", 1)
         self.colocate: str | None = written.get("colocate")
         self.max_per_host: int | None = written.get("max_per_host")
         self.wait: bool = written.get("wait", True)
@@ -91,8 +97,8 @@ class RequestReader:
         return self._demands.get(key) or self._demands.keep(key, Demand(key, shape, self._types), len(key) + 128)
 
     def _read(self, key: bytes, written: dict[str, Any]) -> Request:
-        ways = [] if "adopted" in written else written.get("alternatives", [written])
+        ways = [] if "adopted" in written else written.get("components") or written.get("alternatives", [written])
         return Request(key, written, tuple([self.read_demand(way) for way in ways]))
 
 
-DEMAND_FIELDS: Final = ("resources", "where", "groups", "isolate", "align")
+DEMAND_FIELDS: Final = ("resources", "where", "groups", "isolate", "align", "tolerates")

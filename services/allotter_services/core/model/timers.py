@@ -8,4 +8,6 @@ class Timer(IntEnum):
 
     SILENCE = 0
     ALLOCATION = 1
-    MAX_WAIT = 2
+    MAINTENANCE = 2
+    BOOKING = 3
+    MAX_WAIT = 4

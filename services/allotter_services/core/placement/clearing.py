@@ -7,12 +7,12 @@ import numpy as np
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.contest import ContestTables, Occupant
-from allotter_services.core.placement.gangs import Gang
+from allotter_services.core.placement.contest import ContestTables, Occupant, booking_word
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.clearing import COST, MEMO, Costs, cheapest_host, enter_hosts
 from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
 from allotter_services.core.placement.placer import EVERYWHERE, Placer
+from allotter_services.core.placement.shapes import Component, Gang, Shape
 from allotter_services.core.state.queues import Queue
 
 BORROW: Final[int] = layout.Reach.BORROW.value
@@ -45,8 +45,10 @@ class Clearing:
         self._count = self._kinds = 0
         self._last_kind: object = None
 
-    def enter(self, placer: Placer, query: Query, gang: Gang, among: Array, dearest: int, largest: int) -> bool:
-        """Begin a search of these hosts. False if the gang certainly finds no room there that costs less than this."""
+    def enter(
+        self, placer: Placer, query: Query, gang: Gang, part: Component, among: Array, dearest: int, largest: int
+    ) -> bool:
+        """Begin a search for one component. False if it certainly finds no room there that costs less than this."""
         tables, asking = self.tables, query.asking
         if self._size != (size := (len(placer.columns.by_row), tables.most_occupants)):
             hosts, self._size = size[0], size
@@ -62,14 +64,16 @@ class Clearing:
         words, request = tables.query, asking.request
         words[0], words[1], words[2] = tables.rows[asking.queue], request.priority, asking.id
         words[3], words[4], words[5], words[6] = request.preemptible, query.ends_at, query.reach, owed
-        words[7], words[8], words[9] = query.horizon, query.fresh_from, gang.most_per_host
-        placer.prepare(gang.shape)
+        words[7], words[8], words[9] = query.horizon, query.fresh_from, part.most_per_host
+        words[10] = booking_word(asking)
+        placer.prepare(part.shape)
         self._count, self._changed = len(among) or len(placer.columns.by_row), []
-        levels, program = placer.view.levels, gang.shape.program
-        likeness = 0 if len(among) or gang.count > 1 or owed or placer.columns.shared else self._likeness(query, gang)
+        levels, program = placer.view.levels, part.shape.program
+        is_apart = len(among) or gang.count > 1 or owed or placer.columns.shared or request.booking is not None
+        likeness = 0 if is_apart else self._likeness(query, gang)
         return enter_hosts(
             placer.columns.tables, levels, program, tables.bundle, self._costs,
-            among, gang.count, dearest, largest, likeness,
+            among, part.count, dearest, largest, likeness,
         )  # fmt: skip
 
     def _likeness(self, query: Query, gang: Gang) -> int:
@@ -82,12 +86,12 @@ class Clearing:
         self._last_kind, self._kinds = kind, self._kinds + 1
         return 0
 
-    def cheapest(self, placer: Placer, gang: Gang, dearest: int) -> tuple[str, list[Occupant]] | None:
+    def cheapest(self, placer: Placer, shape: Shape, dearest: int) -> tuple[str, list[Occupant]] | None:
         """The host for one more member, and who has to move from it. None may be of a tier above `dearest`."""
-        placer.prepare(gang.shape)
+        placer.prepare(shape)
         changed, self._changed = np.array(self._changed, np.int64) if self._changed else EVERYWHERE, []
         row = cheapest_host(
-            placer.columns.tables, placer.view.levels, gang.shape.program, placer.policy, placer.scratch,
+            placer.columns.tables, placer.view.levels, shape.program, placer.policy, placer.scratch,
             self.tables.bundle, self._costs, self._count, changed, dearest,
         )  # fmt: skip
         entry = None if row == NONE else placer.columns.by_row[row]

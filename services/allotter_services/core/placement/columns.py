@@ -12,11 +12,12 @@ from allotter_services.core.model.providers import Provider
 from allotter_services.core.model.resources import ResourceTypes
 from allotter_services.core.placement.arena import Arena
 from allotter_services.core.placement.kernels.layout import HOST, LOT, NONE, PROVIDER, STOCK, Array, Tables, Verdict
-from allotter_services.core.placement.words import host_tag, name_words, selector_words, tag_words, word_of
+from allotter_services.core.placement.kernels.tags import TAG
+from allotter_services.core.placement.words import host_tag, name_words, selector_words, tag_words, text_words, word_of
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.lots import Lots
 
-_NO_HOST: Final = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0, 0)
+_NO_HOST: Final = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0, 0, NONE)
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +66,7 @@ class Columns:
             host,
             host.revision,
             row,
-            self._put_providers(host, (self._words.extend(tags), len(tags) // 2)),
+            self._put_providers(host, (self._words.extend(tags), len(tags) // TAG)),
             self.cell_count,
             host.tree.frame.has_parts,
             host.tree.frame.has_steps,
@@ -78,10 +79,12 @@ class Columns:
         if host.shared_with is not None:
             status, serves_at = Verdict.ABSENT, self._words.extend(selector_words(host.shared_with))
             self.shared[host.name] = entry
-        closed, providers = host.silent or "" in host.drains, len(host.tree.providers)
+        providers, taints = len(host.tree.providers), host.all_taints()
+        taint_words = [len(taints)] + [word for taint in taints for word in text_words(taint)]
         self._hosts.rows[row] = (
-            status, closed, entry.providers_at, providers, entry.cells_at,
+            status, host.is_closed, entry.providers_at, providers, entry.cells_at,
             self._words.extend(name), len(name), serves_at, host.lots.reserved, entry.has_parts,
+            self._words.extend(taint_words) if taints else NONE,
         )  # fmt: skip
         self.most_providers = max(self.most_providers, providers)
         self.most_stocks = max(self.most_stocks, host.lots.count)
@@ -162,7 +165,7 @@ class Columns:
 
     def _put_tags(self, provider: Provider) -> tuple[int, int]:
         words = tag_words(provider.traits, provider.labels)
-        return self._tags.keep(provider, (self._words.extend(words), len(words) // 2))
+        return self._tags.keep(provider, (self._words.extend(words), len(words) // TAG))
 
     def _put_stocks(self, host: Host) -> list[tuple[int, int, int]]:
         """For each provider: where its stocks start, how many there are, and the type that counts it."""

@@ -12,6 +12,7 @@ from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED
 from allotter_services.core.placement.kernels.occupants import Contest, Kind
+from allotter_services.core.placement.words import word_of
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.queues import Queue
 
@@ -24,7 +25,7 @@ _HOLD: Final[int] = Kind.HOLD.value
 _NOMINATION: Final[int] = Kind.NOMINATION.value
 _QUEUE_WORDS: Final[int] = layout.QUEUE.itemsize // 8
 _QUOTA_WORDS: Final[int] = layout.QUOTA.itemsize // 8
-_SHARE, _FIRST_FAMILY, _WOKEN, _RELIEVED, _FROM = 2, 8, 9, 10, 11  # words of a queue's row
+_SHARE, _FIRST_FAMILY, _WOKEN, _RELIEVED, _FROM, _ORDER = 2, 8, 9, 10, 11, 13  # words of a queue's row
 _TAKEN, _HEADROOM, _FREED = 1, 2, 3  # and of a quota's
 _LARGE: Final = 2**61  # amounts are cut to this, so that sums of a few cannot overflow
 
@@ -33,6 +34,10 @@ def leaves_at(allocation: Allocation) -> int:
     """When it ends at the latest."""
     ends_at = allocation.grant.ends_at or FOREVER
     return min(ends_at, allocation.notices[0].deadline) if allocation.notices else ends_at
+
+
+def booking_word(allocation: Allocation) -> int:
+    return 0 if allocation.request.booking is None else word_of(allocation.request.booking)
 
 
 def size_of(charge: Tally, ledger: Ledger) -> int:
@@ -108,9 +113,10 @@ class ContestTables:
                 self._quota_words[at] += sign * min(charge.get(name, 0), _LARGE >> 16)
                 at += _QUOTA_WORDS
 
-    def put_queue(self, queue: Queue, share: int, lowest: int, use: Tally) -> None:
+    def put_queue(self, queue: Queue, share: int, order: int, lowest: int, use: Tally) -> None:
         row = self.rows[queue.path]
         self._queue_words[row * _QUEUE_WORDS + _SHARE] = share
+        self._queue_words[row * _QUEUE_WORDS + _ORDER] = order
         self._queue_words[row * _QUEUE_WORDS + _SHARE + 1] = lowest
         at, words = row * len(self.quota_types) * _QUOTA_WORDS, self._quota_words
         for name in self.quota_types:
@@ -187,7 +193,7 @@ class ContestTables:
             waiter = NONE if not lent_by else lent_by[0] if len(lent_by) == 1 else layout.ANY
         request = it.request
         words = [0, kind, self.rows[it.queue], request.priority, int(request.preemptible), ends]
-        words += [size_of(charge, ledger), serial, waiter]
+        words += [size_of(charge, ledger), serial, waiter, booking_word(it)]
         for name in self.quota_types:
             words.append(min(charge.get(name, 0), _LARGE >> 16))
         for cell, amount in host.cells_of(members).items():

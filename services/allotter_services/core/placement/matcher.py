@@ -4,11 +4,14 @@ from typing import Final
 
 from msgspec.json import decode
 
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.claims import Members
 from allotter_services.core.placement.columns import Columns
 from allotter_services.core.placement.effort import Effort
 from allotter_services.core.placement.kernels.policies import Policy, Rule
 from allotter_services.core.placement.kernels.stranding import WorkloadModel
 from allotter_services.core.placement.placer import Placer
+from allotter_services.core.placement.timeline import Timeline
 from allotter_services.core.placement.views import Outlook, View
 from allotter_services.core.placement.workload_model import build_model
 from allotter_services.core.state.changes import Changes, Follower
@@ -21,11 +24,12 @@ class Matcher(Follower):
     """Everything here is derived: a new matcher over the same ledger gives the same answers."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self.effort = ledger, Effort()
+        self._ledger, self.effort, self.timeline = ledger, Effort(), Timeline(ledger)
         self._touched: dict[str, None] = {}
         self._start()
 
     def follow(self, changes: Changes) -> None:
+        self.timeline.follow(changes)
         for name in changes.hosts:
             self._touched[name] = None
         if changes.inventory and len(self._touched) > 2 * len(self._ledger.hosts) + 1024:
@@ -49,6 +53,11 @@ class Matcher(Follower):
         """Places as if every allocation had ended, with no drains or silence."""
         self.present()
         return self._vacant
+
+    def breaks_promise(self, waiter: Allocation, members: Members) -> bool:
+        """Whether, if it started there now, it would be in the way of a booking or of maintenance."""
+        fence = self.timeline.fence(waiter)
+        return fence is not None and self.present().view.breach(members, fence) is not None
 
     def _start(self) -> None:
         ledger = self._ledger

@@ -18,4 +18,5 @@ class Miss:
         self.charge = charge or {}  # what a placement that broke the budget would be charged
         self.is_proof = is_proof  # that there is no placement, and not just that none was found
         self.needed = self.left = 0
+        self.component = 0  # of the gang, whose member this is about
         self.ruled_out: dict[int, int] = {}

@@ -47,6 +47,15 @@ class Placer:
 
     def place(self, shape: Shape, budget: Array = NO_BUDGET, among: Array = EVERYWHERE) -> Members | Miss:
         """The shape's members, which are one unless it was made `together`. An empty `among` is every host."""
+        while True:
+            outcome, fence = self._place(shape, budget, among), self.view.fence
+            if fence is None or isinstance(outcome, Miss) or (host := self.view.breach(outcome, fence)) is None:
+                return outcome
+            self.effort.spend(_STEPS_PER_BAN)
+            if not self.view.heed_fence_on(outcome):
+                return Miss(Verdict.PROMISED.value, host, is_proof=False)
+
+    def _place(self, shape: Shape, budget: Array, among: Array) -> Members | Miss:
         self.prepare(shape)
         if 0 < len(among) <= FEW_HOSTS:
             return self._search(shape, self._rankings.of_some_hosts(), budget, among)
@@ -146,7 +155,7 @@ class Placer:
 
     def _is_capped(self, shape: Shape, host: Host) -> bool:
         limits = shape.constraints
-        if self.view.trial_members.get(host.name, 0) + shape.members > (limits.max_per_host or UNLIMITED):
+        if self.view.gang_size_on(host.name) + shape.members > (limits.max_per_host or UNLIMITED):
             return True
         running = self.view.usage(host).profiles.get(limits.profile or "", 0)
         return running + shape.members > (limits.max_concurrent or UNLIMITED)

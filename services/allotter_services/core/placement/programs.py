@@ -24,8 +24,9 @@ def compile_program(
 ) -> Program:
     columns, words = types.columns, [0]
     lineage = ["/".join(role.split("/")[: depth + 1]) for depth in range(role.count("/") + 1)] if role else []
+    is_choosy = demand.where or confined_to or demand.tolerates
     plan = [
-        _put(words, selector_words(demand.where, *confined_to)) if demand.where or confined_to else _NOTHING,
+        _put(words, selector_words(demand.where, *confined_to, tolerates=demand.tolerates)) if is_choosy else _NOTHING,
         _put(words, list_words([word_of(name) for name in lineage])) if role else _NOTHING,
         _put(words, list_words([label_key(key) for key in demand.align])) if demand.align else _NOTHING,
         int(demand.isolate),

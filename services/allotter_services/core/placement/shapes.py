@@ -4,9 +4,9 @@ from typing import Any
 
 from allotter_services.core.model.items import Items
 from allotter_services.core.model.requests import Demand
-from allotter_services.core.model.resources import ResourceTypes
+from allotter_services.core.model.resources import ResourceTypes, Tally, add_to
 from allotter_services.core.model.selectors import Selector
-from allotter_services.core.placement.kernels.layout import NONE
+from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED
 from allotter_services.core.placement.programs import compile_program
 from allotter_services.core.placement.slots import Outline
 
@@ -62,3 +62,39 @@ class Shape:
         if members not in self._together:
             self._together[members] = Shape(self.demand, self.constraints, self._types, self._functions, members)
         return self._together[members]
+
+
+class Component:
+    """The like members of a gang."""
+
+    def __init__(self, shape: Shape, count: int) -> None:
+        self.shape, self.count = shape, count
+        self.most_per_host = min(count, shape.constraints.max_per_host or count)
+
+
+class Gang:
+    """All the members of one grant, which may be just one. Its shapes have the same constraints."""
+
+    def __init__(self, components: list[Component], colocate: str | None) -> None:
+        self.components, self.colocate = components, colocate
+        self.shape = components[0].shape
+        self.constraints = self.shape.constraints
+        self.count = 0
+        self.least_charge: Tally = {}
+        for component in components:
+            self.count += component.count
+            add_to(self.least_charge, component.shape.least_charge, component.count)
+        self.is_single = self.count == 1 and not colocate
+        self.is_uniform = len(components) == 1
+
+    def largest_first(self) -> list[int]:
+        """The order in which to try its components: by their scarcest needs, which for each are devices first."""
+        sizes = []
+        for at, it in enumerate(self.components):
+            needs = [(need.device == NONE, need.type, -need.total) for need in it.shape.outline.needs]
+            sizes.append(([*needs, (True, UNLIMITED, 0)], at))
+        return [at for _, at in sorted(sizes)]
+
+
+def gang_of(shape: Shape, count: int, colocate: str | None = None) -> Gang:
+    return Gang([Component(shape, count)], colocate)

@@ -6,13 +6,15 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.allocations import Earmark
-from allotter_services.core.model.claims import Members, members_by_host
+from allotter_services.core.model.claims import Member, Members, hosts_of, members_by_host
 from allotter_services.core.placement.arena import grown
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.kernels.layout import MARK, STANDING, SUMMARY, Levels
 from allotter_services.core.placement.kernels.place import note_change
 from allotter_services.core.placement.overlay import with_earmarks
+from allotter_services.core.placement.timeline import Fence
 from allotter_services.core.placement.words import word_of
+from allotter_services.core.state.fit import fits_on
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.lots import Usage
 
@@ -33,7 +35,9 @@ class View:
         self.heeds_drains, self._is_present = outlook is not Outlook.VACANT, outlook is Outlook.PRESENT
         self.stale: dict[str, None] = {}
         self.position = 0  # in the journal
-        self.trial_members: dict[str, int] = {}  # of the gang being placed, by host
+        self.gang: dict[str, list[Member]] = {}  # the members placed so far, by the hosts that they touch
+        self.fence: Fence | None = None
+        self._fenced: dict[str, None] = {}  # the hosts on which it is counted: only those where it was in the way
         self._trial_usage: dict[str, Usage] = {}
         self._lifted: set[Earmark] = set()
         self._undo: list[Earmark | tuple[str, Usage | None]] = []
@@ -83,8 +87,42 @@ class View:
         usage = self._without_earmarks(host)
         if host.earmarks and self.heeds_drains:
             earmarks = [earmark for earmark in host.earmarks if earmark not in self._lifted]
-            return with_earmarks(usage, host, earmarks, self._is_present) if earmarks else usage
+            usage = with_earmarks(usage, host, earmarks, self._is_present) if earmarks else usage
+        if self.fence is not None and host.name in self._fenced:
+            return usage.at_least(self._floor(host.name, self.fence))
         return usage
+
+    def put_fence(self, fence: Fence | None) -> None:
+        if self._fenced:
+            self.stale.update(self._fenced)
+            self._fenced = {}
+        self.fence = fence
+
+    def breach(self, members: Members, fence: Fence) -> str | None:
+        """A host where these members, with the gang so far, would take what the fence keeps."""
+        for name, there in members_by_host(members).items():
+            if fence.floor(name) is not None and not fits_on(fence.hosts[name], there, self._floor(name, fence)):
+                return name
+        return None
+
+    def heed_fence_on(self, members: Members) -> bool:
+        """False if it is already counted on all their hosts."""
+        before = len(self._fenced)
+        for name in hosts_of(members):
+            self._fenced[name] = self.stale[name] = None
+        return len(self._fenced) > before
+
+    def note_gang(self, members: Members, sign: int) -> None:
+        for member in members:
+            for name in hosts_of((member,)):
+                self.stale[name] = None
+                if sign > 0:
+                    self.gang.setdefault(name, []).append(member)
+                else:
+                    self.gang[name].remove(member)
+
+    def gang_size_on(self, host: str) -> int:
+        return len(self.gang[host]) if host in self.gang else 0
 
     def mark(self) -> int:
         return len(self._undo)
@@ -127,6 +165,13 @@ class View:
             self._lifted.add(earmark)
         for name in earmark.by_host:
             self.stale[name] = None
+
+    def _floor(self, name: str, fence: Fence) -> Usage:
+        host, floor = fence.hosts[name], fence.floor(name)
+        usage = host.lots.unused() if floor is None else floor.copy()
+        if host.name in self.gang:
+            host.post_members(usage, tuple(self.gang[host.name]), None, +1)
+        return usage
 
     def _without_earmarks(self, host: Host) -> Usage:
         if self._trial_usage and (usage := self._trial_usage.get(host.name)) is not None:

@@ -6,17 +6,17 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.model.requests import Demand
 from allotter_services.core.placement.arena import Arena, grown
 from allotter_services.core.placement.contest import ContestTables
 from allotter_services.core.placement.kernels import waitlist as layout
-from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
+from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
 from allotter_services.core.placement.kernels.occupants import NEEDS
 from allotter_services.core.placement.kernels.waitlist import Families, next_turn, update_leaf
 from allotter_services.core.placement.placer import Placer
 from allotter_services.core.placement.shapes import Constraints
 from allotter_services.core.placement.slots import Outline
 from allotter_services.core.placement.words import selector_words
+from allotter_services.core.state.queues import Queue
 
 AGAIN: Final[int] = layout.AGAIN
 PASSED: Final[int] = layout.PASSED
@@ -24,6 +24,7 @@ FAILED: Final[int] = layout.FAILED
 DONE_WITH_QUEUE: Final[int] = layout.DONE_WITH_QUEUE
 
 _COLUMNS: Final[int] = layout.COLUMNS
+_FAMILY_WORDS: Final[int] = layout.FAMILY.itemsize // 8  # of which the rank is the last
 _FEWEST_LEAVES: Final = 4
 _EMPTY: Final = array("q", [UNLIMITED] * _COLUMNS)
 _FAMILY, _LEAF, _IS_EVERYWHERE = 10, 11, 12  # words of the pass's state
@@ -44,6 +45,7 @@ class Waitlist:
         self._families: dict[tuple[object, ...], Family] = {}
         self._by_row: list[Family] = []
         self._of_waiter: dict[str, list[Family]] = {}
+        self._of_user: dict[tuple[str, str], list[Family]] = {}  # in fair queues
         self._rows, self._words = Arena(layout.FAMILY), Arena(np.int64)
         self._nodes, self._size = np.zeros((64, _COLUMNS), np.int64), 0
         self._state, self._failures = np.zeros(1, layout.PASS), np.zeros((64, _COLUMNS), np.int64)
@@ -56,18 +58,21 @@ class Waitlist:
     def is_mostly_empty(self) -> bool:
         return self._size > 32 * self._leaf_count + 4096
 
-    def add(
-        self, waiter: Allocation, demand: Demand, outline: Outline, constraints: Constraints, user: str | None
-    ) -> None:
-        """One of its alternatives. `user` is None unless a user limit applies."""
-        request, needs = waiter.request, outline.needs
+    def add(self, waiter: Allocation, leaf_queue: Queue, at: int, outline: Outline, constraints: Constraints) -> None:
+        """One of its alternatives or components: a turn is worth taking if any of them may start."""
+        request, needs, demand = waiter.request, outline.needs, waiter.request.demands[at]
+        has_user_limit = any(queue.has_user_limit for queue in leaf_queue.lineage)
         key = (
-            waiter.queue, request.priority, request.count, request.colocate, request.preemptible, user, constraints,
-            demand.pattern if len(needs) <= NEEDS else demand.key,
+            waiter.queue, request.priority, request.count, request.colocate, request.preemptible, constraints,
+            request.user if has_user_limit or leaf_queue.is_fair else None,
+            bool(leaf_queue.budgeted) and request.duration is None,  # a budget asks less of it than of a long one
+            (request.key, at) if request.has_components else demand.pattern if len(needs) <= NEEDS else demand.key,
         )  # fmt: skip
         family = self._families.get(key)
         if family is None:
-            family = self._families[key] = self._new_family(waiter, demand, outline, constraints, user is not None)
+            family = self._families[key] = self._new_family(waiter, at, outline, constraints, has_user_limit)
+            if leaf_queue.is_fair:
+                self._of_user.setdefault((waiter.queue, request.user), []).append(family)
         if len(family.waiters) == family.leaves:
             self._repack(family)
         words = [waiter.id, request.duration or UNLIMITED, waiter.since, 0, 1]
@@ -96,6 +101,10 @@ class Waitlist:
                 self._node_words[at], self._node_words[at + 1] = is_nominated, not has_earmark
                 update_leaf(self._bundle, family.row, leaf)
 
+    def rank(self, queue: str, user: str, recent_use: int) -> None:
+        for family in self._of_user.get((queue, user), []):
+            self._row_words[(family.row + 1) * _FAMILY_WORDS - 1] = recent_use
+
     def begin(self, number: int, now: int, patient_since: int, may_evict: bool, who: tuple[bool, bool, bool]) -> None:
         """`who` says whether all, the owed and those that cannot be evicted look beyond the hosts that changed."""
         columns, words = self._tables.columns, self._state_words
@@ -122,22 +131,28 @@ class Waitlist:
         update_leaf(self._bundle, family.row, leaf)
 
     def _new_family(
-        self, waiter: Allocation, demand: Demand, outline: Outline, constraints: Constraints, has_user_limit: bool
+        self, waiter: Allocation, at: int, outline: Outline, constraints: Constraints, has_user_limit: bool
     ) -> Family:
+        demand, count = waiter.request.demands[at], waiter.request.counts[at]
         request, needs, types = waiter.request, outline.needs[:NEEDS], self._tables.columns.types
         devices = {types.devices.get(name) for name in outline.least_charge} - {None}
         # A claim on a device is charged in all of the device's types.
-        is_exact = len(outline.needs) <= NEEDS and not any(
-            types.devices.get(name) in devices and name not in types.counters
-            for name in (*outline.least_charge, *self._tables.quota_types)
+        is_exact = (
+            len(outline.needs) <= NEEDS
+            and not request.has_components
+            and not any(
+                types.devices.get(name) in devices and name not in types.counters
+                for name in (*outline.least_charge, *self._tables.quota_types)
+            )
         )
         words = [word for need in needs for word in (need.type, need.device)]
-        words_at = self._words.extend(words + selector_words(demand.where, *constraints.confined_to))
+        words += selector_words(demand.where, *constraints.confined_to, tolerates=demand.tolerates)
+        words_at = self._words.extend(words)
         family = Family(len(self._by_row))
         row = (
-            self._tables.rows[waiter.queue], request.priority, request.count,
-            min(request.count, request.max_per_host or request.count), request.preemptible, is_exact, has_user_limit,
-            len(needs), words_at, 0, 0, self._tables.put_first_family(waiter.queue, family.row), 0, 0, 0, 0,
+            self._tables.rows[waiter.queue], request.priority, count,
+            min(count, request.max_per_host or count), request.preemptible, is_exact, has_user_limit,
+            len(needs), words_at, 0, 0, self._tables.put_first_family(waiter.queue, family.row), 0, 0, 0, 0, NONE,
         )  # fmt: skip
         self._rows.extend([row])
         self._by_row.append(family)
@@ -171,4 +186,5 @@ class Waitlist:
 
     def _publish(self) -> None:
         self._bundle = Families(self._rows.rows, self._words.rows, self._nodes, self._state, self._failures)
+        self._row_words = self._rows.rows.view(np.int64).data
         self._node_words = self._nodes.reshape(-1).data.cast("B").cast("q")

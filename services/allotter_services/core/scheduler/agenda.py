@@ -6,6 +6,7 @@ from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.deferral import Deferral, Place
 from allotter_services.core.model.events import Deferred
 from allotter_services.core.placement.effort import Effort
+from allotter_services.core.scheduler.backlog import place_key
 from allotter_services.core.state.recorder import Recorder
 
 START: Final[Place] = -(2**31), 0
@@ -14,7 +15,7 @@ END: Final[Place] = 2**31 + 1, 0  # after every request, so that only the queue'
 _TURNS_PER_BUDGET: Final = 8  # a waiting request's search may take this fraction of a command's steps
 _STEPS_PER_TURN: Final = 40
 _STEPS_PER_ITEM: Final = 20  # a member placed or a victim chosen
-_HOSTS_PER_STEP: Final = 4  # when all are looked at
+HOSTS_PER_STEP: Final = 4  # when all are looked at
 _MOST_SEARCHES: Final = 256
 
 
@@ -39,19 +40,22 @@ class Agenda:
         self.left -= _STEPS_PER_TURN + self._allowed - self._effort.left
         self.turn = None
 
+    def spend(self, steps: int) -> None:
+        self.left -= steps
+
     def spend_on(self, items: int) -> None:
         """For work that cannot stop halfway. It counts only against later turns."""
         self.left -= _STEPS_PER_ITEM * items
 
     def spend_on_all_hosts(self) -> None:
-        self.left -= len(self._ledger.hosts) // _HOSTS_PER_STEP
+        self.left -= len(self._ledger.hosts) // HOSTS_PER_STEP
 
     def defer_turn(self, waiter: Allocation) -> None:
         searches = self.draft().searches
         if len(searches) < _MOST_SEARCHES:
             searches.setdefault(waiter.name, None)
         elif waiter.name not in searches and not self.ran_out:
-            self.defer_queue(waiter.queue, (-waiter.request.priority, waiter.id))
+            self.defer_queue(waiter.queue, place_key(waiter))
 
     def defer_queue(self, path: str, place: Place) -> None:
         queues = self.draft().queues

@@ -5,15 +5,17 @@ from collections import OrderedDict
 from collections.abc import Iterator
 
 from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.deferral import Place
 from allotter_services.core.placement.kernels.layout import UNLIMITED
 from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.ledger import Ledger
 
 
 class Level:
-    """The requests of one queue and priority, oldest first."""
+    """The requests of one queue and priority, and in a fair queue of one user, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, priority: int) -> None:
+        self.priority = priority
         self.ids: list[int] = []
         self.waiters: list[Allocation] = []
 
@@ -23,9 +25,7 @@ class Backlog(Follower):
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self.levels: dict[str, dict[int, Level]] = {}  # by queue and priority
-        for waiter in ledger.waiting.values():
-            self._add(waiter)
+        self._sort()
         self.now = 0
         self.next_change = 0  # `age` finds nothing before this
         self._start_clock()
@@ -36,16 +36,18 @@ class Backlog(Follower):
             self._young[waiter.name] = waiter
             self.next_change = min(self.next_change, waiter.since + self._ledger.policy.hold_after)
         if (waiter := changes.dequeued) is not None:
-            levels = self.levels[waiter.queue]
-            level = levels[waiter.request.priority]
+            levels, key = self.levels[waiter.queue], self._key(waiter)
+            level = levels[key]
             at = bisect_left(level.ids, waiter.id)
             del level.ids[at], level.waiters[at]
             if not level.ids:
-                del levels[waiter.request.priority]
+                del levels[key]
                 if not levels:
                     del self.levels[waiter.queue]
             if self._young.pop(waiter.name, None) is None:
                 self._overdue.pop(waiter.name, None)
+        if changes.configuration_before is not None and self._fair != self._read_fair():
+            self._sort()
         if changes.configuration_before is not None and self._ledger.policy != self._policy:
             self._start_clock()
 
@@ -67,35 +69,61 @@ class Backlog(Follower):
     def next_patient_at(self) -> int:
         return _first_since(self._overdue or self._young) + self._policy.hold_after + self._policy.hold_limit
 
+    def rank(self, queue: str, user: str) -> int:
+        """A user's recent use, which is 0 unless the queue is fair."""
+        return self._ledger.recent_use.share((queue, user), self._ledger.time, self._ledger.capacity)
+
     def first_overdue(self, queue: str) -> Allocation | None:
+        """By priority and age alone."""
         first = None
         for level in self.levels[queue].values() if queue in self.levels else []:
             oldest = level.waiters[0]
-            if oldest.name not in self._young and (first is None or oldest.request.priority > first.request.priority):
+            if oldest.name not in self._young and (first is None or place_key(oldest) < place_key(first)):
                 first = oldest
         return first
 
     def overdue_in_order(self, queue: str) -> Iterator[Allocation]:
-        levels = self.levels.get(queue, {})
-        for priority in sorted(levels, reverse=True):
-            for waiter in levels[priority].waiters:
-                if waiter.name in self._young:
-                    break
-                yield waiter
+        """In a fair queue, a user whose turn it is goes before the others even if not yet overdue."""
+        taken = None
+        for level in self._in_order(queue):
+            if level.priority != taken:
+                for waiter in level.waiters:
+                    if waiter.name in self._young:
+                        taken = level.priority
+                        break
+                    yield waiter
 
     def place_of(self, waiter: Allocation) -> tuple[int, Allocation]:
         """Its place in its queue, from 1, and the request that is first there."""
-        levels, priority = self.levels[waiter.queue], waiter.request.priority
-        ahead = sum([len(level.ids) for other, level in levels.items() if other > priority])
-        return ahead + bisect_left(levels[priority].ids, waiter.id) + 1, levels[max(levels)].waiters[0]
+        levels, own, ahead = self._in_order(waiter.queue), self.levels[waiter.queue][self._key(waiter)], 0
+        for level in levels[: levels.index(own)]:
+            ahead += len(level.ids)
+        return ahead + bisect_left(own.ids, waiter.id) + 1, levels[0].waiters[0]
+
+    def _in_order(self, queue: str) -> list[Level]:
+        levels = self.levels.get(queue, {})
+        ranked = [(-key[0], self.rank(queue, key[1]), level.ids[0], key) for key, level in levels.items()]
+        return [levels[it[3]] for it in sorted(ranked)]
+
+    def _key(self, waiter: Allocation) -> tuple[int, str]:
+        return waiter.request.priority, waiter.request.user if waiter.queue in self._fair else ""
 
     def _add(self, waiter: Allocation) -> None:
-        levels = self.levels.setdefault(waiter.queue, {})
-        level = levels.get(waiter.request.priority)
+        levels, key = self.levels.setdefault(waiter.queue, {}), self._key(waiter)
+        level = levels.get(key)
         if level is None:
-            level = levels[waiter.request.priority] = Level()
+            level = levels[key] = Level(key[0])
         level.ids.append(waiter.id)
         level.waiters.append(waiter)
+
+    def _read_fair(self) -> set[str]:
+        return {path for path, queue in self._ledger.queues.items() if queue.is_fair}
+
+    def _sort(self) -> None:
+        self._fair = self._read_fair()
+        self.levels: dict[str, dict[tuple[int, str], Level]] = {}  # by queue, and by priority and user
+        for waiter in self._ledger.waiting.values():
+            self._add(waiter)
 
     def _start_clock(self) -> None:
         self._policy, self.now = self._ledger.policy, 0
@@ -106,3 +134,7 @@ class Backlog(Follower):
 
 def _first_since(waiters: "OrderedDict[str, Allocation]") -> int:
     return next(iter(waiters.values())).since if waiters else UNLIMITED
+
+
+def place_key(waiter: Allocation) -> Place:
+    return -waiter.request.priority, waiter.id

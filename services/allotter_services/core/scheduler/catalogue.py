@@ -1,4 +1,4 @@
-"""The shapes of requests, and whether each could ever fit."""
+"""The gangs that requests ask for, and whether each could ever fit."""
 
 from typing import Final
 
@@ -7,11 +7,11 @@ from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.cache import Cache
 from allotter_services.core.model.requests import Demand
 from allotter_services.core.model.resources import Tally, exceeds
-from allotter_services.core.placement.gangs import Gang, place_gang
+from allotter_services.core.placement.gangs import place_gang
 from allotter_services.core.placement.kernels.layout import Verdict
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.misses import Miss
-from allotter_services.core.placement.shapes import Constraints, Shape
+from allotter_services.core.placement.shapes import Component, Constraints, Gang, Shape
 from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.ledger import Ledger
 
@@ -31,13 +31,15 @@ class Catalogue(Follower):
         if changes.configuration_before is not None and self._basis != self._read_basis():
             self._start()
 
-    def shapes(self, allocation: Allocation) -> tuple[Shape, ...]:
+    def gangs(self, allocation: Allocation) -> tuple[Gang, ...]:
         """One for each of the request's alternatives."""
         key = allocation.request, allocation.queue, allocation.profile
         if (known := self._alternatives.get(key)) is not None:
             return known
-        constraints = self.constraints(allocation)
-        return self._alternatives.keep(key, tuple([self._shape(it, constraints) for it in allocation.request.demands]))
+        request, constraints = allocation.request, self.constraints(allocation)
+        parts = [Component(self._shape(it, constraints), request.counts[at]) for at, it in enumerate(request.demands)]
+        ways = [parts] if request.has_components else [[part] for part in parts]
+        return self._alternatives.keep(key, tuple([Gang(way, request.colocate) for way in ways]))
 
     def constraints(self, allocation: Allocation) -> Constraints:
         request, profile = allocation.request, allocation.profile
@@ -53,23 +55,23 @@ class Catalogue(Follower):
 
     def may_fit(self, earmark: Earmark, idle: Tally) -> bool:
         """Whether a host with so much idle might take one of its members."""
-        return not exceeds(self.shapes(earmark.waiter)[earmark.alternative].least_charge, idle)
+        gang = self.gangs(earmark.waiter)[earmark.alternative]
+        return not all(exceeds(it.shape.least_charge, idle) for it in gang.components)
 
-    def best_case(self, allocation: Allocation, shape: Shape) -> Miss:
+    def best_case(self, allocation: Allocation, gang: Gang) -> Miss:
         """With every allocation ended, leaving aside limits, drains and silence. If it `is_proof`, it never fits."""
-        request = allocation.request
-        key = shape, request.count, request.colocate, len(request.demands)
-        return self._best_cases.get(key) or self._best_cases.keep(key, self._work_out(allocation, shape))
+        key = gang.shape if gang.is_uniform else gang, gang.count, gang.colocate, len(allocation.request.demands)
+        return self._best_cases.get(key) or self._best_cases.keep(key, self._work_out(allocation, gang))
 
-    def _work_out(self, allocation: Allocation, shape: Shape) -> Miss:
-        request, vacant = allocation.request, self._matcher.vacant()
-        kind, steps = (shape.demand.pattern, shape.constraints), limits.STEPS_PER_COMMAND // len(request.demands)
-        witness = self._witnesses.get(kind) if request.count == 1 and not request.colocate else None
+    def _work_out(self, allocation: Allocation, gang: Gang) -> Miss:
+        shape, vacant = gang.shape, self._matcher.vacant()
+        kind, steps = (shape.demand.pattern, shape.constraints), limits.STEPS_PER_COMMAND // len(self.gangs(allocation))
+        witness = self._witnesses.get(kind) if gang.is_single else None
         vacant.effort.allow(steps)
         if witness is not None and not shape.demand.groups and vacant.fits_on(shape, witness):
             return FITS
         vacant.effort.allow(steps)
-        outcome = place_gang(vacant, Gang(shape, request.count, request.colocate, {}))
+        outcome = place_gang(vacant, gang, {})
         if isinstance(outcome, Miss):
             return outcome
         self._witnesses.keep(kind, outcome[0].host)
@@ -92,7 +94,7 @@ class Catalogue(Follower):
                 self._confining[path] = confining[-1]
         self._constraints: dict[tuple[str | None, str | None, str | None, int | None], Constraints] = {}
         self._shapes: Cache[object, Shape] = Cache(2**20)
-        self._alternatives: Cache[object, tuple[Shape, ...]] = Cache(2**12)
+        self._alternatives: Cache[object, tuple[Gang, ...]] = Cache(2**12)
 
     def _read_caps(self) -> dict[str, int]:
         profiles = self._ledger.configuration.profiles

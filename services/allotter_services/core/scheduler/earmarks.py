@@ -3,10 +3,9 @@
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Claim, Member, Members, hosts_of
 from allotter_services.core.placement.contest import leaves_at
-from allotter_services.core.placement.gangs import Gang
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
-from allotter_services.core.placement.shapes import Shape
+from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.scheduler.catalogue import Catalogue
 from allotter_services.core.scheduler.limits import binding, guarantee_as_limits, limits_of
 from allotter_services.core.scheduler.planner import Planner
@@ -33,8 +32,10 @@ class Earmarks:
         ledger, waiter = self._ledger, earmark.waiter
         if not has_room(earmark.members, ledger.hosts, ledger.types, _running):
             return None
-        shape = self._catalogue.shapes(waiter)[earmark.alternative]
-        if self._is_capped(earmark, shape) or binding(self._planner.limits(waiter, shape), earmark.charge):
+        gang = self._catalogue.gangs(waiter)[earmark.alternative]
+        if self._is_capped(earmark, gang) or binding(self._planner.limits(waiter, gang), earmark.charge):
+            return None
+        if self._matcher.breaks_promise(waiter, earmark.members):
             return None
         if earmark.victims or not earmark.is_nomination:
             view = self._matcher.present().view
@@ -46,7 +47,7 @@ class Earmarks:
             view.undo(mark)
             if not is_clear:
                 return None
-        return Plan(self._as_of_now(earmark.members, shape), earmark.alternative)
+        return Plan(self._as_of_now(earmark.members, gang), earmark.alternative)
 
     def is_sound(self, nomination: Earmark) -> bool:
         """Whether all its victims are still to leave. One whose lease had lapsed may since have renewed it."""
@@ -56,21 +57,23 @@ class Earmarks:
     def narrowed(self, nomination: Earmark) -> Plan | None:
         """A plan with only some of its victims, if there now is one."""
         ledger, waiter = self._ledger, nomination.waiter
-        shape = self._catalogue.shapes(waiter)[nomination.alternative]
-        rights = self._planner.rights(waiter, shape)
-        limits = limits_of(ledger, rights)
-        others = [it for it in nomination.victims.values() if it.queue != waiter.queue]
+        gang = self._catalogue.gangs(waiter)[nomination.alternative]
+        rights = self._planner.rights(waiter, gang, ledger.policy.grace)
+        limits = self._planner.limits_under(rights)
+        others = [it for it in nomination.victims.values() if it.queue != waiter.queue and rights.booking is None]
         for depth in {rights.parting(it)[0] for it in others} if len(others) < len(nomination.victims) else set():
             limits += guarantee_as_limits(ledger, rights, rights.leaf.lineage[depth], nomination.charge)
         for limit in limits:  # a victim that is spared will not leave after all
             for victim in nomination.victims.values():
                 limit.leaving -= victim.charge.get(limit.resource, 0) * limit.covers(self._standings, victim)
             limit.staying = nomination.victims
-        placer, gang = self._matcher.planned(), Gang(shape, waiter.request.count, waiter.request.colocate, {})
+        placer = self._matcher.planned()
         trial = Trial(ledger, placer, rights, gang, limits, nomination)
         for victim in nomination.victims.values():
             trial.move(victim)
-        among = EVERYWHERE if gang.count > 1 or gang.colocate else placer.columns.rows_of([nomination.members[0].host])
+        among = placer.columns.rows_of([nomination.members[0].host]) if gang.is_single else EVERYWHERE
+        if rights.booking is not None and not gang.is_single:
+            among = placer.columns.rows_of(ledger.bookings[rights.booking].by_host | nomination.by_host)
         members = spare(trial, nomination.members, among)
         victims = [it for it in nomination.victims.values() if it in trial.moved]
         trial.close()
@@ -79,6 +82,8 @@ class Earmarks:
     def lenders(self, asking: Allocation, plan: Plan) -> tuple[int, ...]:
         """The holders whose guest it becomes: it takes their room or headroom with no better right."""
         ledger, standings, lending = self._ledger, self._standings, dict[Hold, None]()
+        if asking.request.booking is not None:
+            return ()
         for name in hosts_of(plan.members):
             for earmark in ledger.hosts[name].earmarks:
                 if not earmark.is_nomination and (hold := standings.holds[earmark.waiter.queue]).takes_guests:
@@ -91,7 +96,7 @@ class Earmarks:
         lenders = {own.waiter.id} if own is not None and self._takes_guarantee(own, asking, plan.members) else set()
         if not lending:
             return tuple(lenders)
-        rights = self._planner.rights(asking, self._catalogue.shapes(asking)[plan.alternative])
+        rights = self._planner.rights(asking, self._catalogue.gangs(asking)[plan.alternative])
         found = [it for it in lending if it.waiter is not asking and rights.tier_of_hold(it) == LENT_TO_GUEST]
         lenders.update([hold.waiter.id for hold in found if self._is_crowded(hold, asking, plan.members)])
         return tuple(sorted(lenders))
@@ -128,17 +133,17 @@ class Earmarks:
             if it.resource in earmark.charge
         )
 
-    def _is_capped(self, earmark: Earmark, shape: Shape) -> bool:
-        profile, most = shape.constraints.profile, shape.constraints.max_concurrent
+    def _is_capped(self, earmark: Earmark, gang: Gang) -> bool:
+        profile, most = gang.constraints.profile, gang.constraints.max_concurrent
         return bool(profile and most) and any(
             self._ledger.hosts[name].usage.profiles.get(profile or "", 0) + sum(it.host == name for it in members)
             > (most or 0)
             for name, members in earmark.by_host.items()
         )
 
-    def _as_of_now(self, members: Members, shape: Shape) -> Members:
+    def _as_of_now(self, members: Members, gang: Gang) -> Members:
         """What is loaded may have changed since the earmark was made."""
-        if not any(group.function for group in shape.demand.groups):
+        if not any(group.function for it in gang.components for group in it.shape.demand.groups):
             return members
         programmed: set[str] = set()
         return tuple(

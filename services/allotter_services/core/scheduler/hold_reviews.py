@@ -84,13 +84,16 @@ class HoldReviews:
         standings, order = self._standings, []
         for path in paths:
             if (first := self._backlog.first_overdue(path)) is not None or path in standings.holds:
-                shares = [standings.share(standing) for standing in standings.of[path].lineage]
+                shares = [standings.order(standing) for standing in standings.of[path].lineage]
                 order.append((shares, 0 if first is None else first.id, path))
         return [path for _, _, path in sorted(order)]
 
     def _choose(self, path: str) -> bool:
         """False if its first request finds no place."""
         agenda, hold = self._agenda, self._standings.holds.get(path)
+        if hold is not None and self._matcher.breaks_promise(hold.waiter, hold.earmark.members):
+            lifecycle.drop_earmark(self._recorder, hold.earmark)  # it could no longer end in time there
+            hold = None
         first, is_placed = self._holds.first_in_line(path), True
         if first is None and hold is not None:
             lifecycle.drop_earmark(self._recorder, hold.earmark)

@@ -9,11 +9,12 @@ from allotter_services.core.model.claims import Members, hosts_of, members_by_ho
 from allotter_services.core.model.events import Earmarked
 from allotter_services.core.placement.clearing import WAIT, Query
 from allotter_services.core.placement.contest import FOREVER
-from allotter_services.core.placement.gangs import Gang
 from allotter_services.core.placement.kernels.layout import Array
 from allotter_services.core.placement.matcher import Matcher
-from allotter_services.core.placement.placer import EVERYWHERE
+from allotter_services.core.placement.placer import EVERYWHERE, FEW_HOSTS
+from allotter_services.core.placement.shapes import Gang, gang_of
 from allotter_services.core.scheduler import lifecycle
+from allotter_services.core.scheduler.allowances import Allowances
 from allotter_services.core.scheduler.backlog import Backlog
 from allotter_services.core.scheduler.calendar import wait_on_host
 from allotter_services.core.scheduler.catalogue import FITS, Catalogue
@@ -39,16 +40,19 @@ class Holds:
         standings: Standings,
         backlog: Backlog,
         indexes: Indexes,
+        allowances: Allowances,
     ) -> None:
         self._recorder, self._ledger, self._matcher = recorder, recorder.ledger, matcher
         self._catalogue, self._standings, self._backlog, self._indexes = catalogue, standings, backlog, indexes
+        self._allowances = allowances
 
     def first_in_line(self, queue: str) -> Allocation | None:
         """The first overdue request that could ever run, and is not already evicting for itself."""
         hopeless: set[bytes] = set()
         for waiter in self._backlog.overdue_in_order(queue):
             earmark = self._ledger.earmarks.get(waiter.name)
-            if (earmark is not None and earmark.is_nomination) or waiter.request.key in hopeless:
+            has_room_kept = waiter.request.booking is not None or (earmark is not None and earmark.is_nomination)
+            if has_room_kept or waiter.request.key in hopeless:
                 continue
             if self._alternatives(waiter):
                 return waiter
@@ -61,8 +65,7 @@ class Holds:
         """Give a request its queue's hold, where that can be met soonest."""
         former = self._standings.of[waiter.queue].hold
         for alternative in self._alternatives(waiter):
-            shape, request = self._catalogue.shapes(waiter)[alternative], waiter.request
-            gang = Gang(shape, request.count, request.colocate, {})
+            gang = self._catalogue.gangs(waiter)[alternative]
             members = self._soonest(waiter, gang, EVERYWHERE, former.earmark if former else None, ())
             if members is not None and lifecycle.is_writable(self._ledger.policy, members):
                 self._record(waiter, members, alternative, former)
@@ -72,21 +75,24 @@ class Holds:
     def mend(self, lost: Earmark, hosts: dict[str, None]) -> bool:
         """For a gang's hold that has yielded on these hosts: keep the rest, and replace only those members."""
         kept = tuple([member for member in lost.members if hosts.keys().isdisjoint(hosts_of((member,)))])
-        members = self._replace(lost, kept, EVERYWHERE, None) if kept else None
-        if members is not None:
-            self._record(lost.waiter, members, lost.alternative, None)
-        return members is not None
+        is_mendable = kept and not lost.waiter.request.has_components
+        members = self._replace(lost, kept, EVERYWHERE, None) if is_mendable else None
+        if members is None or not lifecycle.is_writable(self._ledger.policy, members):
+            return False
+        self._record(lost.waiter, members, lost.alternative, None)
+        return True
 
     def may_move(self, hold: Hold, among: Array) -> bool:
         """A quick test of whether one of these hosts might be ready sooner than the last of the hold's own."""
         free_at, size = max(hold.waits.values())
         if not free_at:
             return False
-        query = Query(hold.waiter, WAIT, self._ledger.time)
-        gang = Gang(self._catalogue.shapes(hold.waiter)[hold.earmark.alternative], 1, None, {})
-        return self._indexes.clearing().enter(
-            self._matcher.planned(), query, gang, among, free_at, size if free_at == FOREVER else 0
-        )
+        if hold.waiter.request.has_components:  # it moves only as a whole, which is dear in a large pool
+            return not len(among) or len(self._ledger.hosts) <= FEW_HOSTS
+        query, largest = Query(hold.waiter, WAIT, self._ledger.time), size if free_at == FOREVER else 0
+        gang = gang_of(self._catalogue.gangs(hold.waiter)[hold.earmark.alternative].shape, 1)
+        clearing = self._indexes.clearing()
+        return clearing.enter(self._matcher.planned(), query, gang, gang.components[0], among, free_at, largest)
 
     def move(self, hold: Hold, among: Array) -> bool:
         """Move the members that would be ready last, if one of these hosts or their own has a better place."""
@@ -95,8 +101,12 @@ class Holds:
         kept = tuple([member for member in earmark.members if last not in hosts_of((member,))])
         if len(among) and ledger.hosts[last].shared_with is None:
             among = np.union1d(among, self._matcher.columns.rows_of([last]))
-        members = self._replace(earmark, kept, among, earmark)
-        if members is None:
+        if hold.waiter.request.has_components:
+            kept = ()
+            members = self._soonest(hold.waiter, self._catalogue.gangs(hold.waiter)[0], EVERYWHERE, earmark, ())
+        else:
+            members = self._replace(earmark, kept, among, earmark)
+        if members is None or not lifecycle.is_writable(ledger.policy, members):
             return False
         moved = members_by_host(members[len(kept) :])
         wait = max([wait_on_host(ledger, ledger.hosts[name], there, hold.waiter) for name, there in moved.items()])
@@ -115,29 +125,32 @@ class Holds:
             among, colocate = np.intersect1d(among, domain) if len(among) else domain, None
             if not len(among):
                 return None
-        shape = self._catalogue.shapes(waiter)[earmark.alternative]
-        found = self._soonest(waiter, Gang(shape, len(earmark.members) - len(kept), colocate, {}), among, lifted, kept)
-        is_usable = found is not None and lifecycle.is_writable(self._ledger.policy, kept + found)
-        return kept + found if found is not None and is_usable else None
+        shape = self._catalogue.gangs(waiter)[earmark.alternative].shape
+        found = self._soonest(waiter, gang_of(shape, len(earmark.members) - len(kept), colocate), among, lifted, kept)
+        return None if found is None else kept + found
 
     def _soonest(
         self, waiter: Allocation, gang: Gang, among: Array, lifted: Earmark | None, kept: Members
     ) -> Members | None:
         clearing, rights = self._indexes.clearing(), Rights(self._standings, Query(waiter, WAIT, self._ledger.time))
+        rights.fence = fence = self._matcher.timeline.fence(waiter)
+        hosts = among if fence is None else fence.narrow(clearing.tables.columns, gang, among)
+        if hosts is None:
+            return None
         trial = Trial(self._ledger, self._matcher.planned(), rights, gang, [], lifted, kept)
-        found = VictimSearch(trial, clearing).run(among)
+        found = VictimSearch(trial, clearing).run(hosts)
         trial.close()
         return None if found is None else found.members
 
     def _alternatives(self, waiter: Allocation) -> list[int]:
-        """Those that fit an empty pool, within limits that could ever allow them."""
-        limits = limits_of(self._ledger, Rights(self._standings, Query(waiter, WAIT, 0)), heeds_holds=False)
-        found, count = [], waiter.request.count
-        for at, shape in enumerate(self._catalogue.shapes(waiter)):
-            is_allowed = self._catalogue.best_case(waiter, shape) is FITS
+        """Those that fit an empty pool, within limits that could ever allow them, and within their budgets."""
+        rights, found = Rights(self._standings, Query(waiter, WAIT, 0)), []
+        limits = limits_of(self._ledger, rights, heeds_holds=False) + self._allowances.budgets(rights)
+        for at, gang in enumerate(self._catalogue.gangs(waiter)):
+            is_allowed = self._catalogue.best_case(waiter, gang) is FITS
             for limit in limits:
                 most = limit.left if limit.code == NOT_PREEMPTIBLE else limit.most
-                is_allowed = is_allowed and count * shape.least_charge.get(limit.resource, 0) <= max(0, most)
+                is_allowed = is_allowed and gang.least_charge.get(limit.resource, 0) <= max(0, most)
             found += [at] if is_allowed else []
         return found
 

@@ -84,7 +84,8 @@ class Indexes(Follower):
 
     def _follow_waiters(self, waitlist: Waitlist, changes: Changes) -> None:
         if changes.queued is not None:
-            self._add(waitlist, changes.queued, [shape.outline for shape in self._catalogue.shapes(changes.queued)])
+            gangs = self._catalogue.gangs(changes.queued)
+            self._add(waitlist, changes.queued, [it.shape.outline for gang in gangs for it in gang.components])
         if changes.dequeued is not None:
             waitlist.remove(changes.dequeued)
         elif changes.unearmarked is not None:
@@ -93,19 +94,21 @@ class Indexes(Follower):
             waitlist.note_earmark(changes.earmarked.waiter, True, changes.earmarked.is_nomination)
 
     def _add(self, waitlist: Waitlist, waiter: Allocation, outlines: list[Outline]) -> None:
-        constraints, user = self._catalogue.constraints(waiter), None
-        for queue in self._ledger.queue(waiter.queue).lineage:
-            user = waiter.request.user if queue.has_user_limit else user
-        for at, outline in enumerate(outlines):
-            waitlist.add(waiter, waiter.request.demands[at], outline, constraints, user)
+        """Those that name a booking are served apart: see `booked_work`."""
+        constraints, leaf = self._catalogue.constraints(waiter), self._ledger.queue(waiter.queue)
+        for at, outline in enumerate(outlines if waiter.request.booking is None else []):
+            waitlist.add(waiter, leaf, at, outline, constraints)
 
     def _write(self, tables: ContestTables, standing: Standing) -> None:
         queue, hold = standing.queue, standing.hold
         use = {name: standing.use(name) for name in tables.quota_types}
-        tables.put_queue(queue, self._standings.share(standing), standing.lowest, use)
+        tables.put_queue(queue, self._standings.share(standing), self._standings.order(standing), standing.lowest, use)
         lend_until, lends_all = (0, False) if hold is None else (hold.lend_until, hold.lends_all)
         tables.put_earmarks(queue, lend_until, lends_all, bool(standing.holds), standing.nominations > 0)
 
     def _read_basis(self) -> list[object]:
-        queues = [(path, queue.has_user_limit) for path, queue in self._ledger.queues.items()]
+        queues = [
+            (path, queue.has_user_limit, queue.is_fair, queue.budget is None)
+            for path, queue in self._ledger.queues.items()
+        ]
         return [self._catalogue.revision, self._ledger.quota_types, queues]

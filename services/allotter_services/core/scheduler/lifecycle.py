@@ -7,12 +7,15 @@ from msgspec.json import encode
 
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation, Earmark, Grant, Notice
+from allotter_services.core.model.calendar import Booking
 from allotter_services.core.model.claims import Members, write_members
 from allotter_services.core.model.configuration import Policy
-from allotter_services.core.model.reasons import Reason, TooLarge
+from allotter_services.core.model.reasons import Expired, Reason, TooLarge
 from allotter_services.core.model.refusals import Rejected
+from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
 
+_OVER: Final = Expired(is_lease=False)
 _FEW_CLAIMS: Final = 3  # so many plain ones fit in any record, with the longest names and every type
 
 
@@ -33,6 +36,9 @@ def grant(
         return
     lease_until = now + request.lease if request.lease else None
     ends_at = now + request.duration if request.duration else None
+    if request.booking is not None:
+        over_at = ledger.bookings[request.booking].ends_at
+        ends_at = over_at if ends_at is None else min(ends_at, over_at)
     granted = Grant(members, ledger.charger.charge_to_record(members), now, alternative, lease_until, ends_at, lent_by)
     recorder.emit(events.Granted(allocation, granted, is_arrival, passes), is_arrival)
 
@@ -45,6 +51,19 @@ def deny(recorder: Recorder, allocation: Allocation, reason: Reason) -> None:
 def end(recorder: Recorder, allocation: Allocation, reason: Reason | None = None, is_reply: bool = False) -> None:
     """Revoke it for a reason, or release it."""
     recorder.emit(events.Ended(allocation, allocation.grant, reason), is_reply)
+
+
+def expiry(ledger: Ledger, allocation: Allocation) -> Reason:
+    """Why it ends at its `ends_at`."""
+    name = allocation.request.booking
+    is_booking_over = name is not None and ledger.bookings[name].ends_at == allocation.grant.ends_at
+    return Expired(is_lease=False, booking=name) if is_booking_over else _OVER
+
+
+def book(recorder: Recorder, booking: Booking, members: Members) -> None:
+    is_new = recorder.ledger.bookings.get(booking.name) is not booking
+    charge = recorder.ledger.types.amounts(recorder.ledger.charger.charge(members))
+    recorder.emit(events.Booked(booking, members, charge, is_new), is_reply=is_new)
 
 
 def give_notice(recorder: Recorder, allocation: Allocation, deadline: int, reason: Reason) -> None:

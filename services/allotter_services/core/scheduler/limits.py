@@ -4,7 +4,8 @@ from collections.abc import Container
 from typing import Final
 
 from allotter_services.core.model.allocations import Allocation, Earmark
-from allotter_services.core.model.resources import Tally
+from allotter_services.core.model.reasons import OverLimit, Reason
+from allotter_services.core.model.resources import ResourceType, Tally
 from allotter_services.core.placement.contest import Occupant
 from allotter_services.core.scheduler.rights import NEVER, Rights
 from allotter_services.core.scheduler.standings import Hold, Standing, Standings
@@ -25,6 +26,7 @@ class Limit:
         self.code, self.standing, self.user, self.resource, self.most = code, standing, user, resource, most
         self.used = self.incoming = self.leaving = self.held = 0
         self.held_for: str | None = None
+        self.is_booked = False  # whether `used` is what bookings and firm work take at some time to come
         self.staying: Container[str] = ()  # victims that `leaving` leaves out
 
     @property
@@ -34,8 +36,26 @@ class Limit:
         return self.most - self.used - self.held - (pending if self.code == GUARANTEE else max(0, pending))
 
     def covers(self, standings: Standings, other: Allocation) -> bool:
-        is_beneath = self.code != NOT_PREEMPTIBLE and self.standing in standings.of[other.queue].lineage
+        """Whether evicting the other would help."""
+        if self.code == NOT_PREEMPTIBLE or self.is_booked:
+            return False
+        is_beneath = self.standing in standings.of[other.queue].lineage
         return is_beneath and (self.user is None or self.user == other.request.user)
+
+    def reason(self, asking: Allocation, resource: ResourceType, needed: int, alternative: int) -> Reason:
+        return OverLimit(
+            code=self.code,
+            request=asking.request,
+            queue=self.standing.queue.path,
+            user=self.user,
+            resource=resource,
+            needed=needed,
+            left=max(0, self.left),
+            limit=self.most,
+            held_for=self.held_for if needed <= self.left + self.held else None,
+            is_booked=self.is_booked,
+            alternative=alternative,
+        )
 
     def suppose_gone(self, rights: Rights, occupant: Occupant, sign: int) -> None:
         amount, standings = sign * occupant.charge.get(self.resource, 0), rights.standings
@@ -66,7 +86,7 @@ def limits_of(ledger: Ledger, rights: Rights, heeds_holds: bool = True) -> list[
             limit, used = Limit(USER_LIMIT, standing, user, name, most), queue.used_by_user.get(user, _NOTHING)
             pending = standing.incoming_by_user.get(user, _NOTHING), standing.leaving_by_user.get(user, _NOTHING)
             found.append(_counted(limit, rights, used, pending[0], pending[1], holds))
-    if not request.preemptible and ledger.has_guarantees:
+    if not request.preemptible and ledger.has_guarantees and request.booking is None:
         found += [_fixed_limit(ledger, rights, name) for name in ledger.guaranteed_types]
     return found
 

@@ -18,7 +18,7 @@ def meant_tag(ledger: Ledger, selector: Selector) -> str | None:
         for own in (host.labels, *[provider.labels for provider in host.tree.providers if provider.labels]):
             for key, value in own.items():
                 labels.setdefault(key, set()).add(value)
-    for key, values in selector.get("labels", {}).items():
+    for key, values in [it for it in selector.get("labels", {}).items() if isinstance(it[1], list)]:
         known = key if key in labels else _nearest(key, set(labels))
         if known and (known != key or labels[key].isdisjoint(values)):
             meant = _nearest(values[0], labels[known])

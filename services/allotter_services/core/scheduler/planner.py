@@ -3,16 +3,17 @@
 from typing import Final
 
 from allotter_services.core.model.allocations import Allocation, Earmark
-from allotter_services.core.model.claims import hosts_of
+from allotter_services.core.model.claims import Members, hosts_of
 from allotter_services.core.model.resources import Tally, exceeds
 from allotter_services.core.placement.clearing import BORROW, EVICT, YIELD, Query
-from allotter_services.core.placement.gangs import Gang, place_gang
+from allotter_services.core.placement.gangs import place_gang
 from allotter_services.core.placement.kernels.layout import NONE, Array, Verdict
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.misses import Miss
-from allotter_services.core.placement.placer import EVERYWHERE, NO_BUDGET
-from allotter_services.core.placement.shapes import Shape
+from allotter_services.core.placement.placer import EVERYWHERE, NO_BUDGET, Placer
+from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.scheduler import lifecycle
+from allotter_services.core.scheduler.allowances import Allowances
 from allotter_services.core.scheduler.backlog import Backlog
 from allotter_services.core.scheduler.catalogue import Catalogue
 from allotter_services.core.scheduler.indexes import Indexes
@@ -35,6 +36,7 @@ from allotter_services.core.state.ledger import Ledger
 Found = tuple[Rights, Selection]
 
 _BUDGET: Final[int] = Verdict.BUDGET.value
+_PROMISED: Final[int] = Verdict.PROMISED.value
 _NO_LIMITS: Final[list[Limit]] = []
 _NOTHING: Final[Tally] = {}
 
@@ -48,15 +50,16 @@ class Planner:
         standings: Standings,
         backlog: Backlog,
         indexes: Indexes,
+        allowances: Allowances,
     ) -> None:
         self._ledger, self._matcher, self._catalogue = ledger, matcher, catalogue
-        self._standings, self._backlog, self._indexes = standings, backlog, indexes
+        self._standings, self._backlog, self._indexes, self._allowances = standings, backlog, indexes, allowances
         self.fresh_from = 0  # the serial of the present command's first grant
         self.first_id = 0  # and the id of its first decision
         self._was_refused = False
 
-    def rights(self, asking: Allocation, shape: Shape | None = None) -> Rights:
-        """With a shape, it claims to be owed room wherever that is within the guarantee as things stand."""
+    def rights(self, asking: Allocation, gang: Gang | None = None, delay: int = 0) -> Rights:
+        """With a gang, it claims to be owed room wherever that is within the guarantee as things stand."""
         ledger, request = self._ledger, asking.request
         is_patient = request.max_wait is None or asking.since + request.max_wait >= ledger.time + ledger.policy.grace
         reach = EVICT if request.wait and request.max_wait != 0 and is_patient else YIELD
@@ -65,35 +68,42 @@ class Planner:
         if (earmark := ledger.earmarks.get(asking.name)) is not None and earmark.is_nomination:
             query.nominated = earmark.charge
         rights = Rights(self._standings, query)
-        if shape is not None and ledger.has_guarantees and ledger.policy.preempt:
-            charge = self._likely_charge(asking, shape)
+        rights.fence = self._matcher.timeline.fence(asking, delay)
+        if gang is not None and ledger.has_guarantees and ledger.policy.preempt and request.booking is None:
+            charge = self._likely_charge(gang)
             for depth, standing in enumerate(rights.leaf.lineage):
                 if (spent := rights.spent_types(standing, charge, _NOTHING)) is not None:
                     query.owed[depth] = spent
         return rights
 
-    def limits(self, asking: Allocation, shape: Shape) -> list[Limit]:
-        ledger = self._ledger
-        if ledger.has_limits or (ledger.has_guarantees and not asking.request.preemptible):
-            return limits_of(ledger, self.rights(asking, shape))
+    def limits(self, asking: Allocation, gang: Gang) -> list[Limit]:
+        ledger, request = self._ledger, asking.request
+        is_bound = ledger.has_limits or ledger.budgeted or request.booking is not None
+        if is_bound or (ledger.has_guarantees and not request.preemptible):
+            return self.limits_under(self.rights(asking, gang))
         return _NO_LIMITS
+
+    def limits_under(self, rights: Rights) -> list[Limit]:
+        return self._allowances.limits(rights) + limits_of(self._ledger, rights)
 
     def in_free_capacity(self, asking: Allocation, among: Array, explains: bool) -> Plan | list[Miss]:
         """The first alternative that fits, in what is free or earmarked for it; or else how each one missed."""
-        placer, request, misses = self._matcher.present(), asking.request, []
+        placer, misses = self._matcher.present(), []
         own, mark = self._ledger.earmarks.get(asking.name), placer.view.mark()
         if own is not None:
             placer.view.toggle(own)
-        for alternative, shape in enumerate(self._catalogue.shapes(asking)):
-            limits = self.limits(asking, shape)
+        for alternative, gang in enumerate(self._catalogue.gangs(asking)):
+            limits = self.limits(asking, gang)
             budget = budget_of(limits) if limits else _NOTHING
-            if budget and exceeds(charge := _least_charge(asking, shape), budget):
-                misses.append(Miss(_BUDGET, charge=charge, is_proof=False))
+            if budget and exceeds(gang.least_charge, budget):
+                misses.append(Miss(_BUDGET, charge=gang.least_charge, is_proof=False))
                 continue
-            if budget or request.count > 1 or request.colocate:
-                outcome = place_gang(placer, Gang(shape, request.count, request.colocate, budget), among, explains)
+            if self._ledger.bookings or self._ledger.windows:
+                outcome = self._place_by_calendar(placer, asking, gang, budget, among, explains)
+            elif budget or not gang.is_single:
+                outcome = place_gang(placer, gang, budget, among, explains)
             else:
-                outcome = placer.place(shape, NO_BUDGET, among)
+                outcome = placer.place(gang.shape, NO_BUDGET, among)
             if not isinstance(outcome, Miss):
                 placer.view.undo(mark)
                 return Plan(outcome, alternative)
@@ -101,13 +111,36 @@ class Planner:
         placer.view.undo(mark)
         return misses
 
+    def _place_by_calendar(
+        self, placer: Placer, asking: Allocation, gang: Gang, budget: Tally, among: Array, explains: bool
+    ) -> Members | Miss:
+        timeline = self._matcher.timeline
+        if (fence := timeline.fence(asking)) is None:
+            # Booked room is lent only when there is no other.
+            unbooked = EVERYWHERE if len(among) else timeline.unbooked(placer.columns)
+            outcome = place_gang(placer, gang, budget, unbooked, False) if len(unbooked) else None
+            return outcome if isinstance(outcome, tuple) else place_gang(placer, gang, budget, among, explains)
+        if (hosts := fence.narrow(placer.columns, gang, among)) is not None:
+            placer.view.put_fence(fence)
+            outcome = place_gang(placer, gang, budget, hosts, False)
+            placer.view.put_fence(None)
+            if not (explains and isinstance(outcome, Miss)):
+                return outcome
+        if not explains or (hosts is None and fence.booking is not None):
+            return Miss(_PROMISED, is_proof=False)
+        # The reason is the calendar only if it would otherwise fit.
+        outcome = place_gang(placer, gang, budget, among if hosts is None or fence.booking is None else hosts)
+        host = None if isinstance(outcome, Miss) else placer.view.breach(outcome, fence)
+        return outcome if host is None else Miss(_PROMISED, host, is_proof=False)
+
     def by_moving_others(self, asking: Allocation, among: Array) -> Plan | None:
         """For the first alternative that room can be made for."""
         ledger, leaf = self._ledger, self._standings.of[asking.queue]
-        if not (ledger.has_guarantees or self._standings.holds or leaf.lowest < asking.request.priority):
+        has_claim = ledger.has_guarantees or asking.request.booking is not None
+        if not (has_claim or self._standings.holds or leaf.lowest < asking.request.priority):
             return None
-        for alternative, shape in enumerate(self._catalogue.shapes(asking)):
-            found = self._cheapest(asking, shape, among, ledger.time + ledger.policy.grace)
+        for alternative, gang in enumerate(self._catalogue.gangs(asking)):
+            found = self._cheapest(asking, gang, among, ledger.time + ledger.policy.grace)
             if found is None:
                 continue
             rights, selection = found
@@ -116,7 +149,7 @@ class Planner:
             needs_no_right = selection.cost[0] <= LEAVING and not all(
                 it.notice("preempted") and rights.could_have_evicted(it) for it in plan.victims
             )
-            if needs_no_right and self._cheapest(asking, shape, among, NONE) is None:
+            if needs_no_right and rights.booking is None and self._cheapest(asking, gang, among, NONE) is None:
                 continue
             if lifecycle.is_writable(ledger.policy, plan.members, plan.victims):
                 return plan
@@ -130,30 +163,34 @@ class Planner:
         is_immediate = not (plan.victims and self._ledger.policy.grace)
         return is_immediate and asking.id >= self.first_id and asking.name in self._ledger.waiting
 
-    def _cheapest(self, asking: Allocation, shape: Shape, among: Array, horizon: int) -> Found | None:
-        ledger, rights = self._ledger, self.rights(asking, shape)
+    def _cheapest(self, asking: Allocation, gang: Gang, among: Array, horizon: int) -> Found | None:
+        ledger = self._ledger
+        rights = self.rights(asking, gang, ledger.policy.grace)
         rights.query.horizon = horizon
         leaf, request = rights.leaf, asking.request
+        if rights.booking is not None:
+            best = self._search(rights, gang, among, [])
+            return None if best is None else (rights, best)
         has_lower = ledger.policy.preempt and (leaf.lowest < request.priority or asking.id in self._standings.guests)
         if not (has_lower or rights.query.owed):
             if not self._may_borrow(rights):
                 return None
             rights.query.reach = BORROW
-        best = self._search(rights, shape, among, [])
+        best = self._search(rights, gang, among, [])
         if best is None and rights.query.owed and self._was_refused:  # such as for being charged more than it asked
             rights.query.owed = {}
-            best = self._search(rights, shape, among, [])
+            best = self._search(rights, gang, among, [])
         found = None if best is None else (rights, best)
         if not (ledger.has_guarantees and rights.query.reach == EVICT):
             return found
         if best is not None and _may_be_reclaimed(rights, best):
-            return self._by_swapping(rights, shape, EVERYWHERE, None) or found
-        found = self._by_swapping(rights, shape, among, found) if has_lower else found
-        return None if found is None else self._if_owed_more_widely(found[0], shape, found[1])
+            return self._by_swapping(rights, gang, EVERYWHERE, None) or found
+        found = self._by_swapping(rights, gang, among, found) if has_lower else found
+        return None if found is None else self._if_owed_more_widely(found[0], gang, found[1])
 
-    def _by_swapping(self, rights: Rights, shape: Shape, among: Array, best: Found | None) -> Found | None:
+    def _by_swapping(self, rights: Rights, gang: Gang, among: Array, best: Found | None) -> Found | None:
         """It may also come to be owed room, by evicting lower priorities or guests of its own queue."""
-        asking, charge = rights.asking, self._likely_charge(rights.asking, shape)
+        asking, charge = rights.asking, self._likely_charge(gang)
         lowest_own = OWN + 2**31 + min(rights.leaf.lowest, 2**31)
         for depth, standing in enumerate(rights.leaf.lineage):
             if depth in rights.query.owed or (best is not None and best[1].cost[0] <= lowest_own):
@@ -162,37 +199,38 @@ class Planner:
             # Far past its guarantee, a queue would lose much more work than the request stands for.
             is_near = all(standing.use(it.resource) <= standing.queue.guarantee[it.resource] for it in limits)
             if limits and (is_near or asking.since <= self._backlog.patient_since):
-                swapping = self.rights(asking, shape)
+                swapping = self.rights(asking, gang, self._ledger.policy.grace)
                 swapping.query.owed[depth], swapping.query.horizon = [], rights.query.horizon
-                found = self._search(swapping, shape, EVERYWHERE if is_near and best else among, limits)
+                found = self._search(swapping, gang, EVERYWHERE if is_near and best else among, limits)
                 if found is None or (best is not None and found.cost >= best[1].cost):
                     continue
-                if (thrifty := self._without_waste(swapping, shape, found, standing)) is not None:
+                if (thrifty := self._without_waste(swapping, gang, found, standing)) is not None:
                     best = swapping, thrifty
         return best
 
-    def _if_owed_more_widely(self, rights: Rights, shape: Shape, best: Selection) -> Found:
+    def _if_owed_more_widely(self, rights: Rights, gang: Gang, best: Selection) -> Found:
         """Some of its victims may bring a queue above it within its guarantee, and so make the others needless."""
         if len([it for it in best.moved if isinstance(it, Allocation)]) < 2 or not self._standings.holds:
             return rights, best
-        wider, charge = self.rights(rights.asking, shape), self._ledger.charger.charge(best.members)
+        wider, charge = (
+            self.rights(rights.asking, gang, self._ledger.policy.grace),
+            self._ledger.charger.charge(best.members),
+        )
         wider.query.owed, wider.query.horizon = dict(rights.query.owed), rights.query.horizon
         for depth, standing in enumerate(rights.leaf.lineage):
             if (spent := rights.spent_types(standing, charge, rights.relief(best.moved, standing))) is not None:
                 wider.query.owed[depth] = spent
         if wider.query.owed == rights.query.owed:
             return rights, best
-        found = self._search(wider, shape, EVERYWHERE, [])
+        found = self._search(wider, gang, EVERYWHERE, [])
         return (wider, found) if found is not None and found.cost < best.cost else (rights, best)
 
-    def _without_waste(
-        self, rights: Rights, shape: Shape, selection: Selection, standing: Standing
-    ) -> Selection | None:
+    def _without_waste(self, rights: Rights, gang: Gang, selection: Selection, standing: Standing) -> Selection | None:
         """No work beneath that queue is ended only so as to be owed capacity that stands idle."""
         victims = [it for it in selection.moved if isinstance(it, Allocation)]
         if any(standing not in self._standings.of[it.queue].lineage for it in victims):
             return selection
-        trial = self._trial(rights, shape, [])
+        trial = self._trial(rights, gang, [])
         for occupant in selection.moved:
             trial.move(occupant)
         members = spare(trial, selection.members, self._matcher.columns.rows_of(hosts_of(selection.members)))
@@ -200,18 +238,20 @@ class Planner:
         trial.close()
         return selection if all(it in trial.moved for it in victims) else thrifty
 
-    def _search(self, rights: Rights, shape: Shape, among: Array, more_limits: list[Limit]) -> Selection | None:
-        clearing = self._indexes.clearing()
-        trial = self._trial(rights, shape, more_limits)
+    def _search(self, rights: Rights, gang: Gang, among: Array, more_limits: list[Limit]) -> Selection | None:
+        clearing, self._was_refused = self._indexes.clearing(), False
+        hosts = among if rights.fence is None else rights.fence.narrow(clearing.tables.columns, gang, among)
+        if hosts is None:
+            return None
+        trial = self._trial(rights, gang, more_limits)
         search = VictimSearch(trial, clearing)
-        found = search.run(among)
+        found = search.run(hosts)
         trial.close()
         self._was_refused = search.was_refused
         return found
 
-    def _trial(self, rights: Rights, shape: Shape, more_limits: list[Limit]) -> Trial:
-        request, own = rights.asking.request, self._ledger.earmarks.get(rights.asking.name)
-        gang, limits = Gang(shape, request.count, request.colocate, {}), limits_of(self._ledger, rights) + more_limits
+    def _trial(self, rights: Rights, gang: Gang, more_limits: list[Limit]) -> Trial:
+        own, limits = self._ledger.earmarks.get(rights.asking.name), self.limits_under(rights) + more_limits
         return Trial(self._ledger, self._matcher.planned(), rights, gang, limits, own)
 
     def _may_borrow(self, rights: Rights) -> bool:
@@ -230,22 +270,18 @@ class Planner:
                 yielding.append(earmark)
         return Plan(selection.members, alternative, victims, yielding)
 
-    def _likely_charge(self, asking: Allocation, shape: Shape) -> Tally:
+    def _likely_charge(self, gang: Gang) -> Tally:
         """A claim on a device is also charged in types that it does not ask for. How much depends on the device."""
-        ledger, charge = self._ledger, _least_charge(asking, shape)
+        ledger, charge = self._ledger, dict(gang.least_charge)
         if ledger.quotas_are_stale:
             ledger.refresh_quotas()
         devices = ledger.types.devices
         for name in ledger.guaranteed_types:
             if name in devices and name not in charge:
-                is_asked = any(devices.get(other) == devices[name] for other in shape.least_charge)
+                is_asked = any(devices.get(other) == devices[name] for other in gang.least_charge)
                 if is_asked or self._matcher.present().columns.hosts_with_parts:
                     charge[name] = 1
         return charge
-
-
-def _least_charge(asking: Allocation, shape: Shape) -> Tally:
-    return {name: amount * asking.request.count for name, amount in shape.least_charge.items()}
 
 
 def _may_be_reclaimed(rights: Rights, selection: Selection) -> bool:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.allocations import NO_GRANT, Allocation, Earmark
 from allotter_services.core.model.resources import Tally, add_to
 from allotter_services.core.placement.clearing import EVICT, WAIT, YIELD, Query
 from allotter_services.core.placement.contest import Occupant, leaves_at
 from allotter_services.core.placement.kernels import occupants as tiers
+from allotter_services.core.placement.timeline import RequestFence
 from allotter_services.core.scheduler.standings import Hold, Standing, Standings
 
 LENT: Final[int] = tiers.LENT
@@ -28,6 +29,8 @@ class Rights:
     def __init__(self, standings: Standings, query: Query) -> None:
         self.standings, self.query, self.asking = standings, query, query.asking
         self.leaf = standings.of[query.asking.queue]
+        self.booking = query.asking.request.booking  # with one, it may move whatever has none
+        self.fence: RequestFence | None = None  # what the calendar keeps from it
 
     def tier(self, occupant: Occupant) -> int:
         """What moving it costs, taken alone."""
@@ -58,6 +61,8 @@ class Rights:
         query, charge = self.query, hold.earmark.charge
         if query.ends_at <= hold.lend_until:
             return LENT
+        if query.reach >= YIELD and self.booking is not None:
+            return YIELDED_HOLD
         if query.reach >= YIELD and self._right_to(hold.waiter, charge, charge) != NEVER:
             is_guest = hold.is_firm and self.asking.request.preemptible and hold.waiter.queue != self.asking.queue
             return LENT_TO_GUEST if is_guest else YIELDED_HOLD
@@ -89,6 +94,8 @@ class Rights:
 
     def allows(self, moved: Sequence[Occupant], charge: Tally, lacked: set[str]) -> bool:
         """Whether all that it takes from other queues is owed to it, and borrowed."""
+        if self.booking is not None:
+            return True
         depths = set()
         for it in moved:
             other = it.waiter if isinstance(it, Earmark) else it
@@ -133,7 +140,7 @@ class Rights:
             return
         yield list(self.standings.guests.get(self.asking.id, {}).values())
         levels = []
-        is_leaf_only = not self.query.owed or beneath is self.leaf
+        is_leaf_only = not (self.query.owed or self.booking) or beneath is self.leaf
         for leaf in [self.leaf] if is_leaf_only else self.standings.of.values():
             for peers in leaf.queue.preemptible.values() if beneath is None or beneath in leaf.lineage else ():
                 latest = next(reversed(peers.values()))
@@ -147,9 +154,11 @@ class Rights:
                     yield run
                     run = []
             yield run
+        if self.booking is not None:
+            yield [it for it in self.standings.work_of(self.booking) if self._right_to(it, None, {}) != NEVER]
 
     def _may_lend(self, allocation: Allocation) -> bool:
-        if allocation.queue == self.asking.queue:
+        if allocation.queue == self.asking.queue or self.booking is not None:
             return True
         lender = self.parting(allocation)[1]
         guarantee = lender.queue.guarantee
@@ -158,7 +167,9 @@ class Rights:
     def _right_to(self, other: Allocation, charge: Tally | None, uncounted: Tally) -> int:
         """With no `charge`, it need not be borrowed."""
         request = other.request
-        if not request.preemptible:
+        if self.booking is not None and request.booking is None:
+            return GUEST + request.priority + 2**31 if request.preemptible or other.grant is NO_GRANT else NEVER
+        if not request.preemptible or request.booking != self.booking:
             return NEVER
         if other.queue == self.asking.queue:
             return OWN + request.priority + 2**31 if request.priority < self.asking.request.priority else NEVER

@@ -3,14 +3,18 @@
 from typing import Final
 
 from allotter import limits
+from allotter.times import DAY
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members
-from allotter_services.core.model.reasons import Preempting, Reason
+from allotter_services.core.model.reasons import ForBooking, Preempting, Reason
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.agenda import Agenda
-from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.allowances import Allowances
+from allotter_services.core.scheduler.backlog import Backlog, place_key
+from allotter_services.core.scheduler.booked_work import BookedWork
+from allotter_services.core.scheduler.booker import Booker
 from allotter_services.core.scheduler.catalogue import Catalogue
 from allotter_services.core.scheduler.earmarks import Earmarks
 from allotter_services.core.scheduler.hold_reviews import HoldReviews
@@ -23,6 +27,7 @@ from allotter_services.core.scheduler.reasons import Reasons
 from allotter_services.core.scheduler.serving import Passes
 from allotter_services.core.scheduler.standings import Standings
 from allotter_services.core.scheduler.turns import CUT_SHORT, STARTED, TOO_SOON, Turns
+from allotter_services.core.scheduler.upkeep import Upkeep
 from allotter_services.core.scheduler.wakeups import Wakeups
 from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.recorder import Recorder
@@ -43,13 +48,17 @@ class Scheduler(Follower):
         self._wakeups = wakeups = Wakeups(ledger)
         self._lending = lending = Lending(ledger, standings, backlog, wakeups)
         self._indexes = indexes = Indexes(ledger, matcher, catalogue, standings, lending)
-        self._planner = planner = Planner(ledger, matcher, catalogue, standings, backlog, indexes)
-        holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes)
+        self._allowances = allowances = Allowances(ledger)
+        self._planner = planner = Planner(ledger, matcher, catalogue, standings, backlog, indexes, allowances)
+        holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes, allowances)
         earmarks = Earmarks(ledger, matcher, catalogue, standings, planner)
         self._turns = turns = Turns(recorder, agenda, standings, lending, planner, earmarks, holds)
         self._passes = Passes(ledger, matcher, agenda, standings, backlog, wakeups, indexes, turns)
         self._reviews = HoldReviews(recorder, matcher, catalogue, agenda, standings, backlog, lending, holds)
         self._reasons = Reasons(ledger, catalogue, planner)
+        self._booked_work = BookedWork(ledger, catalogue, agenda, backlog, turns)
+        self.booker = Booker(ledger, matcher, catalogue, allowances)
+        self.upkeep = Upkeep(recorder, matcher, agenda, self.booker)
 
     def follow(self, changes: Changes) -> None:
         self._catalogue.follow(changes)
@@ -58,6 +67,8 @@ class Scheduler(Follower):
         self._wakeups.follow(changes)
         self._lending.follow(changes)
         self._indexes.follow(changes)
+        self._allowances.follow(changes)
+        self.upkeep.follow(changes)
 
     @property
     def turn(self) -> Allocation | None:
@@ -65,7 +76,12 @@ class Scheduler(Follower):
 
     def next_due(self) -> int:
         """When it next needs a tick. A hold needs none to be placed: that is done before whatever comes next."""
-        return self._ledger.deferral.since if self._ledger.deferral else self._backlog.next_patient_at()
+        ledger = self._ledger
+        if ledger.deferral:
+            return ledger.deferral.since
+        if any(queue.waiting for queue in ledger.budgeted):  # every period starts with a day
+            return min(self._backlog.next_patient_at(), (ledger.time // DAY + 1) * DAY)
+        return self._backlog.next_patient_at()
 
     def begin(self, is_new_engine: bool) -> None:
         self._planner.fresh_from, self._planner.first_id = self._ledger.grants + 1, self._ledger.sequence + 1
@@ -81,7 +97,12 @@ class Scheduler(Follower):
         """What is done ahead of a command. `before` is the time of the last one."""
         ledger = self._ledger
         now, deferral = ledger.time, ledger.deferral
-        if now >= self._backlog.next_change or self._wakeups.everything:
+        wakeups = self._wakeups
+        if ledger.budgeted and now // DAY > before // DAY:
+            wakeups.wake_budgeted(ledger.budgeted)
+        if ledger.bookings and now // _REVIEW_PERIOD > before // _REVIEW_PERIOD:
+            self.upkeep.offer_all()
+        if now >= self._backlog.next_change or wakeups.everything or wakeups.queues or self.upkeep.is_due:
             self.serve(now)
         self._backlog.now = now
         if ledger.waiting and now // _REVIEW_PERIOD > before // _REVIEW_PERIOD:
@@ -96,6 +117,12 @@ class Scheduler(Follower):
         self._lending.refresh()
         self._wakeups.clear()
         self._standings.forget_wakeups()
+        self.upkeep.clear()
+
+    def warm(self) -> None:
+        """Build the indexes that a first pass would need."""
+        self._indexes.waitlist()
+        self.skip_to(self._ledger.time)
 
     def finish(self) -> None:
         self.serve(self._ledger.time)
@@ -105,15 +132,15 @@ class Scheduler(Follower):
     def answer(self, asking: Allocation) -> Plan | Unmet:
         """A new request's turn. Those that wait have had theirs, so it takes nothing that they could use."""
         agenda, planner, request = self._agenda, self._planner, asking.request
+        waits = request.wait and request.max_wait != 0
+        if request.booking is not None and (early := self._reasons.before_booking(asking)) is not None:
+            return self._dismissal(asking, waits) or Unmet(early, waits)
         agenda.begin_turn(None, agenda.budget)
         outcome = planner.in_free_capacity(asking, EVERYWHERE, explains=True)
         if isinstance(outcome, Plan):
             return outcome
-        waits = request.wait and request.max_wait != 0
-        if waits and len(self._ledger.waiting) >= limits.BACKLOG:
-            return Unmet(Reason(code="backlog_full"), waits=False)
-        if (hopeless := self._reasons.never_fits(asking)) is not None:
-            return Unmet(hopeless, waits)
+        if (hopeless := self._dismissal(asking, waits)) is not None:
+            return hopeless
         plan = None if agenda.ran_out else planner.by_moving_others(asking, EVERYWHERE)
         if plan is not None and not planner.is_too_soon(asking, plan):
             return plan
@@ -121,6 +148,15 @@ class Scheduler(Follower):
         if plan is not None or agenda.ran_out:
             return Unmet(Reason(code="search_limit" if plan is None else "too_soon"), waits, goes_on=True)
         return Unmet(self._reasons.why_not(asking, outcome), waits)
+
+    def _dismissal(self, asking: Allocation, waits: bool) -> Unmet | None:
+        if waits and len(self._ledger.waiting) >= limits.BACKLOG:
+            return Unmet(Reason(code="backlog_full"), waits=False)
+        reason = self._reasons.never_fits(asking)
+        return None if reason is None else Unmet(reason, waits)
+
+    def never_fits(self, asking: Allocation) -> Reason | None:
+        return self._reasons.never_fits(asking)
 
     def carry_out(self, asking: Allocation, plan: Plan) -> None:
         self._turns.carry_out(asking, plan)
@@ -132,8 +168,8 @@ class Scheduler(Follower):
         ledger, earmark = self._ledger, self._ledger.earmarks.get(waiter.name)
         if earmark is not None and earmark.is_nomination:
             return Preempting(victims=tuple(earmark.victims))
-        if (hopeless := self._reasons.never_fits(waiter)) is not None:
-            return hopeless
+        if (settled := self._reasons.never_fits(waiter) or self._reasons.before_booking(waiter)) is not None:
+            return settled
         self._agenda.begin_turn(None, self._agenda.turn_steps)
         outcome = self._planner.in_free_capacity(waiter, EVERYWHERE, explains=True)
         if isinstance(outcome, Plan) or self._agenda.ran_out or waiter.name in ledger.deferral.searches:
@@ -153,9 +189,11 @@ class Scheduler(Follower):
 
     def serve(self, now: int) -> None:
         ledger, wakeups = self._ledger, self._wakeups
+        self.upkeep.tend()
         if not (ledger.waiting or wakeups.is_in_use):
             return
         while ledger.waiting:
+            self.upkeep.tend()
             if now >= self._backlog.next_change:
                 self._age(now)
             self._backlog.now = max(self._backlog.now, now)
@@ -164,11 +202,12 @@ class Scheduler(Follower):
             # A victim that is spared keeps its headroom, which a pass would otherwise give away.
             if self._tend_nominations() or (ledger.has_limits and self._reprieve()):
                 continue
-            if self._tend_holds_before() or self._pass():
+            if self._serve_booked_work() or self._tend_holds_before() or self._pass():
                 continue
-            if not (self._tend_holds_after() or self._reprieve()):
+            if not (self._tend_holds_after() or self._reprieve() or self.upkeep.is_due):
                 break
         self._reprieve()
+        self.upkeep.tend()
         wakeups.clear()
         self._standings.forget_wakeups()
 
@@ -204,7 +243,7 @@ class Scheduler(Follower):
                 if self._agenda.left > 0:
                     self._turns.take_anywhere(waiter, self._agenda.turn_steps)
                 else:
-                    self._agenda.defer_queue(waiter.queue, (-waiter.request.priority, waiter.id))
+                    self._agenda.defer_queue(waiter.queue, place_key(waiter))
         return True
 
     def _may_gain(self, nomination: Earmark) -> bool:
@@ -214,6 +253,13 @@ class Scheduler(Follower):
             len(nomination.members) > 1
             and any(self._catalogue.may_fit(nomination, hosts[it].idle()) for it in self._wakeups.freed if it in hosts)
         )
+
+    def _serve_booked_work(self) -> bool:
+        woken, sequence = self._wakeups.bookings, self._ledger.sequence
+        if woken:
+            self._wakeups.bookings = {}
+            self._booked_work.serve(woken)
+        return self._ledger.sequence > sequence
 
     def _tend_holds_before(self) -> bool:
         wakeups = self._wakeups
@@ -248,7 +294,9 @@ class Scheduler(Follower):
         if self._wakeups.maybe_spared:
             spared, self._wakeups.maybe_spared = self._wakeups.maybe_spared, []
             for victim in spared:
-                if victim.name not in ledger.nominations and ledger.allocations.get(victim.name) is victim:
+                notice = victim.notice("preempted")
+                is_needed = victim.name in ledger.nominations or (notice and isinstance(notice.reason, ForBooking))
+                if not is_needed and ledger.allocations.get(victim.name) is victim:
                     lifecycle.replace_notice(self._recorder, victim, "preempted", None)
         return ledger.sequence > sequence
 
@@ -259,6 +307,7 @@ class Scheduler(Follower):
         if queues:
             draft.queues = {}
             self._wakeups.holds_due.update(dict.fromkeys(queues))
+            self._booked_work.serve(dict.fromkeys(ledger.bookings))
             self._passes.run(queues)
         # Whole turns go first, and a long search that has had its share goes to the back.
         for name in sorted(searches, key=lambda it: searches[it] is not None):

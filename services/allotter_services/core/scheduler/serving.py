@@ -9,7 +9,7 @@ from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.placement.waitlist import AGAIN, DONE_WITH_QUEUE, FAILED, PASSED
 from allotter_services.core.scheduler.agenda import START, Agenda
-from allotter_services.core.scheduler.backlog import Backlog
+from allotter_services.core.scheduler.backlog import Backlog, place_key
 from allotter_services.core.scheduler.indexes import Indexes
 from allotter_services.core.scheduler.standings import Standings
 from allotter_services.core.scheduler.turns import CUT_SHORT, REFUSED, TOO_SOON, Turns
@@ -45,7 +45,13 @@ class Passes:
 
     def run(self, resumed: dict[str, Place] = _NO_PLACES) -> None:
         ledger, wakeups, standings = self._ledger, self._wakeups, self._standings
+        for standing in standings.of.values() if ledger.policy.order == "fair" else ():
+            if standing.queue.waiting:
+                standings.touch(standing)  # recent use moves with time
         waitlist, tables = self._indexes.waitlist(), self._indexes.clearing().tables
+        for path, levels in self._backlog.levels.items() if ledger.has_fair_order else ():
+            for _, user in levels if ledger.queue(path).is_fair else ():
+                waitlist.rank(path, user, self._backlog.rank(path, user))
         self._number = number = self._number + 1
         for path, place in (resumed | dict.fromkeys(wakeups.queues, START) if wakeups.queues else resumed).items():
             if path in tables.rows:
@@ -65,11 +71,14 @@ class Passes:
             if waiter.name in tried:
                 last = PASSED
             elif self._agenda.left <= 0:
-                self._agenda.defer_queue(waiter.queue, (-waiter.request.priority, waiter.id))
+                self._agenda.defer_queue(waiter.queue, place_key(waiter))
                 last = DONE_WITH_QUEUE
             else:
                 tried.add(waiter.name)
                 last = self._take_turn(waiter, EVERYWHERE if waitlist.is_everywhere else changed)
+                if ledger.has_fair_order:
+                    user = waiter.request.user
+                    waitlist.rank(waiter.queue, user, self._backlog.rank(waiter.queue, user))
 
     def _take_turn(self, waiter: Allocation, among: Array) -> int:
         agenda, ledger = self._agenda, self._ledger

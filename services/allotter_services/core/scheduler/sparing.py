@@ -33,7 +33,7 @@ def spare(trial: Trial, members: Members, among: Array) -> Members:
 def _leaves_room(trial: Trial, occupant: Occupant, by_host: dict[str, Members]) -> bool:
     hosts = occupant.by_host if isinstance(occupant, Earmark) else hosts_of(occupant.members)
     near = tuple({member: None for name in hosts for member in by_host.get(name, ())})
-    if near and trial.gang.shape.constraints.max_concurrent:
+    if near and trial.gang.constraints.max_concurrent:
         return False
     return has_room(near, trial.ledger.hosts, trial.ledger.types, trial.placer.view.usage)
 

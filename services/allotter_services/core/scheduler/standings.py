@@ -134,6 +134,16 @@ class Standings(Follower):
             standing.known_share = share if has_guarantee else _HALF + share
         return standing.known_share
 
+    def order(self, standing: Standing) -> int:
+        """Queues are served by their share; under a fair policy, those with no guarantee left go by recent use."""
+        ledger, share = self._ledger, self.share(standing)
+        if ledger.policy.order != "fair" or share < _HALF // 2:
+            return share
+        return _HALF + ledger.recent_use.share((standing.queue.path, None), ledger.time, ledger.capacity)
+
+    def work_of(self, booking: str) -> list[Allocation]:
+        return list(self._ledger.bookings[booking].work.values())
+
     def take_stale(self) -> dict[Standing, None]:
         """Those that have changed since the last call."""
         self.share(next(iter(self.of.values())))
@@ -186,7 +196,7 @@ class Standings(Follower):
         for standing in leaf.lineage:
             standing.nominations += sign
             add_to(standing.incoming, earmark.charge, sign)
-            if not waiter.request.preemptible:
+            if not waiter.request.preemptible and waiter.request.booking is None:
                 add_to(standing.incoming_fixed, earmark.charge, sign)
             if standing.queue.has_user_limit:
                 add_under(standing.incoming_by_user, waiter.request.user, earmark.charge, sign)

@@ -7,11 +7,12 @@ from allotter_services.core.model.claims import Members, members_by_host
 from allotter_services.core.model.resources import Tally, add_under
 from allotter_services.core.placement.clearing import WAIT
 from allotter_services.core.placement.contest import Occupant, size_of
-from allotter_services.core.placement.gangs import Gang, place_gang
+from allotter_services.core.placement.gangs import place_gang
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.kernels.occupants import JUST_STARTED
 from allotter_services.core.placement.misses import Miss
 from allotter_services.core.placement.placer import Placer
+from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.scheduler.limits import Limit, binding, budget_of
 from allotter_services.core.scheduler.rights import YIELDED_NOMINATION, Rights
 from allotter_services.core.state.ledger import Ledger
@@ -53,11 +54,14 @@ class Trial:
         if lifted is not None:
             placer.view.toggle(lifted)
         if kept:
-            placer.view.suppose(kept, gang.shape.constraints.profile, +1)
+            placer.view.suppose(kept, gang.constraints.profile, +1)
         self._mark = placer.view.mark()
+        if placer.view.fence is not rights.fence:
+            placer.view.put_fence(rights.fence)
 
     def close(self) -> None:
         self.placer.view.undo(self._start)
+        self.placer.view.put_fence(None)
 
     def move(self, occupant: Occupant) -> None:
         self.moved[occupant] = None
@@ -89,12 +93,10 @@ class Trial:
 
     def place(self, among: Array) -> Members | None:
         """Where the gang now goes, within its limits."""
-        gang = self.gang
-        if binding(self.limits, {name: amount * gang.count for name, amount in gang.shape.least_charge.items()}):
+        if binding(self.limits, self.gang.least_charge):
             return None
         self.placer.effort.spend(_STEPS_PER_TRY)
-        budgeted = Gang(gang.shape, gang.count, gang.colocate, budget_of(self.limits))
-        outcome = place_gang(self.placer, budgeted, among, explains=False)
+        outcome = place_gang(self.placer, self.gang, budget_of(self.limits), among, explains=False)
         return None if isinstance(outcome, Miss) else outcome
 
     def may_also_move(self, occupant: Occupant) -> bool:

@@ -2,15 +2,19 @@
 
 from typing import Final
 
+import numpy as np
+
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, claims_of
-from allotter_services.core.model.resources import Tally, add_to
+from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.clearing import WAIT, Clearing
 from allotter_services.core.placement.contest import Occupant
-from allotter_services.core.placement.gangs import Filling, Gang
-from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
+from allotter_services.core.placement.gangs import ORDERS_TRIED, Filling, moved_first
+from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.misses import Miss
 from allotter_services.core.placement.placer import NO_BUDGET
+from allotter_services.core.placement.shapes import Shape, gang_of
+from allotter_services.core.scheduler.agenda import HOSTS_PER_STEP
 from allotter_services.core.scheduler.limits import Limit, binding
 from allotter_services.core.scheduler.rights import BORROWED, NEVER, OWN
 from allotter_services.core.scheduler.sparing import SubsetSearch, spare
@@ -18,12 +22,12 @@ from allotter_services.core.scheduler.trial import Selection, Trial
 
 _FEW_CANDIDATES: Final = 16  # so few that every set of them is compared
 _MOST_ON_ONE_HOST: Final = 200
-_MEMBERS_RETRIED: Final = 128
+_MOST_RETRIES: Final = 4
+_MEMBERS_RETRIED: Final = 128  # in all of those together
 _DOMAINS_COMPARED: Final = 8  # after so many, only a cheaper tier is of interest
 _NOMINATIONS_LOOKED_AT: Final = 64
 _STEPS_PER_HOST: Final = 200  # one that the kernels offered in vain
 _STEPS_PER_DOMAIN: Final = 20
-_NOT_ITS_GUEST: Final = Miss(NONE, is_proof=False)  # the kernels take the guest of several holds for everyone's
 
 
 class VictimSearch:
@@ -31,19 +35,20 @@ class VictimSearch:
         self._trial, self._clearing = trial, clearing
         self._is_doubtful = False  # whether another set might be cheaper, or work where none was found
         self._left_out: list[str] = []
-        self._hosts_used: list[str] = []  # by the present try
+        self._first_host: str | None = None  # that the present try used
+        self._order = [0] if trial.gang.is_uniform else trial.gang.largest_first()
         self.was_refused = False  # whether the rights refused a set that the kernels offered
 
     def run(self, among: Array) -> Selection | None:
-        """`among` is for a lone member that need not be colocated."""
         trial, gang = self._trial, self._trial.gang
-        least = {name: amount * gang.count for name, amount in gang.shape.least_charge.items()}
-        if binding(trial.limits, least):
-            has_headroom = self._make_headroom(least)
+        if binding(trial.limits, gang.least_charge):
+            has_headroom = self._make_headroom(gang.least_charge)
             trial.reset()
             if not has_headroom and not self._is_doubtful:
                 return None
         domains = list(trial.placer.columns.domains(gang.colocate).values()) if gang.colocate else [among]
+        if gang.colocate and len(among):
+            domains = [rows for rows in [np.intersect1d(domain, among) for domain in domains] if len(rows)]
         best: Selection | None = None
         compared = 0
         for domain in domains:
@@ -60,19 +65,26 @@ class VictimSearch:
 
     def _with_retries(self, domain: Array, among: Array, dearest: int) -> Selection | None:
         """The cheapest host may use up what a lender can spare, or be charged past a limit. Then it is left out."""
-        trial, self._left_out = self._trial, []
+        trial, self._left_out, orders = self._trial, [], 1
         while True:
-            self._hosts_used.clear()
+            self._first_host, order = None, self._order
             found = self._in_domain(domain, among, dearest)
             trial.reset()
             self._clearing.leave()
+            if found is None and self._order != order and orders < ORDERS_TRIED:
+                orders += 1
+                continue
+            host, retries = self._first_used(), len(self._left_out) + 1
             may_help = trial.limits or (trial.gang.count > 1 and trial.rights.query.owed)
-            if found is not None or not self._hosts_used or not may_help or trial.placer.effort.left <= 0:
+            if found is not None or host is None or not may_help or trial.placer.effort.left <= 0:
                 return found
-            if (len(self._left_out) + 1) * max(trial.gang.count, 32) > _MEMBERS_RETRIED:
+            if retries > _MOST_RETRIES or retries * trial.gang.count > _MEMBERS_RETRIED:
                 return None
-            self._left_out.append(self._hosts_used[0])
-            trial.placer.effort.spend(_STEPS_PER_HOST + (len(domain) or len(trial.ledger.hosts)) // 4)
+            self._left_out.append(host)
+            trial.placer.effort.spend(_STEPS_PER_HOST + (len(domain) or len(trial.ledger.hosts)) // HOSTS_PER_STEP)
+
+    def _first_used(self) -> str | None:
+        return self._first_host
 
     def _in_domain(self, domain: Array, among: Array, dearest: int) -> Selection | None:
         trial = self._trial
@@ -101,56 +113,63 @@ class VictimSearch:
         clearing.tables.sync()
         for occupant in [*trial.moved, trial.lifted] if trial.lifted else trial.moved:
             self._note_moved(occupant)
-        if not clearing.enter(placer, trial.rights.query, gang, domain, dearest, UNLIMITED):
-            return None
+        filling = Filling(placer, gang, {})
+        placer.view.note_gang(trial.kept, +1)
+        for at in self._order:
+            filling.turn_to(at)
+            if not self._fill_component(filling, domain, dearest):
+                self._order = self._order if gang.is_uniform else moved_first(self._order, at)
+                filling.close()
+                return None
+        members = filling.close()
+        if gang.count > 1:
+            placer.view.suppose(members, gang.constraints.profile, -1)
+        return members
+
+    def _fill_component(self, filling: Filling, domain: Array, dearest: int) -> bool:
+        trial, clearing, part = self._trial, self._clearing, filling.component
+        gang, placer = trial.gang, trial.placer
+        if not clearing.enter(placer, trial.rights.query, gang, part, domain, dearest, UNLIMITED):
+            return False
         self._is_doubtful = self._is_doubtful or gang.count > 1
         for name in self._left_out:
             clearing.strike_out(name)
-        filling = Filling(placer, gang)
-        for kept in trial.kept:
-            add_to(placer.view.trial_members, {kept.host: 1})
-        while len(filling.members) < gang.count and (found := clearing.cheapest(placer, gang, dearest)) is not None:
+        while len(filling.members) < part.count and (found := clearing.cheapest(placer, part.shape, dearest)):
             host, moved = found
-            member = self._place_on(host, moved)
-            if member is not None:
-                self._hosts_used.append(host)
-            if member is None:
+            if (member := self._place_on(part.shape, host, moved)) is None:
                 placer.effort.spend(_STEPS_PER_HOST)
                 clearing.strike_out(host)
-            elif gang.count == 1:
-                filling.close()
-                return member
-            else:
-                for occupant in moved:
-                    self._note_moved(occupant)
-                filling.add(member)
-                if placer.view.trial_members[host] == gang.shape.constraints.max_per_host:
-                    clearing.strike_out(host)
-        members = filling.close()
-        if len(members) < gang.count:
-            return None
-        placer.view.suppose(members, gang.shape.constraints.profile, -1)
-        return members
+                continue
+            self._first_host = self._first_host or host
+            if gang.count == 1:
+                filling.members += member  # no other follows, so the view need not know
+                break
+            for occupant in moved:
+                self._note_moved(occupant)
+            filling.add(member)
+            if placer.view.gang_size_on(host) == gang.constraints.max_per_host:
+                clearing.strike_out(host)
+        return len(filling.members) == part.count
 
-    def _place_on(self, host: str, moved: list[Occupant]) -> Members | None:
+    def _place_on(self, shape: Shape, host: str, moved: list[Occupant]) -> Members | None:
         """The kernels know no exact items, caps or rights for certain. If they were wrong, `moved` is changed."""
         trial, placer = self._trial, self._trial.placer
         among = placer.columns.rows_of([host])
-        if placer.view.trial_members.get(host, 0) >= (trial.gang.shape.constraints.max_per_host or UNLIMITED):
+        if placer.view.gang_size_on(host) >= (shape.constraints.max_per_host or UNLIMITED):
             return None
         for occupant in moved:
             trial.move(occupant)
-        member = placer.place(trial.gang.shape, NO_BUDGET, among)
-        if any(isinstance(it, Allocation) and it.grant.lent_by and trial.rights.tier(it) == NEVER for it in moved):
-            member = _NOT_ITS_GUEST
-        if not isinstance(member, Miss) and (trial.gang.count > 1 or trial.limits or trial.is_allowed(member)):
-            return member
-        self.was_refused = self.was_refused or not isinstance(member, Miss)
+        # The kernels take the guest of several holds for everyone's.
+        if not any(isinstance(it, Allocation) and it.grant.lent_by and trial.rights.tier(it) == NEVER for it in moved):
+            member = placer.place(shape, NO_BUDGET, among)
+            if not isinstance(member, Miss) and (trial.gang.count > 1 or trial.limits or trial.is_allowed(member)):
+                return member
+            self.was_refused = self.was_refused or not isinstance(member, Miss)
         for occupant in moved:
             trial.restore(occupant)
-        alone = Trial(trial.ledger, placer, trial.rights, Gang(trial.gang.shape, 1, None, {}), [])
+        alone = Trial(trial.ledger, placer, trial.rights, gang_of(shape, 1), [])
         candidates = self._candidates_on(host)
-        for occupant in sorted(candidates, key=self._lacks_its_items)[:_MOST_ON_ONE_HOST]:
+        for occupant in sorted(candidates, key=lambda it: self._lacks_its_items(shape, it))[:_MOST_ON_ONE_HOST]:
             alone.move(occupant)
         best = SubsetSearch(alone, among, None).best
         alone.reset()
@@ -159,9 +178,9 @@ class VictimSearch:
             trial.move(occupant)
         return best.members if best else None
 
-    def _lacks_its_items(self, occupant: Occupant) -> bool:
+    def _lacks_its_items(self, shape: Shape, occupant: Occupant) -> bool:
         """Whether it has none of the items that the request names."""
-        for (_, name), wanted in self._trial.gang.shape.exact_items.items():
+        for (_, name), wanted in shape.exact_items.items():
             for claim in claims_of(occupant.members):
                 if name in claim.amounts.items and wanted & claim.amounts.items[name]:
                     return False
@@ -190,11 +209,11 @@ class VictimSearch:
     def _free_shared_providers(self) -> None:
         """Any host might draw on them, so they are cleared first. Those who need not have moved are spared later."""
         trial, gang = self._trial, self._trial.gang
-        for kind in sorted(trial.placer.columns.shared_types.intersection(gang.shape.least_charge)):
+        for kind in sorted(trial.placer.columns.shared_types.intersection(gang.least_charge)):
             for name in sorted(trial.placer.columns.shared):
                 host = trial.ledger.hosts[name]
                 cells = [cell for cell, of_type in enumerate(host.lots.cell_types) if of_type == kind]
-                wanted = gang.shape.least_charge[kind] * gang.count
+                wanted = gang.least_charge[kind]
                 candidates = iter(self._candidates_on(name) if cells else [])
                 while wanted > self._free_of(name, cells) and (occupant := next(candidates, None)) is not None:
                     self._is_doubtful = True

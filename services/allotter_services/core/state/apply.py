@@ -5,7 +5,8 @@ from typing import Any, Final
 
 from allotter_services.core.model import events
 from allotter_services.core.model.deferral import Deferral
-from allotter_services.core.state import apply_allocations, apply_inventory
+from allotter_services.core.model.timers import Timer
+from allotter_services.core.state import apply_allocations, apply_calendar, apply_inventory
 from allotter_services.core.state.changes import Changes
 from allotter_services.core.state.ledger import Ledger
 
@@ -19,10 +20,13 @@ def apply(ledger: Ledger, event: events.Event) -> Changes:
 def _configured(ledger: Ledger, event: events.Configured, changes: Changes) -> None:
     changes.configuration_before = ledger.configuration
     ledger.use_configuration(ledger.configuration.changed(event.change))
+    for period in (*ledger.windows.values(), *ledger.bookings.values()) if "policy" in event.change else ():
+        apply_calendar.set_timer(ledger, period)
 
 
 def _postponed(ledger: Ledger, event: events.Postponed, changes: Changes) -> None:
     ledger.timers.postpone(event.timer, event.name, event.until)
+    changes.calendar = event.timer in (Timer.BOOKING, Timer.MAINTENANCE)
 
 
 def _deferred(ledger: Ledger, event: events.Deferred, changes: Changes) -> None:
@@ -53,6 +57,10 @@ _EFFECTS: Final[dict[type, Callable[[Ledger, Any, Changes], None]]] = {
     events.Silenced: apply_inventory.silenced,
     events.Reserved: apply_inventory.reserved,
     events.Unreserved: apply_inventory.unreserved,
+    events.Booked: apply_calendar.booked,
+    events.WindowPlanned: apply_calendar.window_planned,
+    events.Advanced: apply_calendar.advanced,
+    events.Closed: apply_calendar.closed,
     events.Postponed: _postponed,
     events.Deferred: _deferred,
     events.Answer: _answered,

@@ -1,5 +1,7 @@
 """How events about allocations change the ledger."""
 
+from typing import Final
+
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Claim
@@ -9,6 +11,9 @@ from allotter_services.core.state.changes import Changes
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 
+# Their snapshots have none, and a ledger has to be the same whether it comes from a snapshot or from the log.
+_KEPT_NO_ACCOUNTS: Final = frozenset({"1", "2", "3"})
+
 
 def queued(ledger: Ledger, event: events.Queued, changes: Changes) -> None:
     waiter = changes.queued = event.allocation
@@ -16,6 +21,8 @@ def queued(ledger: Ledger, event: events.Queued, changes: Changes) -> None:
     waiter.reason = event.reason
     ledger.waiting[waiter.name] = waiter
     ledger.queue(waiter.queue).post_waiter(+1)
+    if (booking := waiter.request.booking) is not None:
+        ledger.bookings[booking].waiters[waiter.name] = waiter
     if waiter.request.max_wait is not None:
         ledger.timers.set(Timer.MAX_WAIT, waiter.name, waiter.since + waiter.request.max_wait)
 
@@ -108,6 +115,8 @@ def _stop_waiting(ledger: Ledger, waiter: Allocation, changes: Changes) -> None:
     waiter.reason = None
     ledger.deferral.searches.pop(waiter.name, None)
     ledger.queue(waiter.queue).post_waiter(-1)
+    if (booking := waiter.request.booking) is not None:
+        del ledger.bookings[booking].waiters[waiter.name]
     if waiter.request.max_wait is not None:
         ledger.timers.set(Timer.MAX_WAIT, waiter.name, None)
     if earmark := ledger.earmarks.get(waiter.name):
@@ -116,7 +125,7 @@ def _stop_waiting(ledger: Ledger, waiter: Allocation, changes: Changes) -> None:
 
 def _post(ledger: Ledger, allocation: Allocation, sign: int, changes: Changes) -> None:
     """Count a live allocation in or out."""
-    ledger.queue(allocation.queue).post(allocation, sign)
+    _account(ledger, allocation, sign)
     for member in allocation.members:
         home, footprint = ledger.hosts[member.host], member.footprint
         _reside(ledger, home, allocation, sign, changes)
@@ -130,6 +139,24 @@ def _post(ledger: Ledger, allocation: Allocation, sign: int, changes: Changes) -
         else:
             for claim in member.claims:
                 _post_claim(ledger, allocation, claim, sign, changes)
+
+
+def _account(ledger: Ledger, allocation: Allocation, sign: int) -> None:
+    leaf = ledger.queue(allocation.queue)
+    leaf.post(allocation, sign)
+    if sign > 0:
+        ledger.accounts.start(allocation, leaf)
+    elif ledger.engine not in _KEPT_NO_ACCOUNTS:
+        ledger.accounts.end(allocation, leaf, ledger.time)
+    if ledger.has_fair_order:
+        ledger.recent_use.post(allocation, leaf, sign, ledger.time)
+    if allocation.request.booking is not None:
+        booking = ledger.bookings[allocation.request.booking]
+        add_to(booking.used, allocation.charge, sign)
+        if sign > 0:
+            booking.work[allocation.name] = allocation
+        else:
+            del booking.work[allocation.name]
 
 
 def _post_claim(ledger: Ledger, allocation: Allocation, claim: Claim, sign: int, changes: Changes) -> None:
@@ -149,7 +176,7 @@ def _reside(ledger: Ledger, host: Host, allocation: Allocation, sign: int, chang
     if (allocation.name in host.allocations) == (sign > 0):
         return
     changes.hosts.append(host.name)
-    if host.silent or host.drains:
+    if host.silent or host.drains or host.maintenance is not None:
         ledger.note_closed(host.name)
         changes.capacity = changes.capacity or ledger.has_guarantees
     if sign > 0:

@@ -8,6 +8,7 @@ from allotter_services.core.model import events
 from allotter_services.core.model.claims import read_reservation
 from allotter_services.core.model.resources import add_to, add_under
 from allotter_services.core.model.timers import Timer
+from allotter_services.core.state.apply_calendar import match_windows
 from allotter_services.core.state.changes import Changes
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
@@ -40,7 +41,8 @@ def removed(ledger: Ledger, event: events.Removed, changes: Changes) -> None:
 
 def tagged(ledger: Ledger, event: events.Tagged, changes: Changes) -> None:
     host = _revise(ledger, event.name, changes)
-    host.labels, host.traits = event.labels, event.traits
+    host.labels, host.traits, host.taints = event.labels, event.traits, event.taints
+    match_windows(ledger, host)
 
 
 def draining(ledger: Ledger, event: events.Draining, changes: Changes) -> None:
@@ -90,6 +92,8 @@ def _take_report(ledger: Ledger, name: str, report: dict[str, Any]) -> None:
         host.shared_with = report.get("shared_with")
     else:
         host = ledger.hosts[name] = Host(name, text, tree, static, report.get("shared_with"), lots, lots.unused())
+    host.reported_taints = tuple(report.get("taints", ()))
+    match_windows(ledger, host)
     _count_capacity(ledger, host, +1)
     host.usage.functions = {at: provider.function for at, provider in enumerate(tree.providers) if provider.function}
     _recount(ledger, host)

@@ -14,6 +14,7 @@ def audit(ledger: Ledger) -> list[str]:
 
 def _orphans(ledger: Ledger) -> Iterator[str]:
     placed = [(it.name, it.members) for it in ledger.allocations.values()]
+    placed += [(f"booking {it.name}", it.members) for it in ledger.bookings.values()]
     for name, members in placed + [(name, earmark.members) for name, earmark in ledger.earmarks.items()]:
         yield from (f"{name} is on {host}, which is gone" for host in hosts_of(members) if host not in ledger.hosts)
         for claim in claims_of(members):

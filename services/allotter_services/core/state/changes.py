@@ -25,6 +25,8 @@ class Changes:
         self.notices_before: tuple[Notice, ...] = ()
         self.earmarked: Earmark | None = None
         self.unearmarked: Earmark | None = None
+        self.calendar = False  # whether any booking or window changed
+        self.replanned: tuple[str, ...] = ()  # the hosts on which one did
         self.configuration_before: Configuration | None = None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from allotter_services.core.model.claims import Claim, Member, Members, members_by_host
+from allotter_services.core.model.claims import Claim, Member, Members, claims_of, members_by_host
 from allotter_services.core.model.items import NO_ITEMS
 from allotter_services.core.model.resources import ResourceTypes
 from allotter_services.core.state.hosts import Host
@@ -39,9 +39,23 @@ def has_room(members: Members, hosts: dict[str, Host], types: ResourceTypes, usa
         host = hosts[name]
         if host.tree.frame.has_parts or host.lots.reserved or any(member.footprint is None for member in there):
             return not misfit(members, hosts, types, lambda it: usage_of(it).copy())
-        taken, sizes = usage_of(host).cells, host.lots.cell_sizes
-        for cell, amount in host.cells_of(there).items():
-            if taken[cell] + amount > sizes[cell]:
+        if not fits_on(host, there, usage_of(host)):
+            return False
+    return True
+
+
+def fits_on(host: Host, members: Members, usage: Usage) -> bool:
+    """Whether what these members take of one host, in amounts, items and parts of devices, is free in `usage`."""
+    taken, sizes = usage.cells, host.lots.cell_sizes
+    for cell, amount in host.cells_of(members).items():
+        if taken[cell] + amount > sizes[cell]:
+            return False
+    for claim in claims_of(members) if usage.items or host.tree.frame.has_parts else []:
+        if claim.host == host.name:
+            at = host.tree.index[claim.path]
+            if any(items & usage.items.get((at, name), NO_ITEMS) for name, items in claim.amounts.items.items()):
+                return False
+            if any(host.lots.is_busy(usage, rival) for rival in host.tree.frame.rivals(at)):
                 return False
     return True
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.calendar import Window
 from allotter_services.core.model.claims import Claim, Members, Reservation, is_within
 from allotter_services.core.model.providers import Tree
 from allotter_services.core.model.resources import ResourceTypes, Tally, add_to
@@ -30,6 +31,7 @@ class Host:
     lots: Lots
     usage: Usage
     revision: int = 0  # rises with every change but those of usage, earmarks and the time of the last report
+    reported_taints: tuple[str, ...] = ()
     source: str | None = None  # of its last report, if the log says
     generation: int | None = None
     ttl: int | None = None
@@ -38,10 +40,24 @@ class Host:
     wording: Wording | None = None  # only a cache
     labels: dict[str, str] = field(default_factory=dict)  # the operator's
     traits: tuple[str, ...] = ()
+    taints: tuple[str, ...] = ()
     drains: dict[str, int | None] = field(default_factory=dict)  # deadlines, by path within the host
     reservations: dict[str, Reservation] = field(default_factory=dict)
     allocations: dict[str, Allocation] = field(default_factory=dict)
     earmarks: tuple[Earmark, ...] = ()
+    windows: tuple[Window, ...] = ()  # those that select it, the earliest first
+    maintenance: str | None = None  # the name of one that has started
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether no part of it takes work."""
+        return self.silent or self.maintenance is not None or "" in self.drains
+
+    def is_draining(self, path: str) -> bool:
+        return any(is_within(path, drained) for drained in self.drains)
+
+    def all_taints(self) -> list[str]:
+        return sorted({*self.reported_taints, *self.taints})
 
     def capacity(self) -> Tally:
         capacity: Tally = {}
@@ -106,7 +122,7 @@ class Host:
         """What stands idle on the healthy providers that take no work."""
         idle: Tally = {}
         for at, provider in enumerate(self.tree.providers):
-            if provider.healthy and (self.silent or any(is_within(provider.path, path) for path in self.drains)):
+            if provider.healthy and (self.is_closed or self.is_draining(provider.path)):
                 for name, stock in self.tree.frame.stocks[at].items():
                     add_to(idle, {name: max(0, stock.capacity - self.lots.used(self.usage, at, name))})
         return idle

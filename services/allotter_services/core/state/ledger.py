@@ -2,18 +2,21 @@
 
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.cache import Cache
+from allotter_services.core.model.calendar import Booking, Window
 from allotter_services.core.model.claims import Reservation
 from allotter_services.core.model.configuration import Configuration, read_policy
 from allotter_services.core.model.deferral import Deferral
 from allotter_services.core.model.providers import Frame, TreeReader
 from allotter_services.core.model.requests import RequestReader
 from allotter_services.core.model.resources import ResourceTypes, Tally, add_to
+from allotter_services.core.state.accounts import Accounts
 from allotter_services.core.state.charges import Charger
 from allotter_services.core.state.duplicates import RecentCommands
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.lots import Lots
 from allotter_services.core.state.queues import Queue, read_queues
 from allotter_services.core.state.quotas import work_out_quotas
+from allotter_services.core.state.recent_use import RecentUse
 from allotter_services.core.state.timers import Timers
 from allotter_services.core.state.workload import Workload
 
@@ -35,6 +38,10 @@ class Ledger:
         self.earmarks: dict[str, Earmark] = {}  # by the waiter's name, oldest first
         self.nominations: dict[str, list[Earmark]] = {}  # by the name of a victim that still runs
         self.reservations: dict[str, Reservation] = {}  # the dynamic ones
+        self.bookings: dict[str, Booking] = {}  # oldest first
+        self.booked: dict[str, dict[str, Booking]] = {}  # the same, by the hosts of their room
+        self.windows: dict[str, Window] = {}
+        self.accounts = Accounts(self.allocations)
         self.capacity: Tally = {}  # of healthy providers
         self.used: Tally = {}
         self.reserved: dict[str, Tally] = {}  # by role
@@ -54,6 +61,7 @@ class Ledger:
 
         self.configuration = Configuration()
         self.policy = read_policy(self.configuration.policy)
+        self.recent_use, self.has_fair_order = RecentUse(self.policy.half_life), False
         self.use_types(ResourceTypes(self.configuration.resource_types))
         self.use_queues(read_queues(self.configuration.queues, self.types))
 
@@ -72,7 +80,7 @@ class Ledger:
         """Not done at each report, so that loading a fleet does not cost hosts times queues."""
         for name in self._closed_stale:
             add_to(self._closed_total, self._closed.pop(name, {}), -1)
-            if (host := self.hosts.get(name)) and (host.silent or host.drains):
+            if (host := self.hosts.get(name)) and (host.is_closed or host.drains):
                 self._closed[name] = host.closed_capacity()
                 add_to(self._closed_total, self._closed[name])
         self._closed_stale.clear()
@@ -102,6 +110,8 @@ class Ledger:
     def use_queues(self, queues: dict[str, Queue]) -> None:
         self._queues, self._divided, self.quotas_are_stale = queues, None, True
         self.has_limits = any(queue.shares["limit"] or queue.shares["user_limit"] for queue in queues.values())
+        self.budgeted = [queue for queue in queues.values() if queue.budget is not None]
+        self.accounts.forget_budgets()
         self.guaranteed_types = sorted({name for queue in queues.values() for name in queue.shares["guarantee"]})
         self.has_guarantees = bool(self.guaranteed_types)
         self.quota_types = sorted({name for it in queues.values() for shares in it.shares.values() for name in shares})
@@ -121,3 +131,11 @@ class Ledger:
         if configuration.queues is not before.queues:
             self.use_queues(read_queues(configuration.queues, self.types))
             self.deferral.queues.clear()  # every queue is served anew
+        self._follow_order()
+
+    def _follow_order(self) -> None:
+        by_queue = self.policy.order == "fair"
+        self.has_fair_order = by_queue or any(queue.is_fair for queue in self._queues.values())
+        self.recent_use.restart(self._queues, by_queue, self.policy.half_life, self.time)
+        for allocation in self.allocations.values() if self.has_fair_order else ():
+            self.recent_use.post(allocation, self._queues[allocation.queue], +1, self.time)

@@ -43,6 +43,16 @@ class Usage:
     def copy(self) -> "Usage":
         return Usage(self.cells[:], self.items.copy(), self.functions.copy(), self.profiles.copy())
 
+    def at_least(self, other: "Usage") -> "Usage":
+        """The larger of the two in each lot, and the items of both."""
+        usage = self.copy()
+        for cell, amount in enumerate(other.cells):
+            if amount > usage.cells[cell]:
+                usage.cells[cell] = amount
+        for key, items in other.items.items():
+            usage.items[key] = usage.items.get(key, NO_ITEMS) | items
+        return usage
+
 
 class Lots:
     """The lots of one host by provider and type, each list in the order of use: the unreserved lot is last."""

@@ -4,18 +4,26 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from allotter.amounts import from_number
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.resources import ResourceTypes, Tally, add_to, add_under
 from allotter_services.core.model.selectors import Selector
 
+HOUR: Final = 3_600_000
+
 
 @dataclass(frozen=True, slots=True)
 class Share:
     kind: Literal["absolute", "percent", "weight"]
     value: Fraction  # a held amount, a fraction of 1, or a weight
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    amounts: Tally  # held amounts times milliseconds
+    per: str
 
 
 @dataclass(slots=True, eq=False)
@@ -28,6 +36,10 @@ class Queue:
     where: Selector
     has_user_limit: bool
     is_limited: bool
+    budget: Budget | None
+    max_duration: int | None
+    is_fair: bool  # its own order, or else that of the nearest queue above that has one
+    budgeted: tuple["Queue", ...] = ()  # those of its lineage with a budget
     children: list["Queue"] = field(default_factory=list)
     lineage: tuple["Queue", ...] = ()  # from the top down, itself included
     # Effective amounts, which follow the pool's capacity: see `quotas`.
@@ -37,7 +49,8 @@ class Queue:
     # Everything beneath a queue counts for it too.
     used: Tally = field(default_factory=dict)
     used_by_user: dict[str, Tally] = field(default_factory=dict)  # kept only under a user limit
-    fixed: Tally = field(default_factory=dict)  # the part of `used` that cannot be evicted
+    fixed: Tally = field(default_factory=dict)  # the part of `used` that cannot be evicted, and names no booking
+    booked: Tally = field(default_factory=dict)  # the part that names one
     ending: list[tuple[int, int, Allocation]] = field(default_factory=list)  # by end and id, only under a limit
     running: int = 0
     waiting: int = 0
@@ -54,9 +67,11 @@ class Queue:
             if queue.is_limited and (ends_at := allocation.grant.ends_at) is not None:
                 at = bisect_left(queue.ending, (ends_at, allocation.id))
                 queue.ending[at : at + (sign < 0)] = [(ends_at, allocation.id, allocation)] if sign > 0 else []
-            if not request.preemptible:
+            if request.booking is not None:
+                add_to(queue.booked, charge, sign)
+            elif not request.preemptible:
                 add_to(queue.fixed, charge, sign)
-        if not request.preemptible:
+        if not request.preemptible or request.booking is not None:
             return
         peers = self.preemptible.get(request.priority)
         if peers is None:
@@ -94,12 +109,20 @@ def _read_level(written: dict[str, Any], parent: Queue | None, types: ResourceTy
             fields.get("where", {}),
             bool(shares["user_limit"]),
             bool(shares["limit"] or shares["user_limit"]),
+            _read_budget(fields["budget"], types) if "budget" in fields else None,
+            from_number(fields["max_duration"], 1000) if "max_duration" in fields else None,
+            fields["order"] == "fair" if "order" in fields else parent is not None and parent.is_fair,
         )
         queue.lineage = (*parent.lineage, queue) if parent else (queue,)
+        queue.budgeted = tuple([above for above in queue.lineage if above.budget is not None])
         if parent:
             parent.children.append(queue)
         yield queue
         yield from _read_level(fields.get("queues", {}), queue, types)
+
+
+def _read_budget(written: dict[str, Any], types: ResourceTypes) -> Budget:
+    return Budget({name: held * HOUR for name, held in types.read(written["hours"]).held.items()}, written["per"])
 
 
 def _read_share(written: float | str, scale: int) -> Share:

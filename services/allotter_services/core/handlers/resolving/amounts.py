@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from allotter.amounts import AmountError, to_held
-from allotter.commands import Where
+from allotter.commands import LabelTest, Term, Where
 from allotter.commands.fields import Amount
 from allotter.commands.parsing import suggestion
 from allotter_services.core.model.items import Items, check_range_count
@@ -68,11 +68,23 @@ def without_zeros(asks: dict[str, Any], types: ResourceTypes) -> dict[str, Any]:
     return {name: amount for name, amount in sorted(asks.items()) if amount or types.devices.get(name) in devices}
 
 
-def resolve_where(where: Where) -> Selector:
-    labels = {key: sorted(set(values)) for key, values in sorted(where.labels.items())}
-    parts = {"traits": sorted(set(where.traits)), "without": sorted(set(where.without)), "labels": labels}
-    parts["hosts"] = sorted(set(where.hosts or ()))
+def resolve_where(where: Term) -> Selector:
+    parts = {
+        "traits": sorted(set(where.traits)),
+        "without": sorted(set(where.without)),
+        "labels": {key: _resolve_condition(condition) for key, condition in sorted(where.labels.items())},
+        "hosts": sorted(set(where.hosts or ())),
+        "without_hosts": sorted(set(where.without_hosts)),
+        "any_of": [resolve_where(term) for term in where.any_of or ()] if isinstance(where, Where) else [],
+    }
     return {name: part for name, part in parts.items() if part}
+
+
+def _resolve_condition(condition: list[str] | LabelTest) -> list[str] | dict[str, Any]:
+    if isinstance(condition, list):
+        return sorted(set(condition))
+    tests = condition.model_dump(exclude_none=True)
+    return {test: sorted(set(given)) if isinstance(given, list) else given for test, given in tests.items()}
 
 
 def _resolve_ask(amount: Amount, types: ResourceTypes, kind: ResourceType, field: str) -> Any:

@@ -6,9 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 from allotter import limits
-from allotter.commands import ConfigureQueue
+from allotter.commands import Budget, ConfigureQueue
 from allotter.commands import Queue as QueueSpec
 from allotter.commands.fields import Quantity
+from allotter.times import parse_duration, to_seconds
 from allotter_services.core.handlers.resolving.amounts import by_type, held, resolve_where
 from allotter_services.core.model.configuration import IMPLICIT_QUEUES
 from allotter_services.core.model.refusals import Rejected, invalid, unknown
@@ -119,9 +120,22 @@ def _resolve_level(specs: Specs, above: str, types: ResourceTypes, faults: _Faul
 def _resolve_queue(spec: QueueSpec, path: str, types: ResourceTypes, faults: _Faults) -> dict[str, Any]:
     written: dict[str, Any] = {part: _resolve_quota(getattr(spec, part), path, part, types, faults) for part in _QUOTAS}
     written |= {"stopped": spec.stopped, "where": spec.where and resolve_where(spec.where)}
+    written["budget"], written["order"] = spec.budget and _resolve_budget(spec.budget, path, types, faults), spec.order
+    written["max_duration"] = spec.max_duration and to_seconds(parse_duration(spec.max_duration))
     written["queues"] = _resolve_level(spec.queues, f"{path}.", types, faults)
     priority = {} if spec.max_priority is None else {"max_priority": spec.max_priority}
     return {field: value for field, value in written.items() if value} | priority
+
+
+def _resolve_budget(budget: Budget, path: str, types: ResourceTypes, faults: _Faults) -> dict[str, Any] | None:
+    field = f"queue {path}: budget.hours"
+    try:
+        given = by_type(budget.hours, types, field)
+        hours = {name: held(amount, types[name], f"{field}.{name}", round_up=False) for name, amount in given.items()}
+    except Rejected as fault:
+        faults.add(path, fault)
+        return None
+    return {"hours": types.write(hours), "per": budget.per}
 
 
 def _resolve_quota(

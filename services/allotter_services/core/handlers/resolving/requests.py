@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from allotter.commands.allocations import Group, Needs, Request, Template, Terms
+from allotter import limits
+from allotter.commands import CreateBooking
+from allotter.commands.allocations import Component, Group, Needs, Request, Template, Terms
 from allotter.times import parse_duration, to_seconds
 from allotter_services.core.handlers.resolving.amounts import resolve_asks, resolve_where, without_zeros
 from allotter_services.core.model.refusals import invalid, unknown
@@ -12,7 +14,19 @@ from allotter_services.core.state.ledger import Ledger
 
 Written = dict[str, Any]
 
-_PLAIN = ("queue", "role", "user", "priority", "metadata", "preemptible", "count", "colocate", "max_per_host", "wait")
+_PLAIN = (
+    "queue",
+    "role",
+    "user",
+    "priority",
+    "metadata",
+    "preemptible",
+    "count",
+    "colocate",
+    "max_per_host",
+    "wait",
+    "booking",
+)
 _DURATIONS = ("max_wait", "lease", "duration")
 _DEFAULTS = {"role": "*", "priority": 0, "preemptible": True, "count": 1, "wait": True}
 
@@ -23,6 +37,8 @@ def resolve_request(command: Request, ledger: Ledger) -> Written:
     if command.profile and command.profile not in profiles:
         raise unknown("profile", command.profile, profiles)
     own, profile = resolve_template(command, ledger.types), profiles.get(command.profile or "", {})
+    if command.components:
+        return _resolve_components(command.components, profile, own, ledger.types) | without_defaults(profile | own)
     # The more particular wins: a request over its profile, and an alternative over whichever of them it is in.
     if "alternatives" in own:
         ways = [_overlay(profile, own, alternative) for alternative in own["alternatives"]]
@@ -31,6 +47,14 @@ def resolve_request(command: Request, ledger: Ledger) -> Written:
     ways = [_finish_needs(way, ledger.types) for way in ways]
     needs = {"alternatives": ways} if ways else _finish_needs(_overlay(profile, own), ledger.types)
     return needs | without_defaults(profile | own)
+
+
+def resolve_booking(command: CreateBooking, types: ResourceTypes) -> Written:
+    """In the form of a request."""
+    needs = _finish_needs(_overlay(_resolve_needs(command, types, "")), types)
+    if not any(amount for part in (needs, *needs.get("groups", ())) for amount in part.get("resources", {}).values()):
+        raise invalid("resources", "a booking has to ask for something")
+    return needs | without_defaults(resolve_terms(command))
 
 
 def resolve_template(template: Template, types: ResourceTypes, field: str = "") -> Written:
@@ -44,7 +68,7 @@ def resolve_template(template: Template, types: ResourceTypes, field: str = "") 
     return written
 
 
-def resolve_terms(terms: Terms) -> Written:
+def resolve_terms(terms: Terms | CreateBooking) -> Written:
     given = {field: value for field in terms.model_fields_set if (value := getattr(terms, field)) is not None}
     durations = {field: to_seconds(parse_duration(given[field])) for field in _DURATIONS if field in given}
     return {field: given[field] for field in _PLAIN if field in given} | durations
@@ -57,8 +81,20 @@ def without_defaults(terms: Written) -> Written:
 
 
 def types_named(template: Written) -> set[str]:
-    parts = [*template.get("alternatives", ()), *template.get("groups", ())]
+    parts = [*template.get("alternatives", ()), *template.get("components", ()), *template.get("groups", ())]
     return set(template.get("resources", ())).union(*map(types_named, parts))
+
+
+def _resolve_components(components: list[Component], profile: Written, own: Written, types: ResourceTypes) -> Written:
+    if (profile | own).get("alternatives") or (profile | own).get("count", 1) > 1:
+        raise invalid("components", "cannot be given together with alternatives, or with a count of the request's own")
+    if (count := sum(it.count for it in components)) > limits.GANG_SIZE:
+        raise invalid("components", f"have {count} members, and the limit is {limits.GANG_SIZE}")
+    resolved = []
+    for at, it in enumerate(components):
+        particular = _resolve_needs(it, types, f"components.{at}.") | ({"name": it.name} if it.name else {})
+        resolved.append(_finish_needs(_overlay(profile, own, particular), types) | {"count": it.count})
+    return {"components": resolved}
 
 
 def _resolve_needs(needs: Needs, types: ResourceTypes, field: str) -> Written:
@@ -75,6 +111,8 @@ def _resolve_needs(needs: Needs, types: ResourceTypes, field: str) -> Written:
         written["isolate"] = needs.isolate
     if needs.align is not None:
         written["align"] = sorted(set(needs.align))
+    if needs.tolerates is not None:
+        written["tolerates"] = sorted(set(needs.tolerates))
     return written
 
 

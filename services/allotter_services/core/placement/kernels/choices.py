@@ -6,7 +6,7 @@ from allotter_services.core.placement.kernels.layout import NONE, Levels, Progra
 from allotter_services.core.placement.kernels.policies import Policy, provider_score
 from allotter_services.core.placement.kernels.summary import used_of
 from allotter_services.core.placement.kernels.suppliers import amount_taken, are_rivals, find_stock, note_miss
-from allotter_services.core.placement.kernels.tags import is_listed, is_of_device, selects, selects_device, tag_value
+from allotter_services.core.placement.kernels.tags import is_listed, is_of_device, selects, tag_value
 
 UNRESERVED_COST = 1  # for a role that leaves its reservations unused
 PROGRAMMING_COST = 2
@@ -69,8 +69,8 @@ def _is_selected(tables: Tables, program: Program, scratch: Scratch, entry: Reco
     where_at, root = program.plan[0].where_at, entry.row - entry.index
     if not program.words[where_at] or entry.host != scratch.suppliers[0].host:
         return True
-    return not is_of_device(tables.providers, root, entry.index) or selects_device(
-        program.words, where_at, tables, root, entry.index
+    return not is_of_device(tables.providers, root, entry.index) or selects(
+        program.words, where_at, tables, root, entry.index, True
     )
 
 
@@ -80,10 +80,10 @@ def _is_wanted(tables: Tables, levels: Levels, program: Program, slot: Record, e
     if slot.group == NONE:
         return True
     words, root = program.words, entry.row - entry.index
-    wanted = entry.align != 0 and selects(words, slot.where_at, tables.providers, tables.words, root, entry.index)
+    wanted = entry.align != 0 and selects(words, slot.where_at, tables, root, entry.index, False)
     if wanted and slot.function and levels.standing[entry.row].function != slot.function:
         at = slot.function_where_at
-        wanted = at != NONE and selects(words, at, tables.providers, tables.words, root, entry.index)
+        wanted = at != NONE and selects(words, at, tables, root, entry.index, False)
     if not wanted:
         note_miss(found, Verdict.GROUP.value + slot.group, 0, 0)
     return wanted

@@ -20,8 +20,8 @@ def row_of(fields: str) -> np.dtype[Any]:
     return np.dtype([(field, np.int64) for field in fields.split()], align=True)
 
 
-# `status` is ABSENT, UNHEALTHY or FITS; `closed` is draining or silent. `serves_at` is a shared provider's selector.
-HOST = row_of("status closed providers_at providers cells_at name_at name_words serves_at reserved has_parts")
+# `status` is ABSENT, UNHEALTHY or FITS; a `closed` host takes no work. `serves_at` is a shared provider's selector.
+HOST = row_of("status closed providers_at providers cells_at name_at name_words serves_at reserved has_parts taints_at")
 # `parent` counts from the host's first provider. `counter` is the type that counts this device, if it is one.
 PROVIDER = row_of("parent stocks_at stocks tags_at tags healthy draining is_device counter children")
 # `device` is the counting type of the device that this type describes. `cell` counts from the host's first.
@@ -136,5 +136,7 @@ class Verdict(IntEnum):
     SEARCH_LIMIT = 7
     HOST_CAP = 8
     BUDGET = 9
+    TAINT = 10
+    PROMISED = 11  # to a booking, or to maintenance
     GROUP = 16
     RESOURCE = 128

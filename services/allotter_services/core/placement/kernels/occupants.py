@@ -13,8 +13,8 @@ from allotter_services.core.placement.jit import inlined
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED, Array, Record, row_of
 
 # An occupant is a run of words: these fields, its charge in each quota type, and then an entry for each lot that
-# it takes of the host. `WAITER` is an earmark's request, or the one that lent a guest its room.
-LENGTH, KIND, QUEUE_ROW, PRIORITY, PREEMPTIBLE, LEAVES_AT, SIZE, SERIAL, WAITER, CHARGES = range(10)
+# it takes of the host. `WAITER` is an earmark's request, or the one that lent a guest its room. `BOOKING` may be 0.
+LENGTH, KIND, QUEUE_ROW, PRIORITY, PREEMPTIBLE, LEAVES_AT, SIZE, SERIAL, WAITER, BOOKING, CHARGES = range(11)
 CELL, TYPE, AMOUNT, LOT_SIZE, ENTRY = range(5)
 ANY = -2  # as a waiter: any one might be meant
 UNKNOWN = -1  # as the types that are lacked: any might be
@@ -49,17 +49,17 @@ class Reach(IntEnum):
 
 
 # `lowest` is the priority of a leaf's lowest preemptible work. `lend_until` and `lends_all` describe its hold.
-# `woken` and `relieved` are the number of the pass that they apply to.
+# `woken` and `relieved` are the number of the pass that they apply to. Queues are served by `order`, lowest first.
 QUEUE = row_of(
     "parent depth share lowest lend_until lends_all has_holds has_nominations first_family woken "
-    "relieved from_priority from_id"
+    "relieved from_priority from_id order"
 )
 # For one queue and quota type. `slack` is its guarantee less its use, `taken` what a trial has evicted,
 # `headroom` its limit less its use, and `freed` how much that has just grown.
 QUOTA = row_of("slack taken headroom freed")
 NO_GUARANTEE = -UNLIMITED
 # Bit n of `owed` is for the queue at depth n of the request's path. Work that ends by `horizon` costs nothing.
-QUERY = row_of("queue priority waiter preemptible ends_at reach owed horizon fresh_from most")
+QUERY = row_of("queue priority waiter preemptible ends_at reach owed horizon fresh_from most booking")
 CANDIDATE = row_of("at position tier size serial lender state top chosen")
 SPAN = row_of("at end version earmarks")
 
@@ -119,6 +119,10 @@ def tier_of(contest: Contest, query: Record, at: int, lacked: int) -> tuple[int,
 def _right_to(contest: Contest, query: Record, at: int, lacked: int) -> tuple[int, int]:
     words, queues = contest.words, contest.queues
     leaf, priority = words[at + QUEUE_ROW], words[at + PRIORITY]
+    if query.booking and not words[at + BOOKING]:
+        return GUEST | priority + 2**31 if words[at + PREEMPTIBLE] or words[at + KIND] >= Kind.HOLD else NEVER, NONE
+    if words[at + BOOKING] != query.booking:
+        return NEVER, NONE
     if leaf == query.queue:
         return OWN | priority + 2**31 if priority < query.priority and words[at + PREEMPTIBLE] else NEVER, NONE
     if not (query.owed and words[at + PREEMPTIBLE]):

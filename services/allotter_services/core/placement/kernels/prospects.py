@@ -24,13 +24,15 @@ from allotter_services.core.placement.kernels.occupants import (
     tier_of,
 )
 from allotter_services.core.placement.kernels.screen import first_unmet, most_members
-from allotter_services.core.placement.kernels.tags import may_select
+from allotter_services.core.placement.kernels.tags import may_select, tolerates
 
 
 @inlined
 def is_open(tables: Tables, host: int, selector: Array, where_at: int, needs: Array) -> bool:
     row = tables.hosts[host]
     if row.status != Verdict.FITS or row.closed:
+        return False
+    if row.taints_at != NONE and not tolerates(selector, where_at, tables.words, row.taints_at):
         return False
     return not selector[where_at] or may_select(selector, where_at, needs, tables, row)
 

@@ -4,7 +4,7 @@ from allotter_services.core.model.resources import ONE
 from allotter_services.core.placement.jit import inlined
 from allotter_services.core.placement.kernels.layout import NONE, Array, Levels, Program, Record, Tables, Verdict
 from allotter_services.core.placement.kernels.scores import ALMOST, EXCLUDED, NOT_A_HOST, SHORT, TOO_SMALL, miss
-from allotter_services.core.placement.kernels.tags import may_select
+from allotter_services.core.placement.kernels.tags import may_select, tolerates
 
 
 @inlined
@@ -38,6 +38,8 @@ def screen(tables: Tables, levels: Levels, program: Program, host: int, heeds_dr
         return miss(NOT_A_HOST, 0, row.status)
     if program.words[where_at] and not may_select(program.words, where_at, program.needs, tables, row):
         return miss(EXCLUDED + 1, 0, Verdict.WHERE.value)
+    if row.taints_at != NONE and not tolerates(program.words, where_at, tables.words, row.taints_at):
+        return miss(EXCLUDED, 1, Verdict.TAINT.value)
     if row.status == Verdict.UNHEALTHY:
         return miss(EXCLUDED, 0, row.status)
     unmet = first_unmet(program.needs, levels.summary, host, tables.shared_types)

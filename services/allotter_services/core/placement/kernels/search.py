@@ -88,7 +88,7 @@ def _meets_selector(tables: Tables, program: Program, scratch: Scratch, picks: i
         entry = scratch.suppliers[pick.provider]
         if entry.host == home.host and is_of_device(tables.providers, home.row, entry.index):
             return True
-    return selects(program.words, where_at, tables.providers, tables.words, home.row, 0)
+    return selects(program.words, where_at, tables, home.row, 0, False)
 
 
 @inlined

@@ -47,7 +47,7 @@ def list_suppliers(
 def _serves(tables: Tables, shared: Record, host: Record, heeds_drains: bool) -> bool:
     if heeds_drains and shared.closed:
         return False
-    return selects(tables.words, shared.serves_at, tables.providers, tables.words, host.providers_at, 0)
+    return selects(tables.words, shared.serves_at, tables, host.providers_at, 0, False)
 
 
 @inlined

@@ -30,10 +30,11 @@ ID, DURATION, SINCE, IS_NOMINATED, HAS_NO_EARMARK, AMOUNTS = range(6)
 _NEGATIVES = AMOUNTS + 3 * NEEDS
 COLUMNS = _NEGATIVES + NEEDS
 # At `words_at` stand the type and device of each need, and then the selector. With `is_exact`, a request is charged
-# just what its needs say. `cursor` and `has_failed` hold for the pass numbered `visited`.
+# just what its needs say. `cursor` and `has_failed` hold for the pass numbered `visited`. In a fair queue a family is
+# of one user, whose recent use is its `rank`; elsewhere that is NONE.
 FAMILY = row_of(
     "queue priority count most preemptible is_exact has_user_limit needs words_at nodes_at leaves next "
-    "visited cursor has_failed last_host"
+    "visited cursor has_failed last_host rank"
 )
 # `everywhere`, `if_owed` and `if_fixed` say who looks beyond the hosts that changed.
 PASS = row_of(
@@ -79,7 +80,7 @@ def next_turn(tables: Tables, levels: Levels, contest: Contest, families: Famili
         for queue in range(len(queues) if best_borrows else 0):
             if queues[queue].first_family == NONE or _may_be_owed(contest, queue) == can_only_borrow:
                 continue
-            order = 0 if best == NONE else _compare_shares(queues, queue, families.rows[best].queue)
+            order = 0 if best == NONE else _compare_queues(queues, queue, families.rows[best].queue)
             is_settled_by_order = can_only_borrow or not best_borrows
             if order > 0 and is_settled_by_order:
                 continue
@@ -115,10 +116,10 @@ def _close_queue(contest: Contest, families: Families, queue: int) -> None:
 
 
 @inlined
-def _compare_shares(queues: Array, one: int, other: int) -> int:
-    """Where their paths part, and on a tie by the leaves' own shares."""
+def _compare_queues(queues: Array, one: int, other: int) -> int:
+    """Where their paths part, and on a tie by the leaves themselves."""
     above, other_above = parting(queues, one, other)
-    return int(np.sign(queues[above].share - queues[other_above].share or queues[one].share - queues[other].share))
+    return int(np.sign(queues[above].order - queues[other_above].order or queues[one].order - queues[other].order))
 
 
 @inlined
@@ -129,9 +130,10 @@ def _at_cursor(families: Families, family: int) -> int:
 
 @inlined
 def _is_before(families: Families, one: int, other: int) -> bool:
-    priority, other_priority = families.rows[one].priority, families.rows[other].priority
+    row, rival = families.rows[one], families.rows[other]
     age, other_age = families.nodes[_at_cursor(families, one), ID], families.nodes[_at_cursor(families, other), ID]
-    return bool((other_priority, age) < (priority, other_age))
+    lead = row.rank - rival.rank if row.queue == rival.queue else 0
+    return bool((rival.priority, lead, age) < (row.priority, 0, other_age))
 
 
 @inlined
@@ -161,7 +163,7 @@ def _first_of_queue(
         row = families.rows[family]
         if row.visited != families.state[0].number:
             row.visited, row.cursor, row.has_failed = families.state[0].number, 0, False
-        if row.cursor < row.leaves and (rival == NONE or _may_be_before(families, family, rival)):
+        if row.cursor < row.leaves and (rival == NONE or row.rank != NONE or _may_be_before(families, family, rival)):
             scope = _advance(tables, levels, contest, families, changed, family)
             if scope and (first == NONE or _is_before(families, family, first)):
                 first, first_scope = family, scope
@@ -239,7 +241,7 @@ def _may_start(
     query.queue, query.priority, query.preemptible, query.most = row.queue, row.priority, row.preemptible, row.most
     query.waiter = NONE if least[HAS_NO_EARMARK] else least[ID] if is_leaf else ANY
     query.ends_at = state.now + min(least[DURATION], UNLIMITED - state.now)
-    query.reach, query.horizon = Reach.EVICT.value if may_evict else Reach.BORROW.value, NONE
+    query.reach, query.horizon, query.booking = Reach.EVICT.value if may_evict else Reach.BORROW.value, NONE, 0
     is_idle_only = not (has_lower or query.owed)
     if not is_everywhere:
         members = 0

@@ -1,0 +1,78 @@
+"""Expected starts: the pool's own rules, run forward on a copy in which nothing more arrives."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from allotter import commands
+from allotter.envelope import Envelope
+from allotter_services.codec import checkpoints
+from allotter_services.codec.fields import Data
+from allotter_services.core.engine import Core, Outcome
+from allotter_services.core.model import events
+from allotter_services.core.state.ledger import Ledger
+
+# A question is answered within one command's time, so only in a pool that is quick to copy, and only so far ahead.
+LARGEST_POOL: Final = 3000  # in allocations, live and waiting
+MOST_DECISIONS: Final = 6000
+_HOST_WEIGHT: Final = 3
+_SOURCE: Final = "/allotter/forecast"
+
+
+class Forecast:
+    """Work runs for its whole duration, or for good if it has none. Leases are renewed, and hosts keep reporting."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = checkpoints.load(_undisturbed(ledger))
+        self.starts: dict[str, int] = {}  # of the requests that waited, so far
+        self.decisions = 0
+        self._core, self._commands = Core(self.ledger), 0
+
+    def ask(self, kind: str, data: object) -> events.Event:
+        """The reply to a command, at the present time of the copy."""
+        outcome = self._decide(kind, data, self.ledger.time)
+        return outcome.events[outcome.reply - outcome.first]
+
+    def step(self) -> bool:
+        """Go on to the next deadline. False if there is none, or no one waits."""
+        due = self._core.next_due() if self.ledger.waiting else None
+        if due is not None:
+            self._decide(commands.Tick.TYPE, {}, due)
+        return due is not None
+
+    def start_of(self, name: str) -> int | None:
+        while name in self.ledger.waiting and self.decisions < MOST_DECISIONS and self.step():
+            pass
+        return self.starts.get(name)
+
+    def _decide(self, kind: str, data: object, time: int) -> Outcome:
+        self._commands += 1
+        outcome = self._core.decide(Envelope(self.ledger.offset + 1, time, _SOURCE, str(self._commands), kind, data))
+        self.decisions += len(outcome.events)
+        for event in outcome.events:
+            if isinstance(event, events.Granted):
+                self.starts[event.allocation.name] = outcome.time
+        return outcome
+
+
+def is_foreseeable(ledger: Ledger, will_evict: bool) -> bool:
+    """Whether it is small enough for a question, and anything is due that could let a request start."""
+    size = _HOST_WEIGHT * (len(ledger.hosts) + len(ledger.bookings)) + len(ledger.allocations) + len(ledger.waiting)
+    if size + len(ledger.queues) > LARGEST_POOL:
+        return False
+    is_planned = ledger.bookings or ledger.windows or ledger.budgeted or ledger.deferral
+    return will_evict or bool(is_planned) or any(it.grant.ends_at or it.notices for it in ledger.allocations.values())
+
+
+def _undisturbed(ledger: Ledger) -> Iterator[Data]:
+    for row in checkpoints.dump(ledger, with_commands=False):
+        ((kind, content),) = row.items()
+        if kind in ("host", "allocation", "waiter"):
+            content = _without(content, "ttl", "lease_until")
+            if "lease" in content.get("request", ()):
+                content["request"] = _without(content["request"], "lease")
+        if kind != "postponed":
+            yield {kind: content}
+
+
+def _without(data: Data, *fields: str) -> Data:
+    return {field: value for field, value in data.items() if field not in fields}

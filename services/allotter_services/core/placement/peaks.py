@@ -1,0 +1,71 @@
+"""What one host's calendar takes of it at the moments when that rises."""
+
+from collections.abc import Iterable
+
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.calendar import PLANNED, STARTING, Booking
+from allotter_services.core.model.claims import Members
+from allotter_services.core.state.hosts import Host
+from allotter_services.core.state.lots import Usage
+
+
+class Peak:
+    """The bookings that stand at one moment, and their room."""
+
+    def __init__(self, host: Host, moment: int, bookings: list[Booking]) -> None:
+        self.moment, self.bookings = moment, {booking.name: booking for booking in bookings}
+        self.is_starting = any(it.phase == STARTING and it.starts_at == moment for it in bookings)
+        self.usage = room_of(host, bookings)
+
+    def load(self, host: Host, work: Iterable[Allocation]) -> Usage:
+        """With whichever of this work still runs then. Work counts within its booking, as far as that goes."""
+        usage, within = self.usage.copy(), dict[str, Usage]()
+        for it in work:
+            if it.grant.ends_at is None or it.grant.ends_at > self.moment:
+                name = it.request.booking
+                into = within.setdefault(name, host.lots.unused()) if name and name in self.bookings else usage
+                host.post_members(into, it.members_on(host.name), None, +1)
+        for name, used in within.items():
+            for cell, booked in enumerate(room_of(host, [self.bookings[name]]).cells):
+                usage.cells[cell] += max(0, used.cells[cell] - booked)
+            usage = usage.at_least(used)
+        return usage
+
+
+def peaks_of(host: Host, bookings: Iterable[Booking], since: int) -> list[Peak]:
+    """In order of time. Work only ends, so a peak that is no higher than an earlier one is left out."""
+    ordered = sorted(bookings, key=lambda booking: (booking.starts_at, booking.terms.id))
+    peaks: list[Peak] = []
+    standing: list[Booking] = []
+    for at, booking in enumerate(ordered):
+        moment = max(booking.starts_at, since)
+        standing = [it for it in standing if it.ends_at > moment] + [booking]
+        if at + 1 == len(ordered) or ordered[at + 1].starts_at > moment:
+            peak = Peak(host, moment, standing)
+            if booking.phase != PLANNED or not any(_is_within(peak.usage, it.usage) for it in peaks):
+                peaks.append(peak)
+    return peaks
+
+
+def room_of(host: Host, bookings: Iterable[Booking]) -> Usage:
+    usage = host.lots.unused()
+    for booking in bookings:
+        host.post_members(usage, _still_there(host, booking.by_host[host.name]), None, +1)
+    return usage
+
+
+def all_of(host: Host) -> Usage:
+    usage = host.lots.unused()
+    for cell, size in enumerate(host.lots.cell_sizes):
+        usage.cells[cell] = size
+    return usage
+
+
+def _still_there(host: Host, members: Members) -> Members:
+    """A report may have taken a provider away, from a booking that has yet to be mended."""
+    paths = host.tree.index
+    return tuple([it for it in members if all(claim.host != host.name or claim.path in paths for claim in it.claims)])
+
+
+def _is_within(usage: Usage, other: Usage) -> bool:
+    return not usage.items and all(amount <= other.cells[cell] for cell, amount in enumerate(usage.cells))

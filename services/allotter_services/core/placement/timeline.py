@@ -1,0 +1,205 @@
+"""What the calendar keeps of each host over time, and so where work that lasts until some time may go.
+
+Whatever fits now has also to fit beside the bookings to come. That second account is a floor under a host's usage.
+"""
+
+from typing import Final
+
+import numpy as np
+
+from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.calendar import PLANNED, STARTED, STARTING, Booking, Period
+from allotter_services.core.placement.columns import Columns
+from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
+from allotter_services.core.placement.kernels.timeline import STEPS, keep_clear_hosts
+from allotter_services.core.placement.peaks import Peak, all_of, peaks_of
+from allotter_services.core.placement.shapes import Gang
+from allotter_services.core.state.changes import Changes, Follower
+from allotter_services.core.state.hosts import Host
+from allotter_services.core.state.ledger import Ledger
+from allotter_services.core.state.lots import Usage
+
+_STEPS: Final[int] = STEPS
+
+
+class Fence:
+    """Keeps a placement out of what is promised. It is made for one search, in which the ledger does not change."""
+
+    def __init__(self, ledger: Ledger, until: int) -> None:
+        self.hosts, self.until = ledger.hosts, until
+        self._floors: dict[str, Usage | None] = {}
+
+    def floor(self, name: str) -> Usage | None:
+        if name not in self._floors:
+            self._floors[name] = self.work_out(self.hosts[name])
+        return self._floors[name]
+
+    def work_out(self, host: Host) -> Usage | None:
+        raise NotImplementedError
+
+
+class RequestFence(Fence):
+    """For work that starts now. If it can be evicted, it heeds only what is already starting."""
+
+    def __init__(
+        self, ledger: Ledger, timeline: "Timeline", until: int, is_firm: bool, booking: Booking | None
+    ) -> None:
+        super().__init__(ledger, until)
+        self._ledger, self._timeline, self._is_firm, self.booking = ledger, timeline, is_firm, booking
+
+    def work_out(self, host: Host) -> Usage | None:
+        loads = self._timeline.loads(host, self._is_firm, self.booking)
+        return next((load for moment, load in reversed(loads) if moment < self.until), None)
+
+    def cause(self, name: str) -> Period:
+        """The first window or booking that it heeds on a host that has a floor."""
+        periods: list[Period] = [*self.hosts[name].windows, *self._ledger.booked.get(name, {}).values()]
+        heeded = [it for it in periods if it is not self.booking and (self._is_firm or it.phase == STARTING)]
+        return min(heeded, key=lambda it: (it.starts_at, it.timer, it.name))
+
+    def narrow(self, columns: Columns, gang: Gang, among: Array) -> Array | None:
+        """Those of these hosts that may do, or None if none will. Empty is every host."""
+        if self.booking is None:
+            return self._timeline.clear_hosts(columns, gang, self._is_firm, self.until, among)
+        rows = columns.rows_of(self.booking.by_host)
+        rows = np.intersect1d(rows, among) if len(among) else rows
+        return rows if len(rows) else None
+
+
+class StepTable:
+    """For `kernels.timeline`. It is valid for one set of columns with so many rows."""
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns, self.rows = columns, len(columns.by_row)
+        self.words: Array = np.full(self.rows * _STEPS * (1 + len(columns.type_names)), UNLIMITED, np.int64)
+        self.kept: Array = np.zeros(self.rows, np.int64)
+        self.stale: dict[str, None] = {}
+
+    def write(self, row: int, host: Host, loads: list[tuple[int, Usage]]) -> None:
+        """Steps in the middle may be left out, which only rules out less."""
+        columns, words = self.columns.type_columns, list[int]()
+        for moment, load in loads[: _STEPS - 1] + loads[_STEPS - 1 :][-1:]:
+            left = [0] * len(columns)
+            for cell, name in enumerate(host.lots.cell_types):
+                left[columns[name]] += max(0, host.lots.cell_sizes[cell] - load.cells[cell])
+            is_closed = bool(host.windows) and any(it.starts_at == moment for it in host.windows)
+            words += [moment] + [-1 if is_closed else min(amount, UNLIMITED) for amount in left]
+        words += [UNLIMITED] * (len(loads) < _STEPS)
+        start = row * _STEPS * (1 + len(columns))
+        self.words[start : start + len(words)] = words
+
+
+class Timeline(Follower):
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._peaks: dict[str, list[Peak]] = {}  # by host
+        self._loads: dict[tuple[str, bool], list[tuple[int, Usage]]] = {}  # and by whether the work is firm
+        self._tables: dict[bool, StepTable] = {}
+        self._firsts: tuple[int, int] | None = None  # the earliest start of all, and of those that are starting
+        self._unbooked: tuple[Columns, Array] | None = None
+
+    def follow(self, changes: Changes) -> None:
+        if changes.calendar or changes.inventory:
+            self._unbooked = None
+            self._firsts = None if changes.calendar else self._firsts
+            for name in changes.replanned + changes.inventory:
+                self._peaks.pop(name, None)
+                self._forget(name)
+            if any(len(it.stale) > 2 * it.rows + 1024 for it in self._tables.values()):
+                self._tables = {}  # the names of hosts that are gone would pile up
+        elif changes.configuration_before is not None:
+            self._loads, self._tables = {}, {}
+        if self._peaks and (changes.started is not None or changes.ended is not None):
+            for name in changes.hosts:
+                if name in self._peaks:
+                    self._forget(name)
+
+    def fence(self, asking: Allocation, delay: int = 0) -> RequestFence | None:
+        """For a request that would start after this delay. None if nothing is in its way."""
+        ledger, request = self._ledger, asking.request
+        if not (ledger.bookings or ledger.windows):
+            return None
+        until = ledger.time + delay + request.duration if request.duration else UNLIMITED
+        if request.booking is not None:
+            booking = ledger.bookings[request.booking]
+            return RequestFence(ledger, self, min(until, booking.ends_at), True, booking)
+        is_firm = self.is_firm(asking)
+        if self._firsts is None:
+            periods: list[Period] = [*ledger.bookings.values(), *ledger.windows.values()]
+            starting = [it.starts_at for it in periods if it.phase == STARTING]
+            self._firsts = min([it.starts_at for it in periods]), min(starting, default=UNLIMITED)
+        first = self._firsts[0] if is_firm else self._firsts[1]
+        return RequestFence(ledger, self, until, is_firm, None) if first < until else None
+
+    def is_firm(self, it: Allocation) -> bool:
+        """Whether no booking could evict it."""
+        return not (it.request.preemptible and it.request.booking is None and self._ledger.policy.preempt)
+
+    def firm_work(self, host: Host) -> list[Allocation]:
+        return [it for it in host.allocations.values() if self.is_firm(it)]
+
+    def ends_on(self, host: Host) -> set[int]:
+        """The moments at which something that a booking would have to go around leaves the host."""
+        periods: list[Period] = [*host.windows, *self._ledger.booked.get(host.name, {}).values()]
+        return {it.ends_at for it in periods} | {it.grant.ends_at for it in self.firm_work(host) if it.grant.ends_at}
+
+    def loads(self, host: Host, is_firm: bool, own: Booking | None) -> list[tuple[int, Usage]]:
+        """By moment, the most that is spoken for up to then, leaving out the room of a request's `own` booking."""
+        bookings = self._ledger.booked.get(host.name)
+        if not (bookings or host.windows):
+            return []
+        if own is not None:
+            others = [it for it in (bookings or {}).values() if it is not own and it.starts_at < own.ends_at]
+            return self._add_up(host, peaks_of(host, others, 0), True)
+        if (known := self._loads.get((host.name, is_firm))) is None:
+            if bookings and host.name not in self._peaks:
+                self._peaks[host.name] = peaks_of(host, bookings.values(), 0)
+            known = self._loads[host.name, is_firm] = self._add_up(host, self._peaks.get(host.name, []), is_firm)
+        return known
+
+    def clear_hosts(self, columns: Columns, gang: Gang, is_firm: bool, until: int, among: Array) -> Array | None:
+        table = self._table(columns, is_firm)
+        kept: Array | None = None
+        for component in gang.components:
+            count = keep_clear_hosts(columns.tables, component.shape.program, table.words, until, among, table.kept)
+            if not count:
+                return None
+            kept = table.kept[:count].copy() if kept is None else np.union1d(kept, table.kept[:count])
+        return among if kept is not None and len(kept) == table.rows else kept
+
+    def unbooked(self, columns: Columns) -> Array:
+        """The hosts on which no booking has started. It is empty if that is all of them, or none."""
+        if self._unbooked is None or self._unbooked[0] is not columns:
+            started = {name for it in self._ledger.bookings.values() if it.phase == STARTED for name in it.by_host}
+            self._unbooked = (
+                columns,
+                columns.rows_of([it for it in columns.entries if it not in started] if started else []),
+            )
+        return self._unbooked[1]
+
+    def _add_up(self, host: Host, peaks: list[Peak], is_firm: bool) -> list[tuple[int, Usage]]:
+        closes_at = min([it.starts_at for it in host.windows if is_firm or it.phase != PLANNED], default=UNLIMITED)
+        loads: list[tuple[int, Usage]] = []
+        for peak in peaks:
+            if peak.moment < closes_at and (is_firm or peak.is_starting):
+                load = peak.load(host, host.allocations.values() if peak.is_starting else self.firm_work(host))
+                loads.append((peak.moment, load.at_least(loads[-1][1]) if loads else load))
+        return loads if closes_at == UNLIMITED else [*loads, (closes_at, all_of(host))]
+
+    def _table(self, columns: Columns, is_firm: bool) -> StepTable:
+        ledger, table = self._ledger, self._tables.get(is_firm)
+        if table is None or table.columns is not columns or table.rows != len(columns.by_row):
+            table = self._tables[is_firm] = StepTable(columns)
+            table.stale = {name: None for name, host in ledger.hosts.items() if host.windows or name in ledger.booked}
+        if table.stale:
+            for name in table.stale:
+                if (entry := columns.entries.get(name)) is not None:
+                    table.write(entry.row, entry.host, self.loads(entry.host, is_firm, None))
+            table.stale = {}
+        return table
+
+    def _forget(self, name: str) -> None:
+        self._loads.pop((name, False), None)
+        self._loads.pop((name, True), None)
+        for table in self._tables.values():
+            table.stale[name] = None
