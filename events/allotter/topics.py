@@ -29,6 +29,11 @@ class Topics:
     def snapshots(self) -> str:
         return f"{self.prefix}.{self.pool}.snapshots"
 
+    @property
+    def archive(self) -> str:
+        """Made when the pool is first archived."""
+        return f"{self.prefix}.{self.pool}.archive"
+
 
 def commands_pattern(prefix: str) -> str:
     """Matches the commands topic of every pool, with the pool's name as its one group."""

@@ -57,9 +57,12 @@ async def test_the_search_finds_the_offset_of_any_decision_in_few_reads(written)
 
 
 async def test_reading_to_the_end_gives_only_committed_decisions(written):
-    decisions = [decision async for batch in kafka.read_decisions(written, start=250) for decision in batch]
-    assert decisions == [{"id": str(sequence), "kept": True} for sequence in range(250, LAST + 1)]
-    assert [batch async for batch in kafka.read_decisions(written, start=LAST + 1)] == []
+    async with kafka.open_reader(written, written.topics().decisions) as reader:
+        await kafka.seek_decision(reader, 250)
+        values = [record.value async for records in reader.read_to() for record in records]
+        assert values == [encode({"id": str(sequence), "kept": True}) for sequence in range(250, LAST + 1)]
+        await kafka.seek_decision(reader, LAST + 1)
+        assert [records async for records in reader.read_to()] == []
 
 
 def test_the_blocking_client_follows_from_a_position(written):

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError
 from aiokafka.structs import OffsetAndMetadata
 
 from allotter import kafka
+from allotter.archive import DecisionReader
 from allotter.decisions import Decision
 from allotter.envelope import decode_decision
 from allotter.errors import AllotterError, Unreachable
@@ -23,11 +24,11 @@ _STEP_SECONDS = 5
 async def follow_from(settings: Settings, start: int) -> AsyncGenerator[Decision]:
     topic = settings.topics().decisions
     async with kafka.open_reader(settings, topic) as reader:
-        await kafka.seek_decision(reader, start)
-        wanted = max(start, 1)
+        decisions, wanted = DecisionReader(reader, settings), max(start, 1)
+        await decisions.find(wanted)
         while True:
-            for record in await reader.poll(max_records=_RECORDS_PER_POLL):
-                decision = decode_decision(record.value)
+            for record in await decisions.poll(max_records=_RECORDS_PER_POLL):
+                decision = decode_decision(record.value or b"")
                 sequence = int(decision["id"])
                 if sequence > wanted:
                     raise _trimmed(topic, f"decision {wanted}", sequence)
@@ -49,38 +50,44 @@ async def follow_in_group(settings: Settings, group: str, start: int) -> AsyncGe
             if records[-1].offset < start_offset:
                 member.seek(partition, start_offset)
                 continue
-            if (first := int(decode_decision(records[0].value)["id"])) > wanted:
-                await _require_handled(member, partition, settings, wanted, first)
+            decisions = [(decode_decision(record.value), record.offset + 1) for record in records]
+            if (first := int(decisions[0][0]["id"])) > wanted:
+                wanted = await _due(member, partition, settings, wanted, first)
+            if first > wanted:  # Kafka's records wait until the group has had those before them from the archive
+                member.seek(partition, records[0].offset)
+                missed = await _missed(settings, wanted, min(first - wanted, _RECORDS_PER_POLL))
+                decisions = [(decision, records[0].offset) for decision in missed]
             handled = None
             try:
-                for record in records:
-                    decision = decode_decision(record.value)
+                for decision, next_offset in decisions:
                     if partition not in member.assignment():  # another member carries on from the last commit
                         break
                     if (sequence := int(decision["id"])) >= start:
                         yield decision
                     wanted = max(wanted, sequence + 1)
-                    handled = OffsetAndMetadata(record.offset + 1, str(sequence + 1))
+                    handled = OffsetAndMetadata(next_offset, str(sequence + 1))
             finally:
                 if handled:
                     await _commit(member, partition, handled)
 
 
-async def _require_handled(
-    member: AIOKafkaConsumer, partition: TopicPartition, settings: Settings, wanted: int, first: int
-) -> None:
-    """Raises unless the group has handled the decisions from `wanted` to just before `first`."""
+async def _due(member: AIOKafkaConsumer, partition: TopicPartition, settings: Settings, wanted: int, first: int) -> int:
+    """The id from `wanted` on that the group has not handled, given that Kafka's next for it is `first`."""
     async with kafka.answered(settings, OUTAGE_SECONDS):
         # Only this private call of aiokafka, which is pinned, gives a commit's metadata: the id that is due next.
         commit = (await member._coordinator.fetch_committed_offsets([partition])).get(partition)
         if commit and commit.metadata.isdecimal():
-            wanted = max(wanted, int(commit.metadata))
-        elif commit and commit.offset >= 0:  # set by Kafka's tools, or by version 1.0
+            return max(wanted, int(commit.metadata))
+        if commit and commit.offset >= 0:  # set by Kafka's tools, or by version 1.0
             if commit.offset >= (await member.beginning_offsets([partition]))[partition]:
-                return
+                return first
             raise _trimmed(partition.topic, f"offset {commit.offset}, where the group left off", first)
-    if first > wanted:
-        raise _trimmed(partition.topic, f"decision {wanted}", first)
+    return wanted
+
+
+async def _missed(settings: Settings, start: int, count: int) -> list[Decision]:
+    async with aclosing(follow_from(settings, start)) as decisions:
+        return [await anext(decisions) for _ in range(count)]
 
 
 def _trimmed(topic: str, what: str, first: int) -> AllotterError:

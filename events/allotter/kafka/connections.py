@@ -7,7 +7,14 @@ from typing import Any, TypeAlias
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError, MessageSizeTooLargeError
+from aiokafka.errors import (
+    BrokerResponseError,
+    KafkaConnectionError,
+    KafkaError,
+    KafkaTimeoutError,
+    MessageSizeTooLargeError,
+    kafka_errors,
+)
 
 from allotter.errors import AllotterError, Unreachable
 from allotter.kafka import auto_creation
@@ -20,6 +27,15 @@ OUTAGE_SECONDS = 30.0
 _STOP_SECONDS = 2.0
 
 Connection: TypeAlias = AIOKafkaConsumer | AIOKafkaProducer | AIOKafkaAdminClient
+
+
+class InvalidRecord(BrokerResponseError):  # type: ignore[misc]
+    """A record without a key, on a topic that a restore has locked. aiokafka does not know this code."""
+
+    errno, message = 87, "INVALID_RECORD"
+
+
+kafka_errors[InvalidRecord.errno] = InvalidRecord
 
 
 def new_consumer(settings: Settings, **overrides: Any) -> AIOKafkaConsumer:
@@ -63,6 +79,10 @@ async def answered(settings: Settings, seconds: float | None = CONNECT_SECONDS) 
         raise unreachable(settings) from error
     except MessageSizeTooLargeError as error:
         raise AllotterError(f"Kafka at {settings.kafka} refuses a record larger than max.message.bytes") from error
+    except InvalidRecord as error:
+        raise Unreachable(
+            f"Kafka at {settings.kafka} takes no commands while the pool is restored or repaired"
+        ) from error
     except KafkaError as error:
         # The bare base class is how aiokafka says that no broker gave it metadata.
         if error.retriable or type(error) is KafkaError:

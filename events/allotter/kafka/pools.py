@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 
-from aiokafka import AIOKafkaClient
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 from aiokafka.errors import (
     InvalidConfigurationError,
     PolicyViolationError,
@@ -35,7 +35,7 @@ async def create_pool(settings: Settings, pool: str | None = None, report: Repor
     topics = settings.topics(pool)
     async with started(new_admin(settings), settings) as admin, answered(settings, OUTAGE_SECONDS):
         client = client_of(admin)
-        replicas = settings.replication_factor or min(_REPLICAS, await count_brokers(client))
+        replicas = await _replicas(settings, client)
         if (settings.min_insync_replicas or 1) > replicas:
             raise AllotterError(f"{replicas} replicas cannot keep {settings.min_insync_replicas} in sync")
         created, faults = False, []
@@ -57,9 +57,35 @@ async def create_pool(settings: Settings, pool: str | None = None, report: Repor
     return created
 
 
-async def delete_pool(settings: Settings) -> None:
-    """Delete whichever of a pool's topics exist, and wait until they no longer show."""
-    names = await existing_topics(settings)
+async def create_topic(settings: Settings, name: str, unusual: Mapping[str, str] | None = None) -> None:
+    """One topic of a pool, unless it exists. Its settings are then corrected, unless some are to be `unusual`."""
+    async with started(new_admin(settings), settings) as admin, answered(settings, OUTAGE_SECONDS):
+        client = client_of(admin)
+        if name not in await describe(client, [name]):
+            await _create(settings, admin, name, await _replicas(settings, client), unusual)
+        await (_once_shown(client, name, {}) if unusual else _corrected(settings, client, name, lambda _: None))
+
+
+async def configure_topic(settings: Settings, name: str, key: str, value: str) -> str | None:
+    """Change one setting, and wait until it shows. Returns the cluster's reason if it refuses."""
+    async with started(new_admin(settings), settings) as admin, answered(settings, OUTAGE_SECONDS):
+        if not (refusal := await alter(client_of(admin), name, key, value)):
+            await _once_shown(client_of(admin), name, {key: value})
+        return refusal
+
+
+async def describe_topic(settings: Settings, name: str) -> Described | None:
+    async with started(new_admin(settings), settings) as admin, answered(settings):
+        return (await describe(client_of(admin), [name])).get(name)
+
+
+async def delete_records(settings: Settings, name: str, before: int) -> None:
+    async with started(new_admin(settings), settings) as admin, answered(settings, OUTAGE_SECONDS):
+        await admin.delete_records({TopicPartition(name, 0): RecordsToDelete(before_offset=before)})
+
+
+async def delete_topics(settings: Settings, names: Sequence[str]) -> None:
+    """Delete in turn whichever of these exist, and wait until they no longer show."""
     async with started(new_admin(settings), settings) as admin, answered(settings, OUTAGE_SECONDS):
         for name in names:
             ((_, code),) = (await admin.delete_topics([name])).topic_error_codes
@@ -78,7 +104,9 @@ async def delete_pool(settings: Settings) -> None:
 async def existing_topics(settings: Settings) -> list[str]:
     """Those of the pool's topics that are there, with the commands first. Raises if there is none."""
     topics, found = settings.topics(), await _all_topics(settings)
-    if names := [name for name in (topics.commands, topics.decisions, topics.snapshots) if name in found]:
+    if names := [
+        name for name in (topics.commands, topics.decisions, topics.snapshots, topics.archive) if name in found
+    ]:
         return names
     raise NoSuchPool(f"Kafka at {settings.kafka} has no pool {settings.pool}")
 
@@ -107,13 +135,20 @@ async def _all_topics(settings: Settings) -> set[str]:
         return set(await consumer.topics())
 
 
-async def _create(settings: Settings, admin: AIOKafkaAdminClient, name: str, replicas: int) -> bool:
+async def _replicas(settings: Settings, client: AIOKafkaClient) -> int:
+    return settings.replication_factor or min(_REPLICAS, await count_brokers(client))
+
+
+async def _create(
+    settings: Settings, admin: AIOKafkaAdminClient, name: str, replicas: int, unusual: Mapping[str, str] | None = None
+) -> bool:
     """A managed cluster may forbid large records or some settings, so ask for less until it agrees."""
     best = requirements.new_configs(settings, name, replicas)
     least = {key: value for key, value in best.items() if key.startswith(("cleanup.", "retention.", "message."))}
     sizes = [{"max.message.bytes": str(size)} for size in requirements.MESSAGE_SIZES]
     for configs in [*(some | size for some in (best, least) for size in sizes), least]:
-        _, code, *message = (await admin.create_topics([NewTopic(name, 1, replicas, None, configs)])).topic_errors[0]
+        topic = NewTopic(name, 1, replicas, None, {**configs, **(unusual or {})})
+        _, code, *message = (await admin.create_topics([topic])).topic_errors[0]
         if code not in (PolicyViolationError.errno, InvalidConfigurationError.errno):
             break
     if code not in (0, TopicAlreadyExistsError.errno):

@@ -7,19 +7,24 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.client import ConnectionGroup
+from aiokafka.errors import OffsetOutOfRangeError
 
 from allotter.errors import AllotterError
 from allotter.kafka.connections import OUTAGE_SECONDS, answered, new_consumer, started, unreachable
 from allotter.kafka.pools import require_topic
 from allotter.settings import Settings
 
-_POLL_SECONDS = 0.5
+POLL_SECONDS = 0.5
 # Transaction markers move the position but end no poll, so a reader that is near the end looks often.
 _GLANCE_SECONDS = 0.01
 
 
 class Rewritten(AllotterError):
     """The topic lost records that were already read, and others have taken their offsets."""
+
+
+class Trimmed(AllotterError):
+    """The topic now begins after the reader's position."""
 
 
 class TopicReader:
@@ -61,12 +66,12 @@ class TopicReader:
         self._last, self._trusted, self._is_rereading = None, self._connection(), False
 
     async def poll(
-        self, seconds: float = _POLL_SECONDS, max_records: int | None = None, outage: float | None = OUTAGE_SECONDS
+        self, seconds: float = POLL_SECONDS, max_records: int | None = None, outage: float | None = OUTAGE_SECONDS
     ) -> list[ConsumerRecord]:
         """The next records, or none after `seconds`. Unreachable once Kafka has been silent for `outage`."""
         began = time.monotonic()
         async with answered(self._settings, None):
-            fetched = await self.consumer.getmany(self.partition, timeout_ms=seconds * 1000, max_records=max_records)
+            fetched = await self._fetch(seconds, max_records)
         last_fetch = self.consumer.last_poll_timestamp(self.partition)
         if fetched or last_fetch != self._last_fetch:
             self._last_fetch, self._waited = last_fetch, 0.0
@@ -95,6 +100,14 @@ class TopicReader:
                 self._last = records[-1] if records else None
             if records:
                 yield records
+
+    async def _fetch(self, seconds: float, max_records: int | None) -> Any:
+        try:
+            return await self.consumer.getmany(self.partition, timeout_ms=seconds * 1000, max_records=max_records)
+        except OffsetOutOfRangeError:
+            if (position := await self.position()) < await self.beginning():
+                raise Trimmed(f"{self.partition.topic} no longer holds offset {position}") from None
+            raise
 
     async def _continuing(self, last: ConsumerRecord, records: list[ConsumerRecord]) -> list[ConsumerRecord]:
         """These records if they are known to follow `last`. Otherwise none, and they are fetched again."""

@@ -47,18 +47,12 @@ async def _compare(reader: kafka.TopicReader, stamps: Stamps, causes: list[Cause
             command = read_record(record.value, record.headers, record.offset, time)
             found[record.offset] = command.source, command.id, time
     for cause in causes:
-        if cause.offset not in found or not _is_same(cause, *found[cause.offset]):
+        if cause.offset not in found or not cause.is_same(*found[cause.offset], VERSION):
             raise LogLost(
                 f"the record at offset {cause.offset} of {reader.partition.topic} is not the command that was decided "
                 "there: Kafka has lost records, and given their offsets to others"
             )
     return found[causes[-1].offset][2]
-
-
-def _is_same(cause: Cause, source: str, id: str, time: int) -> bool:
-    if cause.engine != VERSION and time == cause.time:  # another version may read another id from the same record
-        return True
-    return time <= cause.time and cause.sender in (None, (source, id))
 
 
 async def _latest_causes(settings: Settings, decided: DecisionLog) -> list[Cause]:

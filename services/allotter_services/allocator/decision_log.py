@@ -1,28 +1,28 @@
 """Keeps a pool's state up with its committed decisions, and knows where in the log that state stands."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from allotter import kafka
+from allotter.archive.decisions import DecisionReader, Record
 from allotter.envelope import decode_decision
 from allotter.settings import Settings
 from allotter_services.allocator.state import PoolState
 from allotter_services.allocator.state_process import StateProcess
 from allotter_services.recovery.packing import Anchor, Cause
-from allotter_services.recovery.records import Record
 from allotter_services.recovery.snapshots import Start, find_start
 
 
 class DecisionLog:
     """`offset` is just after the last decision in the state. After a cancelled call, discard this and the state."""
 
-    def __init__(self, reader: kafka.TopicReader, state: StateProcess, start: Start[Cause]) -> None:
+    def __init__(self, reader: DecisionReader, state: StateProcess, start: Start[Cause]) -> None:
         self.state = state
         self.offset = start.offset
         self.snapshot_bytes = start.size
         self.bytes_since_snapshot = 0
         self._reader = reader
-        self._first_sequence = start.anchor.sequence if start.anchor else 0
+        self._first_sequence = start.sequence
         self._first_cause = (start.anchor and start.anchor.cause) or start.loaded
         self._last_value = b""
         self.rewind()
@@ -61,9 +61,9 @@ class DecisionLog:
 
     def rewind(self) -> None:
         """Read on from just after the state's last decision."""
-        self._reader.seek(self.offset)
+        self._reader.seek(self.offset, self.sequence + 1)
 
-    async def _apply(self, records: list[Record]) -> None:
+    async def _apply(self, records: Sequence[Record]) -> None:
         values = [(record.offset, record.value or b"") for record in records]
         if last := await self.state.call(PoolState.apply, values):
             self.advance(*last, sum([len(value) for _, value in values]))
@@ -75,4 +75,4 @@ async def recovering(settings: Settings) -> AsyncIterator[DecisionLog]:
     async with StateProcess(settings.pool) as state:
         start = await find_start(settings, settings.pool, lambda *snapshot: state.call(PoolState.load, *snapshot))
         async with kafka.open_reader(settings, settings.topics().decisions) as reader:
-            yield DecisionLog(reader, state, start)
+            yield DecisionLog(DecisionReader(reader, settings), state, start)

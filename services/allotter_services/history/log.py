@@ -17,6 +17,7 @@ from allotter.times import parse_time
 from allotter_services.codec.errors import unknown_type
 from allotter_services.codec.reading import apply_decision
 from allotter_services.core.state.ledger import Ledger
+from allotter_services.recovery.checkpoints import IsEarly
 
 _TEXTS = ("id", "source", "type", "subject", "time", "causeid", "causesource", "causeoffset", "engine")
 _ATTRIBUTES = dict.fromkeys(_TEXTS, str) | {"reply": bool, "causelast": bool, "data": dict}
@@ -38,6 +39,14 @@ class Log(ExitStack, ABC):
 
     @abstractmethod
     def decisions(self) -> Iterator[Decision]: ...
+
+    def resume(self, is_early: IsEarly) -> tuple[Ledger, Iterator[Decision]]:
+        """The latest stored state that is early enough, and the decisions after it."""
+        return Ledger(remember_commands=False), self.decisions()
+
+    def mentioning(self, name: str) -> Iterator[Decision]:
+        """At least the decisions that are about this name."""
+        return self.decisions()
 
     @abstractmethod
     def place(self, command: Envelope) -> str:

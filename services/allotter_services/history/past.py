@@ -11,6 +11,7 @@ from allotter.times import parse_time
 from allotter_services.codec import rows
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.log import Log, apply_recorded
+from allotter_services.history.names import names_in
 from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Contents, Position, Row
@@ -31,6 +32,9 @@ class Moment:
         except ValueError as error:
             raise AllotterError(f"{error}, nor a decision's id") from None
 
+    def includes(self, sequence: int, time: int) -> bool:
+        return (self.sequence is None or sequence <= self.sequence) and (self.time is None or time <= self.time)
+
 
 def decisions_of(log: Log) -> Iterator[Decision]:
     """The recorded decisions or, given only commands, those that deciding them gives."""
@@ -41,8 +45,14 @@ def decisions_of(log: Log) -> Iterator[Decision]:
     return (decision for _, decisions in replay(log.pool, log.commands()) for decision in decisions)
 
 
-def ledger_at(decisions: Iterable[Decision], moment: Moment) -> Ledger:
-    ledger = Ledger(remember_commands=False)
+def state_at(log: Log, moment: Moment) -> Ledger:
+    """From the nearest snapshot or checkpoint, where the log has those."""
+    ledger, decisions = log.resume(moment.includes) if log.has_decisions else (None, decisions_of(log))
+    return ledger_at(decisions, moment, ledger)
+
+
+def ledger_at(decisions: Iterable[Decision], moment: Moment, start: Ledger | None = None) -> Ledger:
+    ledger = start or Ledger(remember_commands=False)
     for decision in decisions:
         if ledger.sequence == moment.sequence or (
             moment.time is not None and parse_time(decision["time"]) > moment.time
@@ -70,19 +80,7 @@ def _rows(ledger: Ledger, table: Table) -> list[Row]:
     return [row_of(record) for _, record in sorted(entries(ledger, table).items())]
 
 
-def life_of(name: str, decisions: Iterable[Decision]) -> Iterator[Decision]:
+def life_of(name: str, log: Log) -> Iterator[Decision]:
     """The decisions about an allocation or a reservation; or about a host or a provider, and the work placed there."""
-    beneath = f"{name}/"
-    for decision in decisions:
-        if decision["subject"] == name or any(f"{path}/".startswith(beneath) for path in _places(decision)):
-            yield decision
-
-
-def _places(decision: Decision) -> Iterator[str]:
-    data = decision["data"]
-    if decision["type"].startswith("allotter.host."):
-        yield decision["subject"]
-    for holder in (data, *data.get("members", ())):
-        if "host" in holder:
-            yield holder["host"]
-        yield from (claim["provider"] for claim in holder.get("claims", ()))
+    decisions = log.mentioning(name) if log.has_decisions else decisions_of(log)
+    return (decision for decision in decisions if name in names_in(decision))

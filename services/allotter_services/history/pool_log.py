@@ -1,22 +1,34 @@
-"""The logs of a live pool, each read to where it ends when reading starts."""
+"""The logs of a live pool, with its archive, each read to where they end when reading starts."""
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import aclosing, closing
+from functools import partial
+from typing import TypeVar
 
-from aiokafka import ConsumerRecord
 from rich.progress import Progress
 
 from allotter import kafka
+from allotter.archive import DecisionReader, Removed, open_archive
+from allotter.archive.decisions import Record
+from allotter.archive.formats import Command
 from allotter.decisions import Decision
 from allotter.envelope import Envelope, decode_decision, read_record
 from allotter.errors import AllotterError
 from allotter.files import export_record
 from allotter.kafka.header_names import tolerate_header_names
+from allotter.kafka.positions import id_of, last_record
 from allotter.settings import Settings
+from allotter_services.core.state.ledger import Ledger
+from allotter_services.history import name_index
 from allotter_services.history.log import Log, checked_decision
-from allotter_services.recovery.stamps import Stamps
+from allotter_services.recovery.checkpoints import IsEarly
+from allotter_services.recovery.joined_commands import read_commands
+from allotter_services.recovery.packing import unpack
+from allotter_services.recovery.snapshots import find_start
+
+T = TypeVar("T")
 
 
 class PoolLog(Log):
@@ -30,58 +42,107 @@ class PoolLog(Log):
         tolerate_header_names()
 
     def commands(self) -> Iterator[Envelope]:
-        for record in self._records(self._topics.commands):
-            yield read_record(record.value, record.headers, record.offset, record.timestamp)
+        for command in _whole(self.command_records()):
+            yield read_record(command.value, command.headers, command.offset, command.time)
 
     def decisions(self) -> Iterator[Decision]:
-        for record in self._records(self._topics.decisions):
-            try:
-                yield checked_decision(decode_decision(record.value or b""))
-            except ValueError as error:
-                raise AllotterError(f"{self._topics.decisions}, offset {record.offset}: {error}") from None
+        return self._checked(_whole(self.decision_records()))
+
+    def resume(self, is_early: IsEarly) -> tuple[Ledger, Iterator[Decision]]:
+        load = partial(asyncio.to_thread, partial(unpack, remember_commands=False))
+        with _runner() as runner:
+            start = runner.run(find_start(self._settings, None, load, is_early=is_early, full=False))
+        ledger = start.loaded or Ledger(remember_commands=False)
+        return ledger, self._checked(self.decision_records(start.sequence + 1))
+
+    def mentioning(self, name: str) -> Iterator[Decision]:
+        with _runner() as runner:
+            archive = runner.run(open_archive(self._settings))
+        if archive:
+            for number in self._progress.track(name_index.segments_with(archive, name), description="archive"):
+                yield from map(checked_decision, name_index.candidates(archive, number, name))
+        yield from self._checked(_whole(self.decision_records(archive.sequence + 1 if archive else 1)))
 
     def place(self, command: Envelope) -> str:
         return f"offset {command.offset}"
 
     def exported_commands(self) -> Iterator[bytes]:
-        for record in self._records(self._topics.commands, whole=False):
-            yield export_record(self.pool, record.value, record.headers, record.offset, record.timestamp)
+        for command in _what_is_left(self.command_records, 0):
+            yield export_record(self.pool, command.value, command.headers, command.offset, command.time)
 
     def exported_decisions(self) -> Iterator[bytes]:
-        for record in self._records(self._topics.decisions, whole=False):
+        for record in _what_is_left(self.decision_records, 1):
             yield record.value or b"null"
 
-    def _records(self, topic: str, *, whole: bool = True) -> Iterator[ConsumerRecord]:
-        return self.enter_context(closing(_blocking(self._batches(topic, whole))))
+    def command_records(self, offset: int = 0) -> Iterator[Command]:
+        return self.enter_context(closing(_blocking(self._command_batches(offset))))
 
-    async def _batches(self, topic: str, whole: bool) -> AsyncGenerator[list[ConsumerRecord]]:
-        async with kafka.open_reader(self._settings, topic) as reader:
-            beginning, end = await reader.beginning(), await reader.end()
-            if beginning:
-                lost = f"retention has removed the records of {topic} before offset {beginning}"
-                if whole:
-                    raise AllotterError(f"{lost}, and this needs the log from its start")
-                print(f"allotter: {lost}", file=sys.stderr)
-            task = self._progress.add_task(topic, total=end)
-            stamps = Stamps(self._settings)
-            async with aclosing(reader.read_to(end)) as batches:
+    def decision_records(self, sequence: int = 1) -> Iterator[Record]:
+        """As they are, whether or not they are decisions."""
+        return self.enter_context(closing(_blocking(self._decision_batches(sequence))))
+
+    def _checked(self, records: Iterable[Record]) -> Iterator[Decision]:
+        for record in records:
+            try:
+                yield checked_decision(decode_decision(record.value or b""))
+            except ValueError as error:
+                raise AllotterError(f"{self._topics.decisions}, offset {record.offset}: {error}") from None
+
+    async def _command_batches(self, offset: int) -> AsyncGenerator[Sequence[Command]]:
+        async with kafka.open_reader(self._settings, self._topics.commands) as reader:
+            end = await reader.end()
+            task = self._progress.add_task(self._topics.commands, total=end - offset)
+            async with aclosing(read_commands(self._settings, reader, offset, end)) as batches:
                 async for batch in batches:
-                    self._progress.update(task, completed=batch[0].offset)
-                    if topic == self._topics.commands:
-                        for record, time in zip(batch, await stamps.times(batch), strict=True):
-                            if time != record.timestamp:
-                                record.timestamp = time
+                    self._progress.update(task, completed=batch[0].offset - offset)
+                    yield batch
+
+    async def _decision_batches(self, sequence: int) -> AsyncGenerator[Sequence[Record]]:
+        topic = self._topics.decisions
+        async with kafka.open_reader(self._settings, topic, fetch_max_wait_ms=10) as reader:
+            newest = await last_record(reader)
+            end, last = await reader.position(), newest and id_of(newest.value)
+            task = self._progress.add_task(topic, total=last and last + 1 - sequence)
+            decisions = DecisionReader(reader, self._settings)
+            await decisions.find(sequence)
+            async with aclosing(decisions.read_to(end)) as batches:
+                async for batch in batches:
+                    self._progress.advance(task, len(batch))
+                    if last and batch[0].offset < 0 and (id_of(batch[-1].value) or 0) >= last:
+                        # Kafka was trimmed past where it ended. The commands were opened too early for the rest.
+                        yield batch[: max(0, last + 1 - (id_of(batch[0].value) or 0))]
+                        return
                     yield batch
 
 
-def _blocking(batches: AsyncGenerator[list[ConsumerRecord]]) -> Generator[ConsumerRecord]:
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+def _whole(records: Iterable[T]) -> Iterator[T]:
+    try:
+        yield from records
+    except Removed as error:
+        raise AllotterError(f"{error}; this needs the log from its start") from None
+
+
+def _what_is_left(read: Callable[[int], Iterator[T]], start: int | None) -> Iterator[T]:
+    while start is not None:
         try:
-            while batch := runner.run(_next(batches)):
+            yield from read(start)
+            return
+        except Removed as error:
+            print(f"allotter: {error}", file=sys.stderr)
+            start = error.next
+
+
+def _runner() -> asyncio.Runner:
+    return asyncio.Runner(loop_factory=asyncio.new_event_loop)
+
+
+def _blocking(batches: AsyncGenerator[Sequence[T]]) -> Generator[T]:
+    async def next_batch() -> Sequence[T] | None:
+        return await anext(batches, None)
+
+    with _runner() as runner:
+        try:
+            while (batch := runner.run(next_batch())) is not None:
                 yield from batch
         finally:
             runner.run(batches.aclose())
-
-
-async def _next(batches: AsyncGenerator[list[ConsumerRecord]]) -> list[ConsumerRecord] | None:
-    return await anext(batches, None)

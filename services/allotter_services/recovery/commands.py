@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
+from allotter.archive.decisions import Record
 from allotter.decisions import DATA, Decision
 from allotter.envelope import decode_decision
 from allotter_services.codec.errors import unknown_type
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.errors import LogLost
-from allotter_services.recovery.records import Record, Stored
 
 
 def whole_commands(
-    records: Iterable[Record | Stored], ledger: Ledger, unfinished: list[Decision]
-) -> Iterator[tuple[list[Decision], Record | Stored]]:
+    records: Iterable[Record], ledger: Ledger, unfinished: list[Decision]
+) -> Iterator[tuple[list[Decision], Record]]:
     """The decisions of each command that ends here, and its last record. Apply them before asking for the next.
 
     `unfinished` carries the start of a command over from one call to the next.

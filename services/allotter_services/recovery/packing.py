@@ -1,13 +1,13 @@
 """A ledger as bytes: its rows as JSON Lines, in gzip. A manifest says what they are, and where in the log."""
 
 import gzip
-import hashlib
 import io
 from typing import Self
 
 import msgspec
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from allotter.archive.formats import digest as digest
 from allotter.decisions import Decision
 from allotter.envelope import decode_decision, encode
 from allotter.times import parse_time
@@ -33,6 +33,12 @@ class Cause(BaseModel, frozen=True):
             engine=decision["engine"],
         )
 
+    def is_same(self, source: str, id: str, time: int, engine: str) -> bool:
+        """Whether the record at this offset, as `engine` reads it, was decided. A repeat of it has a later time."""
+        if self.engine != engine and time == self.time:  # another version may read another id from the same record
+            return True
+        return time <= self.time and self.sender in (None, (source, id))
+
 
 class Anchor(BaseModel, frozen=True):
     """The last decision that a snapshot includes. Its digest tells this log from another of the same name."""
@@ -57,8 +63,9 @@ class Manifest(BaseModel, frozen=True):
     sha256: str
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def require_readable(format: int) -> None:
+    if format not in checkpoints.READABLE_FORMATS:
+        raise BadSnapshot(f"its format is {format}, and this version reads up to {checkpoints.FORMAT}")
 
 
 def pack(ledger: Ledger) -> bytes:

@@ -7,6 +7,8 @@ from allotter import kafka
 from allotter.settings import Settings
 from allotter_services.recovery.records import Record
 
+# Begins the key of a command that `allotter restore` wrote, with the time that it had before.
+RESTORED = b"allotter.restored:"
 _BY_BROKER = 1
 
 
@@ -29,6 +31,8 @@ class Stamps:
         return False
 
     async def _bounded(self, record: Record) -> int:
+        if (record.key or b"").startswith(RESTORED):
+            return record.timestamp
         while record.offset not in self._offsets:
             end, self._latest = await self._next_by_broker(record.offset)
             if self._latest is not None or not await self.unbounded():

@@ -4,12 +4,11 @@ import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from aiokafka.admin import RecordsToDelete
 from pydantic import ValidationError
 
 from allotter import kafka
 from allotter.kafka.connections import OUTAGE_SECONDS, new_admin
-from allotter.kafka.pools import require_topic
+from allotter.kafka.pools import delete_records, require_topic
 from allotter.kafka.producing import BATCH_BYTES
 from allotter.settings import Settings
 from allotter_services.codec.checkpoints import FORMAT
@@ -74,5 +73,4 @@ async def trim(settings: Settings) -> None:
         async with aclosing(newest_first(reader)) as manifests:
             kept = [await anext(manifests, None) for _ in range(KEPT)]
         before = min((manifest.chunks[0] for manifest in kept if manifest), default=0)
-    async with kafka.started(new_admin(settings), settings) as admin, kafka.answered(settings):
-        await admin.delete_records({reader.partition: RecordsToDelete(before_offset=before)})
+    await delete_records(settings, settings.topics().snapshots, before)

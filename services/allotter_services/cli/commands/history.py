@@ -52,11 +52,11 @@ def state(
     pool: Pool = None,
 ) -> None:
     """Show who held what, and who waited, at a moment of the past."""
-    from allotter_services.history.past import Moment, decisions_of, describe_state, ledger_at
+    from allotter_services.history.past import Moment, describe_state, state_at
 
     moment, only = Moment() if at is None else Moment.parse(at), filter_from(user, queue, host, label)
     with open_log(files, kafka, pool) as log:
-        rows = describe_state(ledger_at(decisions_of(log), moment), only)
+        rows = describe_state(state_at(log, moment), only)
     if as_json:
         print_json(rows)
     else:
@@ -73,10 +73,10 @@ def history(
     pool: Pool = None,
 ) -> None:
     """Show every decision about an allocation, or about a host or a device and the work that was there."""
-    from allotter_services.history.past import decisions_of, life_of
+    from allotter_services.history.past import life_of
 
     with open_log(files, kafka, pool, printing=True) as log:
-        if not print_decisions(life_of(name, decisions_of(log)), as_json=as_json, with_holders=True):
+        if not print_decisions(life_of(name, log), as_json=as_json, with_holders=True):
             raise AllotterError(f"no decision of pool {log.pool!r} is about {name!r}")
 
 

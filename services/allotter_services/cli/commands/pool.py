@@ -1,6 +1,7 @@
 """`allotter pool create`, `list` and `delete`."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -61,16 +62,22 @@ def delete(
     redis: Redis = None,
 ) -> None:
     """Delete a pool, with its allocations and its whole history. It asks first."""
-    from allotter.kafka.pools import delete_pool, existing_topics
+    from allotter.archive.head import read_head
+    from allotter.kafka.pools import delete_topics, existing_topics
 
     settings = settings_from(kafka=kafka, redis=redis, pool=name)
     topics = asyncio.run(existing_topics(settings))
+    head = None
+    with suppress(AllotterError):  # deleting needs no right to read
+        head = asyncio.run(read_head(settings))
     if not yes:
         note(f"This deletes {', '.join(topics)} from Kafka at {settings.kafka}, and cannot be undone.")
         if not is_agreed(f"Delete the pool {name}?"):
             raise AllotterError("nothing was deleted; answer yes, or pass --yes")
-    asyncio.run(delete_pool(settings))
+    asyncio.run(delete_topics(settings, topics))
     note(f"Deleted the pool {name}.")
+    if head:
+        note(f"Its archive stays in {head.url}/{head.folder}.")
     try:
         asyncio.run(_delete_views(settings))
     except Unreachable as error:

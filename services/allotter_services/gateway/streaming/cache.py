@@ -3,9 +3,8 @@
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from aiokafka import ConsumerRecord
-
 from allotter import AllotterError, Decision
+from allotter.archive.decisions import Record
 from allotter.envelope import decode_decision, encode
 from allotter_services.gateway.news import is_news
 from allotter_services.gateway.privacy import may_hold_metadata, without_metadata
@@ -30,12 +29,12 @@ class Event:
     is_news: bool
 
     @classmethod
-    def of(cls, record: ConsumerRecord) -> "Event":
+    def of(cls, record: Record) -> "Event":
         try:
-            decision = decode_decision(record.value)
+            decision = decode_decision(record.value or b"")
             id, subject, data = int(decision["id"]), decision["subject"], decision["data"]
         except (ValueError, TypeError, KeyError):
-            raise AllotterError(f"the record at offset {record.offset} of {record.topic} is not a decision") from None
+            raise AllotterError(f"the record at offset {record.offset} of the decisions is not a decision") from None
         public = text = _FORM % (id, encode(decision))
         if may_hold_metadata(text):
             public = _FORM % (id, encode({**decision, "data": without_metadata(data)}))

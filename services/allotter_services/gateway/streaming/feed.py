@@ -8,6 +8,7 @@ from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
 
 from allotter import AllotterError, Settings, Unreachable, kafka
+from allotter.archive import DecisionReader
 from allotter_services.gateway.pacing import Pacer
 from allotter_services.gateway.shared_call import SharedCall
 from allotter_services.gateway.streaming.activity import Activity
@@ -105,8 +106,10 @@ class Feed:
                 self._reader, self.latest = reader, int(last["id"]) if last else 0
                 self.activity.start_after(self.latest)
                 self._opened.set()
+                decisions = DecisionReader(reader, self._settings)
+                decisions.seek(await reader.position(), self.latest + 1)
                 while self._users or time.monotonic() < self._used_at + _LINGER_SECONDS:
-                    for record in await reader.poll(max_records=_RECORDS_PER_POLL):
+                    for record in await decisions.poll(max_records=_RECORDS_PER_POLL):
                         self._take(Event.of(record))
                     await asyncio.sleep(0)  # a poll that has records at hand does not yield
                 self._end(Unreachable(f"{topic} is no longer being read"))

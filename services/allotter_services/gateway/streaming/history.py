@@ -1,9 +1,10 @@
-"""Older decisions, for streams that start far back or fall behind. They take turns with one consumer."""
+"""Older decisions, for streams that start far back or fall behind. They take turns with one reader."""
 
 import asyncio
 from contextlib import AsyncExitStack, aclosing
 
 from allotter import AllotterError, Settings, Unreachable, kafka
+from allotter.archive import DecisionReader, Removed
 from allotter_services.gateway.streaming.cache import Event, EventCache
 
 _CACHE_BYTES = 32 * 2**20
@@ -19,7 +20,7 @@ class History:
         self._cache = EventCache(_CACHE_BYTES)
         self._turn = asyncio.Lock()
         self._connection = AsyncExitStack()
-        self._reader: kafka.TopicReader | None = None
+        self._reader: DecisionReader | None = None
         self._reading: asyncio.Task[list[Event]] | None = None
         self._closed = False
 
@@ -52,11 +53,14 @@ class History:
         topic = self._settings.topics().decisions
         if self._reader is None:
             opening = kafka.open_reader(self._settings, topic, max_partition_fetch_bytes=_FETCH_BYTES)
-            self._reader = await self._connection.enter_async_context(opening)
+            self._reader = DecisionReader(await self._connection.enter_async_context(opening), self._settings)
         if previous and previous.id == start - 1:
-            self._reader.seek(previous.offset + 1)
+            self._reader.seek(previous.offset + 1, start)
         else:
-            await kafka.seek_decision(self._reader, max(start - start % _ALIGNMENT, 1))
+            try:
+                await self._reader.find(start - start % _ALIGNMENT)
+            except Removed:
+                await self._reader.find(start)
         found: list[Event] = []
         async with aclosing(self._reader.read_to(max_records=_RECORDS_PER_READ)) as batches:
             async for records in batches:

@@ -25,7 +25,7 @@ class Checkpoints:
         """One is given out only once the ledger has passed it, so the head is always checked against the log."""
         ledger, last = self._trail.ledger, self._trail.last
         if self._packing is None and last and self._is_due(ledger):
-            anchor = Anchor.at(ledger.sequence, last.offset, last.value or b"")
+            anchor = Anchor.at(ledger.sequence, max(last.offset, 0), last.value or b"")  # -1 if it is archived
             self._packing = anchor, asyncio.wrap_future(call_in_fork(partial(pack, ledger)))
             self._sequence = ledger.sequence
         if self._packing is None or not self._packing[1].done() or ledger.sequence == self._sequence:

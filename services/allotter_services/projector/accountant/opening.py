@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from allotter import kafka
+from allotter.archive import DecisionReader
 from allotter.settings import Settings
 from allotter_services.accounts.book import COLUMNS, Book
 from allotter_services.accounts.bookkeeper import Bookkeeper
@@ -35,7 +36,7 @@ async def open_books(settings: Settings, reader: kafka.TopicReader, saved: Saved
             return follower.ledger, follower.offset
 
     async def trail_to(sequence: int, start: _Start) -> Trail:
-        trail = Trail(reader, *await start())
+        trail = Trail(DecisionReader(reader, settings), *await start())
         await trail.reach(sequence)
         return trail
 

@@ -3,13 +3,13 @@
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 
-from allotter import kafka
+from allotter.archive.decisions import DecisionReader, Record
+from allotter.archive.errors import Removed
 from allotter.decisions import Decision
 from allotter_services.codec.reading import apply_decision
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.commands import whole_commands
 from allotter_services.recovery.errors import LogLost
-from allotter_services.recovery.records import Record, Stored
 
 Note = Callable[[Decision], None]
 _RECORDS_PER_STEP = 2000
@@ -18,17 +18,19 @@ _RECORDS_PER_STEP = 2000
 class Trail:
     """Whenever other tasks run, the ledger is at the end of a command. `last` is that command's last record."""
 
-    def __init__(self, reader: kafka.TopicReader, ledger: Ledger, offset: int) -> None:
+    def __init__(self, reader: DecisionReader, ledger: Ledger, offset: int) -> None:
         self.ledger = ledger
-        self.last: Record | Stored | None = None
-        self._reader, self._start = reader, offset
+        self.last: Record | None = None
+        self._reader = reader
         self._unfinished: list[Decision] = []
-        reader.seek(offset)
+        reader.seek(offset, ledger.sequence + 1)
 
     async def reach(self, sequence: int) -> None:
         """Go on to the command that has this decision, or to the log's end."""
-        if self._start < await self._reader.beginning():
-            raise LogLost(f"retention has removed the decisions before offset {await self._reader.beginning()}")
+        try:
+            await self._reader.check()
+        except Removed as error:
+            raise LogLost(str(error)) from None
         if self.ledger.sequence >= sequence:
             return
         async with aclosing(self._reader.read_to(max_records=_RECORDS_PER_STEP)) as batches:
@@ -36,7 +38,7 @@ class Trail:
                 self._apply(records, lambda _: None, until=sequence)
                 if self.last and self.ledger.sequence >= sequence:
                     self._unfinished.clear()
-                    self._reader.seek(self.last.offset + 1)
+                    self._reader.seek(self.last.offset + 1, self.ledger.sequence + 1)
                     return
 
     async def catch_up(self, note: Note) -> AsyncGenerator[None]:

@@ -1,0 +1,76 @@
+"""Cuts the log that follows an archive into segments, and refuses one that is not sound."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from allotter.archive import Archive
+from allotter.archive.decisions import Record
+from allotter.archive.formats import Command, digest
+from allotter.decisions import Decision
+from allotter_services.archive.causes import Causes, unsound
+from allotter_services.codec.errors import TooOld
+from allotter_services.core.engine import VERSION
+from allotter_services.core.state.ledger import Ledger
+from allotter_services.history.log import apply_recorded
+from allotter_services.history.names import names_in
+from allotter_services.history.pool_log import PoolLog
+from allotter_services.recovery.commands import whole_commands
+from allotter_services.recovery.errors import LogLost
+
+# Before compression. A question about the past reads about this much.
+SEGMENT_BYTES = 8 * 2**20
+
+
+@dataclass(slots=True)
+class Draft:
+    decisions: list[bytes] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    size: int = 0
+
+
+def drafts(log: PoolLog, archive: Archive, ledger: Ledger, segment_bytes: int) -> Iterator[Draft]:
+    """`ledger` starts at the archive's end, and stands at the end of each draft when that is given."""
+    draft, values = Draft(), list[bytes]()
+    causes = Causes(log.command_records(archive.offset + 1))
+    try:
+        for decisions, _ in whole_commands(_noting(_after(archive, log), values), ledger, []):
+            _require_understood(decisions[0])
+            command = causes.take(decisions[0])
+            for decision in decisions:
+                apply_recorded(ledger, decision)
+                draft.names |= names_in(decision)
+            draft.decisions += values
+            draft.commands.append(command)
+            draft.size += len(command.value or b"") + sum(map(len, values))
+            values.clear()
+            if draft.size >= segment_bytes:
+                yield draft
+                draft = Draft()
+    except LogLost as error:
+        raise unsound(error) from None
+    if draft.decisions:
+        yield draft
+
+
+def _after(archive: Archive, log: PoolLog) -> Iterator[Record]:
+    records = log.decision_records(max(archive.sequence, 1))
+    if last := archive.head.last:
+        record = next(records, None)
+        if record is None or digest(record.value or b"") != last.sha256:
+            raise LogLost(f"Kafka has lost or changed decision {last.last}, which is archived")
+    return records
+
+
+def _noting(records: Iterable[Record], values: list[bytes]) -> Iterator[Record]:
+    for record in records:
+        values.append(record.value or b"")
+        yield record
+
+
+def _require_understood(decision: Decision) -> None:
+    """Checkpoints would lack whatever a later version has added to the state."""
+    if (engine := decision["engine"]) != VERSION and engine.isdecimal() and int(engine) > int(VERSION):
+        raise TooOld(
+            f"this version of allotter is too old for the log: decision {decision['id']} is of engine {engine}"
+        )
