@@ -7,7 +7,7 @@ FROM_SOURCE := PYTHONPATH='$(CURDIR)/events:$(CURDIR)/services'
 # More than the cores of a small machine, since tests often wait for a server.
 WORKERS ?= 4
 
-.PHONY: help demo native kernels classes test lint benchmarks chaos schemas
+.PHONY: help demo native kernels classes test lint benchmarks browsers chaos schemas
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -36,6 +36,13 @@ lint: .venv/.requirements ## Check style, types and import layers
 
 benchmarks: native ## Measure speed and packing
 	$(BIN)/python -m benchmarks $(ARGS)
+
+browsers: export ALLOTTER_TEST_AXE = .venv/axe/node_modules/axe-core/axe.min.js
+browsers: native ## Test the dashboard in Chromium and Firefox, with axe and a TLS proxy
+	npm install --silent --no-audit --prefix .venv/axe axe-core@4.14.1
+	for browser in chromium firefox; do \
+	    ALLOTTER_TEST_BROWSER=$$browser $(BIN)/pytest tests/gateway/test_dashboard.py tests/gateway/long_checks.py $(ARGS) || exit; \
+	done
 
 chaos: native ## Inject 100 faults into a stack of three brokers
 	$(BIN)/python -m tests.chaos.run --brokers 3 --faults 100 $(ARGS)

@@ -5,6 +5,7 @@ from benchmarks.measures import (
     busy_day,
     cache,
     core,
+    dashboard,
     end_to_end,
     gateway,
     groups,
@@ -22,6 +23,6 @@ from benchmarks.measures import (
 )
 
 WITHOUT_SERVERS = (packing, core, profile, hosts, loading, shapes, cache, groups, backlog, rack)
-WITH_SERVERS = (end_to_end, busy_day, latency, gateway, projector, kubernetes, memory, recovery)
+WITH_SERVERS = (end_to_end, busy_day, latency, gateway, dashboard, projector, kubernetes, memory, recovery)
 
 MEASURES = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in WITHOUT_SERVERS + WITH_SERVERS}

@@ -78,12 +78,14 @@ class Caller(httpx.Client):
 
 
 @contextmanager
-def paused(child):
-    os.kill(child.pid, signal.SIGSTOP)
+def paused(*processes):
+    for process in processes:
+        os.kill(process.pid, signal.SIGSTOP)
     try:
         yield
     finally:
-        os.kill(child.pid, signal.SIGCONT)
+        for process in processes:
+            os.kill(process.pid, signal.SIGCONT)
 
 
 def refusal(response):

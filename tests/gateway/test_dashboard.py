@@ -70,6 +70,27 @@ def test_work_under_notice_shows_when_it_ends(visit):
     expect(details).to_contain_text(words("under notice ... Ends ... (in 10 h)"))
 
 
+def test_a_name_opens_with_its_history_even_after_it_has_ended(visit, shown):
+    shown.decide("allocation.request", name="brief", resources={"cpu": 1}, where={"hosts": ["n1"]})
+    page = visit(allocation="brief")
+    expect(page.locator("#history li")).to_have_text([words("granted on n1")])
+    shown.decide("allocation.release", name="brief")
+    expect(page.locator("#history li")).to_have_text([words("released on n1"), words("granted on n1")])
+    expect(page.locator("#details-body")).to_contain_text("Nothing of this name runs or waits now")
+    link(page.locator("#history"), "n1").click()
+    expect(page.locator("#history")).to_contain_text(words("released brief ... granted brief ... reported"))
+
+
+def test_each_queues_use_is_charted_with_that_of_the_queues_beneath(visit):
+    page = visit(view="queues")
+    page.get_by_label("Period").first.select_option("Last hour")
+    lab = page.locator("#usage li").first
+    expect(lab).to_contain_text(words("lab 1.5 gpu now · 2 running borrows 84 Gi memory"))
+    expect(lab.locator("rect")).to_have_count(60)
+    expect(lab.locator("rect").first).to_have_text(re.compile(r": 0 gpu"))
+    expect(lab.get_by_role("img")).to_have_accessible_name(re.compile(r"lately (0\.\d+|1|1\.[0-4]\d?|1\.5)$"))
+
+
 def test_work_is_filtered_by_user_queue_host_and_state(visit):
     page = visit(view="work")
     names = page.locator("#work tbody th")

@@ -109,6 +109,22 @@ def test_heartbeats_questions_and_refusals_push_no_decision_off_the_feed(ops, op
         ]
 
 
+def test_a_history_has_what_became_of_one_name(ops):
+    def history(kind, name, **ids):
+        items = ops.view("dashboard/history", kind=kind, name=name, **ids)["items"]
+        return [(item["type"].rpartition(".")[2], item["subject"]) for item in items]
+
+    of_job = [("granted", "Train-a"), ("revoking", "Train-a")]
+    assert history("allocation", "Train-a") == of_job
+    assert history("host", "n1")[:4] == [("updated", "n1"), of_job[0], ("draining", "n1"), of_job[1]]
+    assert history("allocation", "n1") == []
+    began = ops.view("allocations/Train-a")["item"]["allocation_id"]
+    assert (
+        history("allocation", "Train-a", to=began) + history("allocation", "Train-a", **{"from": int(began) + 1})
+        == of_job
+    )
+
+
 async def test_an_index_is_made_anew_when_the_view_cannot_say_what_changed(stack_settings, monkeypatch):
     settings = stack_settings.model_copy(update={"pool": "written-by-hand"})
     indexes, old, new = copies.Indexes(), Log(settings), Log(settings)

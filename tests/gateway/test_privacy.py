@@ -57,7 +57,9 @@ def test_no_other_route_shows_it(gateway, story):
     assert [(answer.status_code, SECRET in answer.text) for answer in answers] == [(200, False)] * len(answers)
 
 
-@pytest.mark.parametrize("path", ["work?name=private", "host?name=n1", "search?text=private", "activity"])
+@pytest.mark.parametrize(
+    "path", ["work?name=private", "host?name=n1", "search?text=private", "activity", "history?kind=host&name=n1"]
+)
 def test_the_dashboards_lists_name_the_work_and_show_no_one_its_metadata(gateway, story, path):
     ops = gateway.as_("ops")
     wait_until(lambda: "private-runs" in ops.get(f"{ops.root}/dashboard/{path}").text)

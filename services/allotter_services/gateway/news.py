@@ -15,7 +15,7 @@ _ROUTINE = {
     decisions.WORK_DEFERRED,
     decisions.TIMER_POSTPONED,
 }
-_TOLD = ("user", "queue", "deadline", "starts_at", "ends_at", "role", "host")
+_TOLD = ("allocation_id", "user", "queue", "deadline", "starts_at", "ends_at", "role", "host")
 
 
 def is_news(decision: Decision) -> bool:

@@ -2,20 +2,19 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
 
-from allotter import AllotterError, Unreachable
 from allotter_services.gateway.news import in_brief
 from allotter_services.gateway.streaming.cache import Event
+from allotter_services.gateway.streaming.searching import Batches, search
 from allotter_services.views.results import Row
 
 KEPT = 60
 _SEARCHED = 100_000  # how many decisions from before the feed began are read, at most
-_STRIDE = 2000
+_STRIDE = 5000
 
 
 class Activity:
-    def __init__(self, batch: Callable[[int, Event | None], Awaitable[list[Event]]]) -> None:
+    def __init__(self, batch: Batches) -> None:
         self._batch = batch
         self._news: deque[Event] = deque(maxlen=KEPT)
         self._searching = asyncio.Lock()
@@ -40,16 +39,7 @@ class Activity:
         return [in_brief(event.decision()) for event in reversed(self._news)]
 
     async def _search(self) -> None:
-        first = start = max(self._unread - _STRIDE, self._floor) + 1
-        found, previous = [], None
-        try:
-            while start <= self._unread:
-                events = await self._batch(start, previous)
-                found += [event for event in events if event.is_news and event.id <= self._unread]
-                previous, start = events[-1], events[-1].id + 1
-        except Unreachable:
-            raise
-        except AllotterError:  # the log no longer reaches back so far
-            self._floor = self._unread
-        self._news = deque([*found, *self._news], maxlen=KEPT)
-        self._unread = first - 1
+        first = max(self._unread - _STRIDE, self._floor) + 1
+        found = await search(self._batch, first, self._unread, lambda _: True)
+        self._news = deque([*(found or ()), *self._news], maxlen=KEPT)
+        self._unread = self._floor if found is None else first - 1

@@ -49,7 +49,7 @@ function about(item) {
   const { request, reason, state } = item;
   const isWaiting = state === "waiting";
   const other = reason?.request ?? reason?.blocked_by;
-  const ask = element("button.small", { "data-asks": item.name, "data-id": item.allocation_id }, "Ask the allocator");
+  const ask = element("button", { "data-asks": item.name, "data-id": item.allocation_id }, "Ask the allocator");
   return facts({
     User: link("user", item.user),
     Queue: link("queue", item.queue),

@@ -8,6 +8,7 @@ import { note } from "../lib/widgets.js";
 import { allocation } from "./allocation.js";
 import { booking, maintenance } from "./calendar.js";
 import { free } from "./free-hosts.js";
+import { showHistory } from "./history.js";
 import { host } from "./host.js";
 
 /** By the parameter that opens it. Each has a `label`, `load(name)` and `draw(answer, name)`, and may have a `title`. */
@@ -27,6 +28,7 @@ export function showDetails() {
   dialog.addEventListener("click", ({ target }) => target === dialog && closeDetails()); // only its backdrop is bare
   onMove(openOrClose);
   openOrClose();
+  showHistory(wanted);
   poll({
     ask: wanted,
     load: ({ kind, name }) => KINDS[kind].load(name),
