@@ -31,7 +31,7 @@ def watched_page(browser, **options):
     with browser.new_context(**{"viewport": DESKTOP} | options) as context:
         context.set_default_timeout(PATIENCE * 1000)
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
         page.on(
             "console",

@@ -36,6 +36,7 @@ SCREENS = [
     ("free=gpu&model=T4", "#details tbody tr"),
 ]
 NGINX = """
+user root;  # ignored unless root runs it, when the default names a group that Debian lacks
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
   access_log off;
