@@ -1,10 +1,23 @@
-"""The demo's cluster and workload: generated, and the same every time."""
+"""The demo's cluster and workload: generated, and the same every time but for the dates of its plans."""
 
 import random
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from allotter.commands import Command, ConfigurePool, CreateReservation, Drain, Release, Request, UpdateInventory
+from allotter.commands import (
+    Command,
+    ConfigureHost,
+    ConfigurePool,
+    CreateBooking,
+    CreateMaintenance,
+    CreateReservation,
+    Drain,
+    Release,
+    Request,
+    UpdateInventory,
+)
+from allotter.commands.fields import Where
 
 GANG = "llm-pretrain"
 WAITER = "thesis"
@@ -67,7 +80,7 @@ _USERS = {
 
 def sample_commands() -> list[Command]:
     pool = ConfigurePool.model_validate({"queues": _QUEUES})
-    return [pool, *_hosts(), *_set_aside(), *_landmarks(), *_churn(random.Random(_SEED)), *_latecomers()]
+    return [pool, *_hosts(), *_set_aside(), *_landmarks(), *_churn(random.Random(_SEED)), *_latecomers(), *_plans()]
 
 
 def _hosts() -> Iterator[Command]:
@@ -80,6 +93,7 @@ def _hosts() -> Iterator[Command]:
 def _set_aside() -> Iterator[Command]:
     """Devices that stand idle, and yet are not free."""
     yield Drain(name="a100-23")
+    yield ConfigureHost(name="a100-22", taints=["team=security"])
     yield CreateReservation(name="on-call", host="l4-23", role="inference", resources={"gpu": 4})
 
 
@@ -96,6 +110,19 @@ def _latecomers() -> Iterator[Command]:
     """Requests that find no room."""
     yield Request(name="distil", queue="research.speech", user="dave", resources=_WHOLE_H100, count=8, duration="12h")
     yield Request(name="big-model", queue="research.vision", user="bob", resources={"gpu": 1, "gpu_memory": "141Gi"})
+
+
+def _plans() -> Iterator[Command]:
+    """A booking and a window of maintenance, some days from now."""
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+
+    def period(days: int, hour: int, hours: int) -> dict[str, Any]:
+        start = midnight + timedelta(days=days, hours=hour)
+        return {"starts_at": start.isoformat(), "ends_at": (start + timedelta(hours=hours)).isoformat()}
+
+    a100s: dict[str, Any] = {"resources": {"gpu": 8}, "count": 2, "where": {"labels": {"model": ["A100"]}}}
+    yield CreateBooking(name="paper-deadline", queue="research.vision", user="alice", **a100s, **period(3, 9, 48))
+    yield CreateMaintenance(name="t4-firmware", where=Where(labels={"rack": ["t4-r1"]}), **period(6, 6, 6))
 
 
 def _churn(chance: random.Random) -> Iterator[Command]:
