@@ -37,12 +37,14 @@ lint: .venv/.requirements ## Check style, types and import layers
 benchmarks: native ## Measure speed and packing
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# Firefox gets an older Playwright, because 1.66 sends a command that Firefox, up to 157 at least, does not have.
+browsers: BROWSER_TESTS = tests/gateway/test_dashboard.py tests/gateway/long_checks.py
 browsers: export ALLOTTER_TEST_AXE = .venv/axe/node_modules/axe-core/axe.min.js
-browsers: native ## Test the dashboard in Chromium and Firefox, with axe and a TLS proxy
+browsers: native kernels ## Test the dashboard in Chromium and Firefox, with axe and a TLS proxy
 	npm install --silent --no-audit --prefix .venv/axe axe-core@4.14.1
-	for browser in chromium firefox; do \
-	    ALLOTTER_TEST_BROWSER=$$browser $(BIN)/pytest tests/gateway/test_dashboard.py tests/gateway/long_checks.py $(ARGS) || exit; \
-	done
+	$(BIN)/pytest $(BROWSER_TESTS) $(ARGS)
+	$(INSTALL) --quiet --upgrade --target .venv/for-firefox playwright==1.62.0
+	ALLOTTER_TEST_BROWSER=firefox PYTHONPATH=.venv/for-firefox $(BIN)/pytest $(BROWSER_TESTS) $(ARGS)
 
 chaos: native ## Inject 100 faults into a stack of three brokers
 	$(BIN)/python -m tests.chaos.run --brokers 3 --faults 100 $(ARGS)

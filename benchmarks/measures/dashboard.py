@@ -92,7 +92,7 @@ def _use(run: Run, browser: Browser, gateway: Gateway, process: psutil.Process, 
         "show the table of work": _list_work,
         "filter it by user": _filter_work,
     }
-    with _changing(gateway.as_(pool=pool)), watched_page(browser) as page:
+    with _changing(gateway.as_(pool=pool)), watched_page(browser, bypass_csp=True) as page:
         rounds = [[_timed(step, page) for step in steps.values()] for _ in range(run.size(7, quick=1))]
         figures = dict(zip(steps, map(median, zip(*rounds, strict=True)), strict=True))
         _open(page, address)

@@ -12,6 +12,10 @@ from allotter import BlockingClient, kafka
 from allotter.archive import DecisionReader
 from allotter.envelope import encode
 from allotter_services.codec import checkpoints
+from allotter_services.gateway.news import is_news
+from allotter_services.gateway.pacing import Pacer
+from allotter_services.gateway.streaming import stories
+from allotter_services.gateway.streaming.feed import Feed
 from allotter_services.gateway.streaming.history import History
 from allotter_services.history import name_index
 from allotter_services.history.pool_log import PoolLog
@@ -88,6 +92,20 @@ async def test_the_gateway_streams_from_an_archived_decision(log):
         while len(events) + 2 < len(log.decisions):
             events += await history.batch(3 + len(events), events[-1] if events else None)
     assert [json.loads(event.text.partition(b"data: ")[2]) for event in events] == log.decisions[2:]
+
+
+@pytest.mark.parametrize(("kind", "name"), [("allocation", "job-2"), ("host", "n1"), ("allocation", "never")])
+async def test_the_gateway_finds_a_names_history_in_the_archive(log, monkeypatch, kind, name):
+    monkeypatch.setattr(stories, "STRETCH", 3)
+    found, last, calls = [], len(log.decisions), 0
+    async with aclosing(Feed(log.pool.settings, Pacer(step=1, rest=0))) as feed:
+        await feed.catch_up()
+        while last > 0:
+            story = await stories.older_story(log.pool.settings, feed, kind, name, last)
+            found, last, calls = story.decisions + found, story.first - 1, calls + 1
+    wanted = [it for it in log.decisions if is_news(it) and stories.is_about(it, kind, name)]
+    assert ([it["id"] for it in found], bool(found)) == ([it["id"] for it in wanted], name != "never")
+    assert kind == "host" or calls < len(log.decisions) / 3 / 2
 
 
 @pytest.mark.parametrize("remember_commands", [True, False])

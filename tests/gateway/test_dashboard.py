@@ -119,7 +119,7 @@ def test_the_search_box_opens_the_best_match(visit):
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=2, name=opened, exact=True)).to_be_visible()
         page.keyboard.press("Escape")
-        page.wait_for_url(re.compile(r"\?pool=shown$"))
+        expect(page).to_have_title("shown · allotter")
 
 
 def test_names_that_hold_markup_show_as_text(visit):

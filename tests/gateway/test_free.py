@@ -14,6 +14,7 @@ from allotter_services.gateway.index.hosts import HostIndex, describe
 FOUR_GPUS = {"cpu": 32, "memory": "64Gi", "gpu": 4, "gpu_memory": "16Gi"}
 VGPUS = [{"name": f"vgpu{number}", "resources": {"vgpu": 1}} for number in range(4)]
 CARD = {"name": "card", "resources": {"gpu": 1}, "children": VGPUS}
+SOON = {"starts_at": "1970-01-01T00:00:03Z", "ends_at": "1970-01-02T00:00:00Z"}  # from the fourth command
 
 
 class Pool:
@@ -96,6 +97,16 @@ def test_a_card_and_its_parts_exclude_each_other():
     [
         ([("host.drain", {"name": "n1/gpu1"})], {"free": 10, "unavailable": 1}),
         ([("host.drain", {"name": "n1"})], {"unavailable": 11}),
+        ([("host.configure", {"name": "n1", "taints": ["spot"]})], {"tainted": 11}),
+        ([("maintenance.create", {"name": "m", "where": {}, **SOON})], {"free": 11}),
+        ([("maintenance.create", {"name": "m", "where": {}, **SOON}), ("clock.tick", {})], {"unavailable": 11}),
+        (
+            [
+                ("booking.create", {"name": "paper", "resources": {"gpu": 4}, **SOON}),
+                ("allocation.request", {"name": "run", "booking": "paper", "resources": {"gpu": 1}}),
+            ],
+            {"used": 1, "booked": 3, "free": 7},
+        ),
         ([("inventory.update", {"name": "n1", "resources": {"gpu": 11}, "healthy": False})], {"unavailable": 11}),
         (
             [("inventory.update", {"name": "n1", "resources": {"gpu": 11}, "ttl": 1}), ("clock.tick", {})],
@@ -168,6 +179,8 @@ def test_requests_get_just_as_many_devices_as_are_said_to_be_free(seed):
         pool.take(terms, **chance.choice([{"gpu": 0.25}, {"gpu": 1}, {"vgpu": 1}, {"vgpu": 1}, {"gpu": 1}, {"gpu": 4}]))
         if chance.random() < 0.2:
             pool.do("host.drain", name=f"n{chance.randint(1, 4)}{chance.choice(['', '/gpu1', '/card', '/card/vgpu2'])}")
+        if chance.random() < 0.1:
+            pool.do("host.configure", name=f"n{chance.randint(1, 4)}", taints=["spot"])
         if pool.engine.ledger.allocations and chance.random() < 0.3:
             pool.do("allocation.release", name=chance.choice(list(pool.engine.ledger.allocations)))
         pool.indexed()  # so that the totals are those of many updates

@@ -1,5 +1,6 @@
 """The ledger as rows of JSON, for views and reports. Amounts are plain numbers in their type's unit."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -8,8 +9,8 @@ from allotter_services.codec.calendar import write_booking, write_window
 from allotter_services.codec.fields import write_allocation, write_notices
 from allotter_services.codec.sentences import write_reason
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.model.calendar import STARTED
-from allotter_services.core.model.claims import claims_of, full_path, write_members
+from allotter_services.core.model.calendar import STARTED, Booking
+from allotter_services.core.model.claims import Members, claims_of, full_path, write_members
 from allotter_services.core.model.configuration import DEFAULT_POLICY
 from allotter_services.core.model.providers import Stock
 from allotter_services.core.model.resources import add_to
@@ -19,6 +20,7 @@ from allotter_services.core.state.lots import Lot
 from allotter_services.core.state.queues import HOUR, Queue
 
 Row = dict[str, Any]
+Cells = dict[int, int]  # amounts by lot
 
 _FREE = Stock(0)  # has no bounds
 
@@ -61,14 +63,15 @@ def host_row(ledger: Ledger, host: Host) -> Row:
             used[name] = used.get(name, 0) + sum(host.usage.cells[lot.cell] for lot in lots)
     capacity, number = host.capacity(), ledger.types.number
     traits, labels = host.tags()[0]
-    holders, held = _holders(host), _held(host)
+    holders, bookings = _holders(host), ledger.booked.get(host.name, {})
+    kept = _kept(host, bookings.values()) if host.earmarks or bookings else {}
     return {
         "name": host.name,
         "resources": {
             name: {"total": number(name, capacity.get(name, 0)), "used": number(name, amount)}
             for name, amount in used.items()
         },
-        "providers": [_provider_row(ledger, host, at, holders, held) for at in range(len(host.tree.providers))],
+        "providers": [_provider_row(ledger, host, at, holders, kept) for at in range(len(host.tree.providers))],
         "traits": sorted(traits),
         "labels": labels,
         "allocations": len(host.allocations),
@@ -79,6 +82,7 @@ def host_row(ledger: Ledger, host: Host) -> Row:
         "reported_at": format_time(host.reported_at),
         **_present(generation=host.generation, ttl=host.ttl and to_seconds(host.ttl), shared_with=host.shared_with),
         **_present(configured=_configured(host), taints=host.all_taints() or None, maintenance=host.maintenance),
+        **_present(bookings=sorted(bookings) or None, windows=[window.name for window in host.windows] or None),
     }
 
 
@@ -152,15 +156,21 @@ def _holders(host: Host) -> dict[str, int]:
     return holders
 
 
-def _held(host: Host) -> dict[int, int]:
-    """By lot, what is kept for waiting requests beyond what their victims still have."""
-    held: dict[int, int] = {}
-    for earmark in host.earmarks:
-        wanted = dict(host.cells_of(earmark.by_host[host.name]))
-        for name in earmark.victims.keys() & host.allocations.keys():
-            add_to(wanted, host.cells_of(host.allocations[name].members_on(host.name)), -1)
-        add_to(held, {cell: amount for cell, amount in wanted.items() if amount > 0})
-    return held
+def _kept(host: Host, bookings: Iterable[Booking]) -> dict[str, Cells]:
+    """What is `held` for waiting requests beyond what their victims have, and `booked` beyond what runs in it."""
+    started = [(it.by_host[host.name], it.work) for it in bookings if it.phase == STARTED]
+    earmarked = [(it.by_host[host.name], it.victims) for it in host.earmarks]
+    return {"held": _unoccupied(host, earmarked), "booked": _unoccupied(host, started)}
+
+
+def _unoccupied(host: Host, rooms: list[tuple[Members, dict[str, Allocation]]]) -> Cells:
+    total: Cells = {}
+    for members, occupants in rooms:
+        left = dict(host.cells_of(members))
+        for name in occupants.keys() & host.allocations.keys():
+            add_to(left, host.cells_of(host.allocations[name].members_on(host.name)), -1)
+        add_to(total, {cell: amount for cell, amount in left.items() if amount > 0})
+    return total
 
 
 def _role_row(ledger: Ledger, role: str) -> Row:
@@ -193,7 +203,7 @@ def _queue_row(ledger: Ledger, queue: Queue) -> Row:
     }
 
 
-def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int], held: dict[int, int]) -> Row:
+def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int], kept: dict[str, Cells]) -> Row:
     provider, types, cells = host.tree.providers[at], ledger.types, host.usage.cells
     resources: Row = {}
     for name, lots in host.lots.by_provider[at].items():
@@ -206,8 +216,9 @@ def _provider_row(ledger: Ledger, host: Host, at: int, holders: dict[str, int], 
                 it: getattr(stock, it) for it in ("min", "max", "step") if getattr(stock, it) != getattr(_FREE, it)
             }
             resources[name] |= {bound: types.number(name, amount) for bound, amount in bounds.items()}
-        if lots[-1].cell in held:
-            resources[name]["held"] = types.number(name, held[lots[-1].cell])
+        for field, by_lot in kept.items():
+            if lots[-1].cell in by_lot:
+                resources[name][field] = types.number(name, by_lot[lots[-1].cell])
         if len(lots) > 1:
             resources[name]["reserved"] = [_lot_row(ledger, name, lot, cells[lot.cell]) for lot in lots[:-1]]
     row: Row = {"name": full_path(host.name, provider.path), "resources": resources}

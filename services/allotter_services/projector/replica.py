@@ -37,7 +37,8 @@ class Replica:
             for command, _ in whole_commands(batch.records, self.ledger, self._unfinished):
                 for decision in command:
                     self._note(decision)
-                    self._hosts.update(apply_decision(self.ledger, decision).hosts)
+                    changes = apply_decision(self.ledger, decision)
+                    self._hosts.update(changes.hosts, changes.replanned)
             self._moved.set()
         return self.ledger.sequence - before
 

@@ -6,7 +6,7 @@ from typing import Literal
 from allotter_services.views.results import Row
 
 # A device goes whole or by its parts, so a claim on either leaves the other `excluded`.
-Standing = Literal["used", "excluded", "unavailable", "reserved", "held", "tainted", "free"]
+Standing = Literal["used", "excluded", "unavailable", "reserved", "held", "booked", "tainted", "free"]
 Split = dict[Standing, float]  # one stock's total, with no zeros
 HostState = Literal["ready", "draining", "silent", "unhealthy", "maintenance"]
 
@@ -46,7 +46,7 @@ def splits_of(host: Row, types: Row) -> dict[str, dict[str, Split]]:
 def _blocked(host: Row, types: Row) -> Iterator[tuple[str, Standing]]:
     """The providers that a device above or a part beneath keeps from use. A later entry overrides an earlier."""
     pairs = list(_devices_and_parts(host, types))
-    causes: dict[str, Standing] = {"held": "held", "used": "excluded"}
+    causes: dict[str, Standing] = {"booked": "booked", "held": "held", "used": "excluded"}
     for field, standing in causes.items():
         for device, part in pairs:
             for one, other in ((device, part), (part, device)):
@@ -69,6 +69,8 @@ def _split(stock: Row, idle_as: Standing | None, open_as: Standing) -> Split:
         split: Split = {"used": used, idle_as: idle}
     else:
         reserved = min(idle, sum(max(lot["total"] - lot["used"], 0) for lot in stock.get("reserved", ())))
-        held = min(idle - reserved, stock.get("held", 0))
-        split = {"used": used, "reserved": reserved, "held": held, open_as: idle - reserved - held}
+        booked = min(idle - reserved, stock.get("booked", 0))
+        held = min(idle - reserved - booked, stock.get("held", 0))
+        split = {"used": used, "reserved": reserved, "booked": booked, "held": held}
+        split[open_as] = idle - reserved - booked - held
     return {standing: amount for standing, amount in split.items() if amount > 1e-9}  # less is a rounding error

@@ -9,7 +9,7 @@ from allotter_services.views.results import Row
 
 # Free devices are stranded when the host has left less than this part of their proportional share of another type.
 _STRANDED_BELOW = 0.25
-_KEPT: tuple[Standing, ...] = ("unavailable", "reserved", "held", "tainted")
+_KEPT: tuple[Standing, ...] = ("unavailable", "reserved", "held", "booked", "tainted")
 
 
 class Device(Struct, omit_defaults=True, gc=False):

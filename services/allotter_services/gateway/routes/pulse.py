@@ -10,7 +10,7 @@ from allotter_services.gateway.news import in_brief
 from allotter_services.gateway.routes.answers import answer
 from allotter_services.gateway.routes.views import Positioned, TheView
 from allotter_services.gateway.routes.work import Name
-from allotter_services.gateway.streaming.stories import Kind, story_of
+from allotter_services.gateway.streaming.stories import Kind, older_story, story_of
 from allotter_services.views.keys import Table
 from allotter_services.views.results import Row
 
@@ -61,7 +61,11 @@ async def get_history(
     """
     feed = await pools.feed(view.pool)
     with feed.in_use():
-        story = await story_of(feed, kind, name, first, feed.latest if last is None else min(last, feed.latest))
+        if last is not None and first == 1:
+            settings = pools.settings.model_copy(update={"pool": view.pool})
+            story = await older_story(settings, feed, kind, name, min(last, feed.latest))
+        else:
+            story = await story_of(feed, kind, name, first, feed.latest if last is None else min(last, feed.latest))
         found = story.decisions
         for work in await view.find_work([name]) if (kind, first, last) == ("allocation", 1, None) else ():
             if (began := int(work["allocation_id"])) < story.first:

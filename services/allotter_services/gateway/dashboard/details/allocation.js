@@ -62,7 +62,16 @@ function about(item) {
     "Lease until": item.lease_until && when(item.lease_until),
     Reason:
       reason &&
-      joined([element("span.tag", reason.code), link("allocation", other), link("host", reason.nearest?.host)], " "),
+      joined(
+        [
+          element("span.tag", reason.code),
+          link("allocation", other),
+          link("booking", reason.booking),
+          link("maintenance", reason.maintenance),
+          link("host", reason.nearest?.host),
+        ],
+        " ",
+      ),
     Place: isWaiting && [element("span", { role: "status" }, place.id === item.allocation_id && place.words), ask],
     "Held for it": links("host", item.holds ?? []),
     Booking: link("booking", request.booking),

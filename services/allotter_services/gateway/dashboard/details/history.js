@@ -40,7 +40,11 @@ class Story {
   async extended() {
     const goesBack = this.stretches > 0;
     const range = this.last === null ? {} : goesBack ? { to: this.first - 1 } : { from: this.last + 1 };
-    const { items, first, last, more } = await pool.call("dashboard/history", { kind: this.kind, name: this.name, ...range });
+    const { items, first, last, more } = await pool.call("dashboard/history", {
+      kind: this.kind,
+      name: this.name,
+      ...range,
+    });
     if (range.from < first) this.decisions.clear(); // it fell too far behind to join the two
     if (!(range.from >= first)) Object.assign(this, { first, more });
     if (!range.to) this.last = last;
@@ -54,7 +58,9 @@ class Story {
 function show({ decisions, name, first, more, stretches }) {
   const latest = [...decisions].sort(([one], [other]) => other - one).slice(0, MOST_SHOWN);
   const reach = first > 1 && `Searched back to decision ${number(first)}. `;
-  const further = latest.length < MOST_SHOWN && element("button", { "aria-disabled": stretches > 0 }, stretches ? "Searching…" : "Look further back");
+  const further =
+    latest.length < MOST_SHOWN &&
+    element("button", { "aria-disabled": stretches > 0 }, stretches ? "Searching…" : "Look further back");
   section.hidden = false;
   patch(
     section,
