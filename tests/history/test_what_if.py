@@ -205,6 +205,15 @@ def test_adopted_work_whose_host_is_gone_asks_for_room_elsewhere(runs):
     assert figures(after, "finished rejected last_finished_at") == (2, 0, at(100))
 
 
+def test_adopted_work_of_unlike_members_asks_as_a_gang(runs):
+    members = [
+        {"host": name, "claims": [{"provider": name, "resources": {"cpu": cpu}}]} for cpu, name in enumerate("ab", 1)
+    ]
+    events = [host("a", 0, cpu=4), host("b", cpu=4), command("allocation.adopt", name="old", members=members)]
+    _, after = runs([*events, release("old", 60)], "--without-hosts", "b")
+    assert (after["finished"], after["allocated_percent"]["cpu"]["peak"]) == (1, 75)
+
+
 def test_hosts_go_on_reporting_while_the_backlog_is_worked_off(runs):
     hosts = [command("inventory.update", 0, name=name, resources={"gpu": 1}, ttl=120) for name in ("n1", "n2")]
     events = [*hosts, *(request(name) for name in "abcd"), command("allocation.release", 50, names=["a", "b"])]
@@ -231,6 +240,28 @@ def test_a_change_that_drops_a_job_shows_no_shorter_wait(runs, allotter, tmp_pat
     shown = allotter("what-if", tmp_path / "log", "--with", tmp_path / "changes").stdout
     assert "changes: not comparable, as it drops 1 job of 3" in shown
     assert "(-" not in shown
+
+
+def test_a_job_that_a_new_time_limit_cuts_short_is_dropped(runs):
+    changes = [command("pool.configure", queues={"default": {"max_duration": 50}})]
+    _, after = runs(
+        [host("n1", 0, gpu=1), request("a"), request("b"), release("a", 100), release("b", 110)], changes=changes
+    )
+    assert figures(after, "finished cut_short dropped") == (1, 1, 1)
+    assert after["wait_seconds"]["mean"] == 55  # 60 s for a, from its end to that of the log, and 50 s for b
+
+
+def test_work_that_waits_for_the_next_budget_is_counted(runs):
+    changes = [command("pool.configure", queues={"default": {"budget": {"hours": {"gpu": 1}}}})]
+    events = [host("n1", 0, gpu=1), request("a"), release("a", 3600), request("b"), release("b", 3660)]
+    _, after = runs(events, changes=changes)
+    assert figures(after, "finished last_finished_at") == (2, "2026-02-01T00:01:00Z")
+
+
+def test_work_that_maintenance_ends_starts_over_afterwards(runs):
+    window = command("maintenance.create", name="power", where={}, starts_at=at(600), ends_at=at(900))
+    _, after = runs([host("n1", 0, gpu=1), request("a"), release("a", 1000)], changes=[window])
+    assert figures(after, "revoked finished last_finished_at") == (1, 1, at(1900))
 
 
 def test_since_leaves_the_past_as_it_was_and_out_of_the_figures(runs):

@@ -119,7 +119,9 @@ def test_a_requeued_job_is_one_request_and_a_reused_id_is_two():
 
 
 def test_typed_gpus_count_without_their_total_and_divide_as_evenly_as_they_go():
-    (request,) = requests_of(CLUSTER, table(row(1, 0, 0, 1, tres="gres/gpu:a100=5,node=2"))).values()
+    conversion = imported("slurm", CLUSTER, table(row(1, 0, 0, 1, tres="gres/gpu:a100=5,node=2")))
+    (request,) = data_of(conversion, "allocation.request")
+    assert conversion.warnings == []
     assert [(part["count"], part["resources"]) for part in request["components"]] == [(1, {"gpu": 3}), (1, {"gpu": 2})]
     assert request["where"] == {"labels": {"model": ["A100"]}}
 
