@@ -9,6 +9,7 @@ from benchmarks.measures import (
     end_to_end,
     gateway,
     groups,
+    history,
     hosts,
     kubernetes,
     latency,
@@ -23,6 +24,6 @@ from benchmarks.measures import (
 )
 
 WITHOUT_SERVERS = (packing, core, profile, hosts, loading, shapes, cache, groups, backlog, rack)
-WITH_SERVERS = (end_to_end, busy_day, latency, gateway, dashboard, projector, kubernetes, memory, recovery)
+WITH_SERVERS = (end_to_end, busy_day, latency, gateway, dashboard, projector, kubernetes, memory, recovery, history)
 
 MEASURES = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in WITHOUT_SERVERS + WITH_SERVERS}

@@ -74,7 +74,7 @@ def test_an_interrupted_restore_takes_no_commands_and_is_run_again(source, targe
     target.run("restore", source.file)
 
     assert target.exports() == source.exports
-    assert not run_apart(locks.is_locked(target.settings))
+    assert not run_apart(locks.is_rewriting(target.settings))
 
 
 def test_a_pool_in_use_is_refused_and_left_as_it_is(source, pool):
@@ -83,7 +83,7 @@ def test_a_pool_in_use_is_refused_and_left_as_it_is(source, pool):
     for used in (pool, source.pool):
         with pytest.raises(AllotterError, match="is not empty"):
             used.run("restore", source.file)
-        assert not run_apart(locks.is_locked(used.settings))
+        assert not run_apart(locks.is_rewriting(used.settings))
     assert source.pool.exports() == source.exports
 
 

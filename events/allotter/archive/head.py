@@ -16,7 +16,7 @@ from allotter.settings import Settings
 _SEARCH_STEP = 8
 
 
-class _Proposal(Struct):
+class Proposal(Struct):
     offset: int
     head: Head
 
@@ -35,7 +35,7 @@ async def move_head(settings: Settings, old: Head | None, new: Head) -> bool:
             if head != old:
                 return False
             async with kafka.answered(settings, OUTAGE_SECONDS):
-                sent = await producer.send_and_wait(topic, seal(_Proposal(end, new)), partition=0)
+                sent = await producer.send_and_wait(topic, seal(Proposal(end, new)), partition=0)
             if sent.offset == end:
                 return True
 
@@ -50,7 +50,7 @@ async def _latest(settings: Settings) -> tuple[Head | None, int]:
                 reader.seek(max(beginning, high - _SEARCH_STEP))
                 for record in reversed([it async for records in reader.read_to(high) for it in records]):
                     try:
-                        proposal = unseal(record.value or b"", _Proposal)
+                        proposal = unseal(record.value or b"", Proposal)
                     except ValueError:
                         raise BadArchive(f"offset {record.offset} of {topic} does not describe an archive") from None
                     if proposal.offset == record.offset:

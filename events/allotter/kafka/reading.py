@@ -34,9 +34,9 @@ class TopicReader:
     after any new connection, the last record is read once more, and must be the same.
     """
 
-    def __init__(self, consumer: AIOKafkaConsumer, topic: str, settings: Settings) -> None:
+    def __init__(self, consumer: AIOKafkaConsumer, topic: str, settings: Settings, partition: int = 0) -> None:
         self.consumer = consumer
-        self.partition = TopicPartition(topic, 0)
+        self.partition = TopicPartition(topic, partition)
         self._settings = settings
         self._last_fetch: int | None = None
         self._waited = 0.0
@@ -134,11 +134,13 @@ class TopicReader:
 
 
 @asynccontextmanager
-async def open_reader(settings: Settings, topic: str, **overrides: Any) -> AsyncIterator[TopicReader]:
+async def open_reader(
+    settings: Settings, topic: str, *, partition: int = 0, **overrides: Any
+) -> AsyncIterator[TopicReader]:
     """A reader at the topic's beginning. `overrides` go to the consumer."""
     async with started(new_consumer(settings, **overrides), settings) as consumer:
         await require_topic(settings, topic, consumer.topics)
-        reader = TopicReader(consumer, topic, settings)
+        reader = TopicReader(consumer, topic, settings, partition)
         consumer.assign([reader.partition])
         consumer.pause(reader.partition)  # most callers seek at once, so fetch nothing yet
         reader.seek(0)

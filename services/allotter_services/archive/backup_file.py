@@ -8,8 +8,8 @@ import hashlib
 import os
 import re
 import struct
-from collections.abc import Callable, Iterable, Iterator
-from typing import BinaryIO, TypeVar
+from collections.abc import Iterator
+from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
@@ -21,20 +21,19 @@ from allotter.errors import AllotterError
 
 FORMAT = 1
 
-T = TypeVar("T")
-
 _FRAME = struct.Struct("<cQ")
 _DECISIONS, _COMMANDS, _STATE, _ABOUT = b"D", b"C", b"S", b"A"
-_FRAME_BYTES = 4 * 2**20
+_FRAME_BYTES = 8 * 2**20
+_RECORD_OVERHEAD = 64
 _CHECKSUM_BYTES = 32
 
 
 class Base(Struct, frozen=True):
-    """What a repair's file leaves out: the log before these places, of which the archive keeps so many segments."""
+    """Where the log in a repair's file starts, by id and by offset, and how many segments the archive keeps."""
 
     sequence: int
     offset: int
-    segments: int | None
+    segments: int
 
 
 class About(Struct, frozen=True):
@@ -48,35 +47,42 @@ class BackupWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._checksum = hashlib.sha256()
+        self._decisions: list[bytes] = []
+        self._commands: list[Command] = []
+        self._buffered = self._decision_count = self._command_count = 0
         self._write(b"allotter backup %d\n" % FORMAT)
 
-    def add_decisions(self, values: Iterable[bytes]) -> int:
-        """Returns how many there were, as `add_commands` does."""
-        return self._add(_DECISIONS, values, len, formats.pack_decisions)
+    def add_decision(self, value: bytes) -> None:
+        self._decisions.append(value)
+        self._grow(value)
 
-    def add_commands(self, commands: Iterable[Command]) -> int:
-        return self._add(_COMMANDS, commands, lambda it: 64 + len(it.value or b""), formats.pack_commands)
+    def add_command(self, command: Command) -> None:
+        self._commands.append(command)
+        self._grow(command.value or b"")
 
     def add_state(self, packed: bytes) -> None:
         self._frame(_STATE, packed)
 
-    def finish(self, about: About) -> None:
+    def finish(self, pool: str, base: Base | None = None) -> About:
+        self._flush()
+        about = About(pool, self._decision_count, self._command_count, base)
         self._frame(_ABOUT, msgspec.json.encode(about))
         self._file.write(self._checksum.digest())
+        return about
 
-    def _add(
-        self, kind: bytes, items: Iterable[T], size_of: Callable[[T], int], pack: Callable[[list[T]], bytes]
-    ) -> int:
-        batch, size, count = list[T](), 0, 0
-        for item in items:
-            batch.append(item)
-            size, count = size + size_of(item), count + 1
-            if size >= _FRAME_BYTES:
-                self._frame(kind, pack(batch))
-                batch, size = [], 0
-        if batch:
-            self._frame(kind, pack(batch))
-        return count
+    def _grow(self, value: bytes) -> None:
+        self._buffered += _RECORD_OVERHEAD + len(value)
+        if self._buffered >= _FRAME_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._decisions:
+            self._frame(_DECISIONS, formats.pack_decisions(self._decisions))
+        if self._commands:
+            self._frame(_COMMANDS, formats.pack_commands(self._commands))
+        self._decision_count += len(self._decisions)
+        self._command_count += len(self._commands)
+        self._decisions, self._commands, self._buffered = [], [], 0
 
     def _frame(self, kind: bytes, content: bytes) -> None:
         self._write(_FRAME.pack(kind, len(content)))

@@ -10,16 +10,20 @@ from allotter.settings import Settings
 
 _FOR_EVER = str(2**62)
 _TIMESTAMPS = "message.timestamp.type"
+_LAG = "min.compaction.lag.ms"
 _OWN_TIMES = {_TIMESTAMPS: "CreateTime"}
-_NO_SENDERS = {"min.compaction.lag.ms": _FOR_EVER, "cleanup.policy": "compact,delete"}
+_NO_SENDERS = {_LAG: _FOR_EVER, "cleanup.policy": "compact,delete"}
 
 
-async def refuse_senders(settings: Settings) -> bool:
-    """False if the cluster does not allow it."""
+async def refuse_senders(settings: Settings) -> None:
+    """Where the cluster allows that. Elsewhere, a sender is noticed only by what it has written."""
     for key, value in _NO_SENDERS.items():
         if await configure_topic(settings, settings.topics().commands, key, value):
-            return False
-    return True
+            return
+
+
+async def admit_senders(settings: Settings) -> None:
+    await configure_topic(settings, settings.topics().commands, "cleanup.policy", "delete")
 
 
 async def lock(settings: Settings) -> None:
@@ -41,15 +45,12 @@ async def lock(settings: Settings) -> None:
 
 
 async def unlock(settings: Settings) -> None:
-    await configure_topic(settings, settings.topics().commands, _TIMESTAMPS, "LogAppendTime")  # before any sender
+    """The timestamps come last, so that an unlock that is cut short still counts as an unfinished rewrite."""
+    await admit_senders(settings)
     await create_pool(settings)
 
 
-async def is_locked(settings: Settings) -> bool:
-    """Whether a restore may be under way, or was interrupted."""
+async def is_rewriting(settings: Settings) -> bool:
+    """Whether the topics are being written anew, or were when that was interrupted."""
     topic = await describe_topic(settings, settings.topics().commands)
-    return (
-        topic is not None
-        and topic.configs.get("min.compaction.lag.ms") == _FOR_EVER
-        and (topic.configs[_TIMESTAMPS] != "LogAppendTime" or "compact" in topic.configs["cleanup.policy"])
-    )
+    return topic is not None and topic.configs[_TIMESTAMPS] != "LogAppendTime" and topic.configs.get(_LAG) == _FOR_EVER

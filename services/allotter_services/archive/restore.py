@@ -6,6 +6,7 @@ stops the pool, even if someone unlocks it.
 
 from rich.progress import Progress
 
+from allotter.archive.head import read_head
 from allotter.errors import AllotterError
 from allotter.kafka.header_names import tolerate_header_names
 from allotter.settings import Settings
@@ -20,12 +21,14 @@ async def restore(settings: Settings, backup: Backup, progress: Progress | None 
     if about.base:
         raise AllotterError("this file is from an interrupted repair; run `allotter pool repair` in its folder")
     tolerate_header_names()
-    present, was_locked = await find_present(settings, backup), await locks.is_locked(settings)
+    if await read_head(settings):
+        raise NotEmpty(settings, "is not empty: it has an archive")
+    present, was_locked = await find_present(settings, backup), await locks.is_rewriting(settings)
     if present == Present(about.decisions, about.commands) != Present() and not was_locked:
         raise NotEmpty(settings, "already holds the whole of this backup")
     await locks.lock(settings)
     try:
-        await _write_rest(settings, backup, progress or Progress(disable=True))
+        await write_backup(settings, backup, progress)
     except NotEmpty:  # someone began to use it a moment ago
         if not was_locked:
             await locks.unlock(settings)
@@ -33,9 +36,13 @@ async def restore(settings: Settings, backup: Backup, progress: Progress | None 
     await locks.unlock(settings)
 
 
-async def _write_rest(settings: Settings, backup: Backup, progress: Progress) -> None:
+async def write_backup(settings: Settings, backup: Backup, progress: Progress | None = None) -> None:
+    """Whatever of it the locked pool does not hold yet."""
+
     async def write(rewriter: Rewriter) -> None:
-        await _write(rewriter, settings, backup, await find_present(settings, backup), progress)
+        await _write(
+            rewriter, settings, backup, await find_present(settings, backup), progress or Progress(disable=True)
+        )
 
     await rewrite(settings, write)
     if await commands_present(settings, backup) != backup.about.commands:
@@ -55,3 +62,5 @@ async def _write(rewriter: Rewriter, settings: Settings, backup: Backup, present
         await rewriter.write_commands(commands[skip:])
         skip = max(0, skip - len(commands))
         progress.advance(task, len(commands))
+    if backup.about.base and not backup.about.commands:
+        await rewriter.skip_to(backup.about.base.offset)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from allotter.archive import Archive
 from allotter.archive.decisions import Record
-from allotter.archive.formats import Command, digest
+from allotter.archive.formats import Command
 from allotter.decisions import Decision
 from allotter_services.archive.causes import Causes, unsound
 from allotter_services.codec.errors import TooOld
@@ -34,7 +34,7 @@ def drafts(log: PoolLog, archive: Archive, ledger: Ledger, segment_bytes: int) -
     draft, values = Draft(), list[bytes]()
     causes = Causes(log.command_records(archive.offset + 1))
     try:
-        for decisions, _ in whole_commands(_noting(_after(archive, log), values), ledger, []):
+        for decisions, _ in whole_commands(_noting(log.decisions_after(archive), values), ledger, []):
             _require_understood(decisions[0])
             command = causes.take(decisions[0])
             for decision in decisions:
@@ -51,15 +51,6 @@ def drafts(log: PoolLog, archive: Archive, ledger: Ledger, segment_bytes: int) -
         raise unsound(error) from None
     if draft.decisions:
         yield draft
-
-
-def _after(archive: Archive, log: PoolLog) -> Iterator[Record]:
-    records = log.decision_records(max(archive.sequence, 1))
-    if last := archive.head.last:
-        record = next(records, None)
-        if record is None or digest(record.value or b"") != last.sha256:
-            raise LogLost(f"Kafka has lost or changed decision {last.last}, which is archived")
-    return records
 
 
 def _noting(records: Iterable[Record], values: list[bytes]) -> Iterator[Record]:

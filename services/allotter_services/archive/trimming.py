@@ -1,20 +1,18 @@
 """Removes from Kafka what the archive holds and nobody needs at hand."""
 
 import asyncio
-from bisect import bisect_left, bisect_right
 from contextlib import suppress
 
 from allotter import kafka
 from allotter.archive import Archive
 from allotter.archive.formats import digest
 from allotter.decisions import Decision
-from allotter.envelope import decode_decision
 from allotter.errors import NoSuchPool
 from allotter.kafka.pools import delete_records
 from allotter.kafka.positions import first_record, id_of
 from allotter.kafka.reading import Trimmed
 from allotter.settings import Settings
-from allotter.times import parse_time
+from allotter_services.archive.states import first_decision_after
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery import store
 from allotter_services.recovery.errors import BadSnapshot, LogLost
@@ -24,27 +22,16 @@ from allotter_services.recovery.snapshots import newest_snapshot
 
 async def trim(settings: Settings, archive: Archive, ledger: Ledger, cutoff: int) -> int:
     """Returns the id of the first decision that stays. `ledger` stands at the archive's end."""
+    # The last command always stays, with its decisions: a new owner checks that Kafka still has it.
     if not archive.count:
         return 1
-    kept = await asyncio.to_thread(_first_kept, archive, cutoff)
+    kept = await asyncio.to_thread(first_decision_after, archive, cutoff)
     async with kafka.open_reader(settings, settings.topics().decisions, fetch_max_wait_ms=10) as reader:
         while kept["id"] != "1":
             with suppress(Trimmed):  # by another archiver
                 await _trim_to(kept, settings, reader, archive, ledger)
                 break
     return int(kept["id"])
-
-
-def _first_kept(archive: Archive, cutoff: int) -> Decision:
-    """The last command always stays, with its decisions: a new owner checks that Kafka still has it."""
-    values = archive.decisions(archive.segment(min(archive.first_where(lambda it: it.time > cutoff), archive.count)))
-    later = bisect_right(values, cutoff, key=lambda value: parse_time(decode_decision(value)["time"]))
-    offset = _cause_of(values[min(later, len(values) - 1)])
-    return decode_decision(values[bisect_left(values, offset, key=_cause_of)])
-
-
-def _cause_of(value: bytes) -> int:
-    return int(decode_decision(value)["causeoffset"])
 
 
 async def _trim_to(

@@ -32,7 +32,7 @@ def write_segment(archive: Archive, draft: Draft, ledger: Ledger) -> Segment:
         return Checkpoint(write(ending, packed), FORMAT, number, unpacked_size(packed), log_bytes)
 
     if _is_due(checkpoint, log_bytes, _LOG_PER_CHECKPOINT):
-        checkpoint = write_state("state.jsonl.gz", _pack_without_window(ledger))
+        checkpoint = write_state("state.jsonl.gz", pack(ledger, with_commands=False))
     if _is_due(full, log_bytes, _LOG_PER_FULL_CHECKPOINT):
         full = write_state("full-state.jsonl.gz", pack(ledger))
     return Segment(
@@ -53,11 +53,3 @@ def write_segment(archive: Archive, draft: Draft, ledger: Ledger) -> Segment:
 
 def _is_due(last: Checkpoint | None, log_bytes: int, log_per_state: int) -> bool:
     return last is None or log_bytes - last.log_bytes >= log_per_state * last.state_bytes
-
-
-def _pack_without_window(ledger: Ledger) -> bytes:
-    window, ledger.recent = ledger.recent, None
-    try:
-        return pack(ledger)
-    finally:
-        ledger.recent = window

@@ -29,6 +29,8 @@ def verdict_lines(verdict: "Verdict") -> Iterator[str]:
         yield f"No difference: {same}."
     for version, count in verdict.other_engines.items():
         yield f"Not compared: {counted(count, 'command')} decided by engine {version}; this is engine {verdict.engine}."
+    if verdict.lost:
+        yield f"Not compared: {counted(verdict.lost, 'command')} that Kafka had lost before a repair."
     if verdict.undecided:
         yield f"Not decided yet: {counted(verdict.undecided, 'command')}."
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, closing
 from functools import partial
 from typing import TypeVar
@@ -10,9 +10,9 @@ from typing import TypeVar
 from rich.progress import Progress
 
 from allotter import kafka
-from allotter.archive import DecisionReader, Removed, open_archive
+from allotter.archive import Archive, DecisionReader, Removed, open_archive
 from allotter.archive.decisions import Record
-from allotter.archive.formats import Command
+from allotter.archive.formats import Command, digest
 from allotter.decisions import Decision
 from allotter.envelope import Envelope, decode_decision, read_record
 from allotter.errors import AllotterError
@@ -21,9 +21,10 @@ from allotter.kafka.header_names import tolerate_header_names
 from allotter.kafka.positions import id_of, last_record
 from allotter.settings import Settings
 from allotter_services.core.state.ledger import Ledger
-from allotter_services.history import name_index
+from allotter_services.history import blocking, name_index
 from allotter_services.history.log import Log, checked_decision
 from allotter_services.recovery.checkpoints import IsEarly
+from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.joined_commands import read_commands
 from allotter_services.recovery.packing import unpack
 from allotter_services.recovery.snapshots import find_start
@@ -50,18 +51,16 @@ class PoolLog(Log):
 
     def resume(self, is_early: IsEarly) -> tuple[Ledger, Iterator[Decision]]:
         load = partial(asyncio.to_thread, partial(unpack, remember_commands=False))
-        with _runner() as runner:
-            start = runner.run(find_start(self._settings, None, load, is_early=is_early, full=False))
+        start = blocking.run(find_start(self._settings, None, load, is_early=is_early, full=False))
         ledger = start.loaded or Ledger(remember_commands=False)
         return ledger, self._checked(self.decision_records(start.sequence + 1))
 
     def mentioning(self, name: str) -> Iterator[Decision]:
-        with _runner() as runner:
-            archive = runner.run(open_archive(self._settings))
+        archive = blocking.run(open_archive(self._settings))
         if archive:
             for number in self._progress.track(name_index.segments_with(archive, name), description="archive"):
                 yield from map(checked_decision, name_index.candidates(archive, number, name))
-        yield from self._checked(_whole(self.decision_records(archive.sequence + 1 if archive else 1)))
+        yield from self._checked(_whole(self.decisions_after(archive)))
 
     def place(self, command: Envelope) -> str:
         return f"offset {command.offset}"
@@ -75,11 +74,19 @@ class PoolLog(Log):
             yield record.value or b"null"
 
     def command_records(self, offset: int = 0) -> Iterator[Command]:
-        return self.enter_context(closing(_blocking(self._command_batches(offset))))
+        return self.enter_context(closing(blocking.each_of(self._command_batches(offset))))
 
     def decision_records(self, sequence: int = 1) -> Iterator[Record]:
         """As they are, whether or not they are decisions."""
-        return self.enter_context(closing(_blocking(self._decision_batches(sequence))))
+        return self.enter_context(closing(blocking.each_of(self._decision_batches(sequence))))
+
+    def decisions_after(self, archive: Archive | None) -> Iterator[Record]:
+        """Raises unless they follow on from it."""
+        last = archive.head.last if archive else None
+        records = self.decision_records(last.last if last else 1)
+        if last and not ((record := next(records, None)) and digest(record.value or b"") == last.sha256):
+            raise LogLost(f"Kafka has lost or changed decision {last.last}, which is archived")
+        return records
 
     def _checked(self, records: Iterable[Record]) -> Iterator[Decision]:
         for record in records:
@@ -89,7 +96,7 @@ class PoolLog(Log):
                 raise AllotterError(f"{self._topics.decisions}, offset {record.offset}: {error}") from None
 
     async def _command_batches(self, offset: int) -> AsyncGenerator[Sequence[Command]]:
-        async with kafka.open_reader(self._settings, self._topics.commands) as reader:
+        async with kafka.open_reader(self._settings, self._topics.commands, fetch_max_wait_ms=10) as reader:
             end = await reader.end()
             task = self._progress.add_task(self._topics.commands, total=end - offset)
             async with aclosing(read_commands(self._settings, reader, offset, end)) as batches:
@@ -130,19 +137,3 @@ def _what_is_left(read: Callable[[int], Iterator[T]], start: int | None) -> Iter
         except Removed as error:
             print(f"allotter: {error}", file=sys.stderr)
             start = error.next
-
-
-def _runner() -> asyncio.Runner:
-    return asyncio.Runner(loop_factory=asyncio.new_event_loop)
-
-
-def _blocking(batches: AsyncGenerator[Sequence[T]]) -> Generator[T]:
-    async def next_batch() -> Sequence[T] | None:
-        return await anext(batches, None)
-
-    with _runner() as runner:
-        try:
-            while (batch := runner.run(next_batch())) is not None:
-                yield from batch
-        finally:
-            runner.run(batches.aclose())

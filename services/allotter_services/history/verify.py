@@ -13,6 +13,8 @@ from allotter_services.core.engine import VERSION
 from allotter_services.history.log import by_command
 from allotter_services.history.replay import Replay
 
+# The type of what `allotter pool repair` puts in the place of a command that Kafka lost.
+LOST_COMMAND = "allotter.command.lost"
 _ABSENT = object()
 
 
@@ -34,6 +36,7 @@ class Verdict:
     commands: int = 0
     decisions: int = 0
     other_engines: Counter[str] = field(default_factory=Counter)
+    lost: int = 0
     undecided: int = 0
     difference: Difference | None = None
 
@@ -49,6 +52,10 @@ def verify(pool: str, commands: Iterable[Envelope], decisions: Iterable[Decision
             verdict.difference = unfinished or _out_of_step(command, offset, recorded[0])
             if verdict.difference or command is None:
                 return verdict
+            if command.type == LOST_COMMAND:
+                replay.accept(recorded)
+                verdict.lost += 1
+                continue
             if recorded[0]["engine"] != VERSION:
                 replay.accept(recorded)
                 verdict.other_engines[recorded[0]["engine"]] += 1

@@ -68,10 +68,10 @@ def require_readable(format: int) -> None:
         raise BadSnapshot(f"its format is {format}, and this version reads up to {checkpoints.FORMAT}")
 
 
-def pack(ledger: Ledger) -> bytes:
+def pack(ledger: Ledger, with_commands: bool = True) -> bytes:
     packed = io.BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=1, mtime=0) as file, io.BufferedWriter(file) as lines:
-        lines.writelines(encode(row) + b"\n" for row in checkpoints.dump(ledger))
+        lines.writelines(encode(row) + b"\n" for row in checkpoints.dump(ledger, with_commands))
     return packed.getvalue()
 
 

@@ -1,7 +1,8 @@
-"""`allotter pool create`, `list` and `delete`."""
+"""`allotter pool create`, `list`, `repair` and `delete`."""
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,10 +11,10 @@ from allotter.errors import AllotterError, Unreachable
 from allotter.settings import Settings
 from allotter_services.cli.options import AsJson, Kafka, Redis, settings_from
 from allotter_services.cli.questions import is_agreed
-from allotter_services.cli.terminal import note, print_json
+from allotter_services.cli.terminal import note, print_json, say
 
 app = typer.Typer()
-pools = typer.Typer(help="Create, list and delete pools.", no_args_is_help=True)
+pools = typer.Typer(help="Create, list, repair and delete pools.", no_args_is_help=True)
 app.add_typer(pools, name="pool")
 
 
@@ -52,6 +53,40 @@ def list_(as_json: AsJson = False, kafka: Kafka = None) -> None:
         print_json({"pools": names})
     elif names:
         print(*names, sep="\n")
+
+
+@pools.command()
+def repair(
+    name: Annotated[str | None, typer.Argument(help="Default: ALLOTTER_POOL, or 'default'.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    kafka: Kafka = None,
+    pool: Annotated[str | None, typer.Option("--pool", hidden=True)] = None,
+) -> None:
+    """Get a stopped pool going again from the last state that can be trusted. It shows what is lost, and asks."""
+    from allotter_services.archive.repair.mending import Repair
+    from allotter_services.cli.repair_report import finding_lines
+
+    settings = settings_from(kafka=kafka, pool=name or pool)
+    work = Repair(settings, Path.cwd())
+    if is_resumed := work.salvaged.exists():
+        say(f"A repair was interrupted. The pool will hold what {work.salvaged} does, and no command sent since.")
+    elif (findings := work.examine()).faults:
+        for line in finding_lines(findings):
+            say(line)
+    else:
+        note(f"The log of {settings.pool} needs no repair. If the pool is stopped, an allocator's /readyz says why.")
+        return
+    if not (yes or is_agreed(f"Repair the pool {settings.pool}?")):
+        raise AllotterError("nothing was changed; answer yes, or pass --yes")
+    try:
+        if not is_resumed:
+            work.begin()
+        work.finish()
+    except OSError as error:
+        raise AllotterError(f"a repair keeps its files in the present folder: {error}") from None
+    if work.aside.exists():
+        note(f"What was set aside is in {work.aside}.")
+    note(f"Repaired the pool {settings.pool}. Allocators take it up within 30 s.")
 
 
 @pools.command()
