@@ -14,6 +14,7 @@ from aiokafka.errors import GroupAuthorizationFailedError
 
 from allotter import AllotterError, Settings, kafka
 from allotter.kafka.connections import new_admin
+from allotter_services.gateway.problems import Refused
 from allotter_services.gateway.streaming.feed import Feed
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class AllocatorWatches:
                         kafka.started(kafka.new_consumer(settings), settings) as consumer,
                     ):
                         await self._watch(pool, admin, consumer)
-                except AllotterError as error:
+                except (AllotterError, Refused) as error:
                     log.debug("cannot watch the allocator", extra={"pool": pool, "cause": str(error)})
                     self._found[pool] = "unknown"
                     await asyncio.sleep(_PAUSE_SECONDS)

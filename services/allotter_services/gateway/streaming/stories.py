@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.json import encode
+
 from allotter import Decision, Settings
 from allotter.archive import Archive, BadArchive, open_archive
-from allotter.envelope import encode
 from allotter_services.gateway.streaming.feed import Feed
 from allotter_services.gateway.streaming.searching import search
 from allotter_services.history import name_index

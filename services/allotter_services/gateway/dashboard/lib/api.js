@@ -33,6 +33,7 @@ export async function call(path, query = {}, { body, patience = PATIENCE_MS } = 
   const response = await fetch(url, options).catch(unanswered);
   if (response.ok) return response.json().catch(unanswered);
   const refusal = await response.json().catch(() => ({}));
-  const message = refusal.message ?? refusal.data?.reason.message ?? `the gateway answered ${response.status}`;
+  const message = refusal.message ?? refusal.data?.reason.message;
+  if (!message) throw new Problem(`the gateway does not answer, and a proxy says ${response.status}`);
   throw new Problem(message, response.status);
 }
