@@ -7,11 +7,7 @@ FROM_SOURCE := PYTHONPATH='$(CURDIR)/events:$(CURDIR)/services'
 # More than the cores of a small machine, since tests often wait for a server.
 WORKERS ?= 4
 
-<<<<<<< HEAD
-.PHONY: help demo native kernels classes test lint benchmarks browsers chaos schemas
-=======
-.PHONY: help demo native kernels classes test lint benchmarks chaos archive schemas
->>>>>>> e30c624 (Repair a stopped pool, and describe backups and archives)
+.PHONY: help demo native kernels classes test lint benchmarks browsers chaos archive schemas
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -55,7 +51,7 @@ chaos: native ## Inject 100 faults into a stack of three brokers
 
 archive: native ## Kill real archivers and restores, on a folder and on S3; needs SeaweedFS's weed on the PATH
 	$(INSTALL) --constraint requirements-dev.txt s3fs
-	$(BIN)/pytest tests/archive/long_checks.py $(ARGS)
+	$(BIN)/pytest tests/archive/long_*.py $(ARGS)
 
 schemas: .venv/.runtime ## Write schemas/ again from the models
 	$(BIN)/python -m allotter_services.schemas schemas
