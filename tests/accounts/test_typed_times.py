@@ -5,7 +5,8 @@ import pytest
 
 from allotter.errors import AllotterError
 from allotter.times import parse_time
-from allotter_services.cli.typed_times import time_from, time_text
+from allotter_services.cli.spelling import time_text
+from allotter_services.cli.typed_times import time_from
 
 NOW = parse_time("2026-02-25T10:00:00+01:00")  # a Wednesday
 

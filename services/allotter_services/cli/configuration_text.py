@@ -13,7 +13,7 @@ from allotter_services.applying.plans import Change, Data, differing
 from allotter_services.cli.spelling import Types, amount_text, paths_text, span_text
 
 _OF_AMOUNTS = ("guarantee", "limit", "user_limit", "resources")
-_DURATIONS = ("grace", "hold_after", "hold_limit", "max_wait", "lease", "duration", "ttl")
+_DURATIONS = ("grace", "hold_after", "hold_limit", "half_life", "max_wait", "lease", "duration", "max_duration", "ttl")
 _OF_NAMES = ("resource_types", "queues", "profiles", "functions", "providers", "reservations")
 _LEFT_AS_GIVEN = ("metadata", "labels")
 

@@ -8,7 +8,7 @@ from allotter_services.cli.terminal import plain
 
 _MEMBERS_SHOWN = 4
 _CLAIMS_SHOWN = 9
-_TIMES = {"deadline": "deadline", "lease_until": "leased until", "ends_at": "ends at"}
+_TIMES = {"deadline": "deadline", "lease_until": "leased until", "starts_at": "starts at", "ends_at": "ends at"}
 
 
 def decision_line(decision: Decision) -> str:
@@ -43,6 +43,14 @@ def _details(decision: Decision) -> Iterator[str]:
         yield f"left for the next tick: queues {len(data['queues'])}, searches {len(data['searches'])}"
     if "role" in data and "host" in data:
         yield f"for {data['role']} on {data['host']}"
+    if "selected" in data:
+        yield f"hosts selected: {data['selected']}"
+    if data.get("taints"):
+        yield f"taints {_some(data['taints'], _MEMBERS_SHOWN, ', ')}"
+    if decision["type"].startswith("allotter.booking."):
+        yield f"queue {data['queue']}"
+    if "expected_start" in data:
+        yield f"expected to start at {data['expected_start']}"
     yield from times_to_come(decision)
 
 

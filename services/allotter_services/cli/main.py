@@ -28,6 +28,7 @@ PANELS = {
         "send": "request release renew explain drain resume",
         "importing": "import",
     },
+    "Plan": {"calendar": "book maintenance calendar"},
     "Configure": {"configure": "config apply queue"},
     "Look": {"views": "capacity queues allocations hosts reservations", "usage": "usage", "watch": "watch"},
     "Replay": {"replay": "replay what-if validate", "history": "export state history audit"},

@@ -1,24 +1,27 @@
 """Sending commands from the command line, and showing their replies."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from allotter import AllotterError, Refusal, limits
 from allotter.client.outgoing import CLI_SOURCE
 from allotter.commands import Command, Release, Request, parse_command
-from allotter.decisions import DENIED, EXPLAINED, IGNORED, PREVIEWED, REJECTED, RELEASED, Decision
+from allotter.decisions import DENIED, IGNORED, REJECTED, RELEASED, Decision
 from allotter.settings import Settings
-from allotter_services.cli.decision_lines import member_text, times_to_come
-from allotter_services.cli.terminal import note, plain, print_json
+from allotter_services.cli.reply_lines import refusal_text, reply_lines
+from allotter_services.cli.terminal import note, print_json, say
 from allotter_services.runner.patience import WAIT_HINT, waits_in_vain
 
 if TYPE_CHECKING:
     from allotter import BlockingClient
 
 REPLY_SECONDS = 30
+Timeout = Annotated[
+    float | None, typer.Option(min=0, metavar="SECONDS", help=f"Fail with no reply by then. Default: {REPLY_SECONDS}.")
+]
 
 
 def command_from(model: type[Command], fields: Mapping[str, Any]) -> Command:
@@ -26,10 +29,16 @@ def command_from(model: type[Command], fields: Mapping[str, Any]) -> Command:
     return parse_command(model.TYPE, {name: value for name, value in fields.items() if value is not None})
 
 
-def ask(settings: Settings, commands: Sequence[Command], as_json: bool, timeout: float | None) -> None:
+def ask(
+    settings: Settings,
+    commands: Sequence[Command],
+    as_json: bool,
+    timeout: float | None,
+    amend: Callable[[Decision], Decision] = lambda reply: reply,
+) -> None:
     """Print each reply. A denial, a rejection or an unknown name stops no other, and makes the exit status 1."""
     with _connect(settings) as client:
-        _tell((answer for command in commands for answer in _answers(client, command, timeout)), as_json)
+        _tell((amend(answer) for command in commands for answer in _answers(client, command, timeout)), as_json)
 
 
 def ask_for_grant(
@@ -97,41 +106,18 @@ def _tell(answers: Iterable[Decision], as_json: bool) -> None:
         is_error = kind == REJECTED or (kind == IGNORED and answer["data"]["reason"]["code"] == "unknown_name")
         has_failed = has_failed or is_error or kind == DENIED
         if is_error and not as_json:
-            errors.append(Refusal(answer))
+            errors.append(refusal_text(answer))
         else:
             _show(answer, as_json)
     for error in errors[:-1]:
         note(f"allotter: {error}")
     if has_failed:
-        raise errors[-1] if errors else typer.Exit(1)
+        raise AllotterError(errors[-1]) if errors else typer.Exit(1)
 
 
 def _show(reply: Decision, as_json: bool) -> None:
     if as_json:
         print_json(reply)
     else:
-        print(plain(f"{reply['subject']}: {_headline(reply)}"))
-        for line in (*_particulars(reply["data"]), *times_to_come(reply)):
-            print(plain(f"  {line}"))
-
-
-def _headline(reply: Decision) -> str:
-    data = reply["data"]
-    if reply["type"] == PREVIEWED:
-        return f"would be {data['outcome']}"
-    outcome = f"{data['state']} since {data['since']}" if reply["type"] == EXPLAINED else reply["type"].split(".")[-1]
-    if "allocation_id" not in data:
-        return outcome
-    place = f"number {data['place']} of {data['waiting']} in " if "place" in data else ""
-    return f"{outcome} (allocation {data['allocation_id']}, {place}queue {data['queue']})"
-
-
-def _particulars(data: Mapping[str, Any]) -> Iterator[str]:
-    if reason := data.get("reason"):
-        yield f"{reason['message']} ({reason['code']})"
-    if "alternative" in data:
-        yield f"alternative {data.get('alternative_name', data['alternative'])}"
-    yield from map(member_text, data.get("members", ()))
-    for field, words in (("victims", "evicts"), ("holds", "room is kept for it on")):
-        if data.get(field):
-            yield f"{words} {', '.join(data[field])}"
+        for line in reply_lines(reply):
+            say(line)

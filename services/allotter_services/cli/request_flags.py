@@ -1,8 +1,8 @@
-"""The flags that `allotter request` and `allotter run` share, as fields of a request."""
+"""The flags that `allotter request` shares with `run`, `book` and `maintenance`, as fields of their commands."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import typer
@@ -11,14 +11,24 @@ from allotter.errors import AllotterError
 from allotter_services.cli.request_words import fields_from, labels_from, names_from
 
 Fields = dict[str, Any]
+_Command = Callable[..., None]
+SELECTING = ("host", "trait", "without", "label")
 Resources = Annotated[
     list[str] | None, typer.Argument(metavar="TYPE=AMOUNT", help="For each member: gpu=0.5 cpu=2 memory=4Gi.")
 ]
 
 
-def with_request_flags(command: Callable[..., None]) -> Callable[..., None]:
+def with_request_flags(command: _Command) -> _Command:
     """Gives a command these flags in place of its keyword parameter `fields`, which receives what they say."""
+    return _with_flags(command, inspect.signature(_fields).parameters)
+
+
+def with_some_request_flags(*names: str) -> Callable[[_Command], _Command]:
     flags = inspect.signature(_fields).parameters
+    return lambda command: _with_flags(command, {name: flags[name] for name in names})
+
+
+def _with_flags(command: _Command, flags: Mapping[str, inspect.Parameter]) -> _Command:
     parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(command).parameters.values():
         parameters += flags.values() if parameter.name == "fields" else [parameter]
@@ -57,6 +67,12 @@ def _fields(
     label: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Of the host or its devices: model=T4,L4.")
     ] = None,
+    tolerates: Annotated[
+        list[str] | None, typer.Option(metavar="TAINT", help="May go on hosts with this taint. * stands for any text.")
+    ] = None,
+    booking: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run in this booking's room. Give its --queue too.")
+    ] = None,
     wait: Annotated[
         bool | None,
         typer.Option(
@@ -80,6 +96,7 @@ def _fields(
         "where": {test: values for test, values in where.items() if values} or None,
         "queue": queue, "role": role, "user": user, "priority": priority, "profile": profile,
         "count": count, "colocate": colocate, "max_per_host": max_per_host,
+        "tolerates": names_from(tolerates or []) or None, "booking": booking,
         "wait": wait, "max_wait": max_wait, "lease": lease, "duration": duration, "preemptible": preemptible,
     }  # fmt: skip
     return joined(flags, fields_from(more or []))

@@ -1,6 +1,7 @@
 """Runs a job or an array from a terminal: the signals, the messages and the progress bar."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -8,6 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from allotter import Client
 from allotter.settings import Settings
 from allotter_services.cli.consoles import err
+from allotter_services.cli.expectations import tell_of_wait
 from allotter_services.cli.terminal import note
 from allotter_services.runner import streams
 from allotter_services.runner.indexes import Array
@@ -22,7 +24,7 @@ _REDRAW_SECONDS = 0.25
 def run_job(settings: Settings, plan: Plan) -> int:
     async def run() -> int:
         async with Client(settings, source=_SOURCE) as client:
-            job = Job(client, plan, _say)
+            job = Job(client, plan, _say, while_waiting=partial(tell_of_wait, settings, client, _say))
             relay_signals(job)
             return (await job.run()).status
 

@@ -1,7 +1,9 @@
-"""The one way that amounts, devices and spans of time are written for people."""
+"""The one way that amounts, devices and times are written for people."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, tzinfo
 from fractions import Fraction
 from itertools import groupby
 from typing import Any
@@ -59,6 +61,18 @@ def span_text(seconds: float) -> str:
         if count or parts:
             parts.append(f"{count}{suffix}" if count else "")
     return "".join(parts[:2]) or "0s"
+
+
+def time_text(milliseconds: int, zone: tzinfo | None = None) -> str:
+    """Such as `Mon 2026-03-02 09:00 CET`, with seconds only if there are any."""
+    moment = datetime.fromtimestamp(milliseconds // 1000, UTC).astimezone(zone)
+    return f"{moment:%a %Y-%m-%d %H:%M}{f':{moment:%S}' if moment.second else ''} {moment:%Z}"
+
+
+def coming_text(milliseconds: int) -> str:
+    """A local time, and how far off it is."""
+    left = milliseconds / 1000 - time.time()
+    return f"{time_text(milliseconds)} ({f'in {span_text(left)}' if left >= 1 else 'now'})"
 
 
 def _unit_of(name: str, types: Types) -> str | None:

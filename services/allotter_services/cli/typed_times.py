@@ -37,12 +37,6 @@ def time_from(
         raise AllotterError(f"{flag} {text!r:.100}: {error}") from None
 
 
-def time_text(milliseconds: int, zone: tzinfo | None = None) -> str:
-    """Such as `Mon 2026-03-02 09:00 CET`, with seconds only if there are any."""
-    moment = datetime.fromtimestamp(milliseconds // 1000, UTC).astimezone(zone)
-    return f"{moment:%a %Y-%m-%d %H:%M}{f':{moment:%S}' if moment.second else ''} {moment:%Z}"
-
-
 def _moment(text: str, now: int, zone: tzinfo | None, past: bool, after: int | None) -> datetime:
     if not text or len(text) > _LONGEST_TEXT:
         raise ValueError(f"write a time such as {_EXAMPLES}")

@@ -30,11 +30,11 @@ def capacity_bars(capacity: Row) -> Table:
 
 
 def queue_tree(queues: Iterable[Row], types: Types | None = None) -> Table:
-    table = Table("queue", "guarantee", "limit", "used", "borrowed", "running", "waiting")
+    table = Table("queue", "guarantee", "limit", "used", "borrowed", "running", "waiting", "hours left", "rules")
     for queue in queues:
         amounts = (amounts_text(queue[field], types) for field in ("guarantee", "limit", "used", "borrowed"))
         label = _branch(queue["name"], ".") + (" (stopped)" if queue["stopped"] else "")
-        table.add(label, *amounts, queue["running"], queue["waiting"])
+        table.add(label, *amounts, queue["running"], queue["waiting"], _budget(queue, types), _rules(queue))
     return table
 
 
@@ -49,9 +49,11 @@ def allocation_table(allocations: Iterable[Row], types: Types) -> Table:
 
 
 def waiting_table(waiters: Iterable[Row]) -> Table:
-    table = Table("request", "user", "queue", "age", "queued because")
+    table = Table("request", "user", "queue", "age", "starts in", "waits because")
     for waiter in waiters:
-        table.add(waiter["name"], user_of(waiter), waiter["queue"], _age(waiter), sentence(waiter["reason"]["message"]))
+        start = _within(parse_time(waiter["expected_start"])) if "expected_start" in waiter else None
+        account = (waiter["name"], user_of(waiter), waiter["queue"])
+        table.add(*account, _age(waiter), start, sentence(waiter["reason"]["message"]))
     return table
 
 
@@ -106,6 +108,22 @@ def reservation_table(reservations: Iterable[Row], types: Types) -> Table:
 def _branch(path: str, separator: str) -> str:
     depth = path.count(separator)
     return "  " * (depth - 1) + "└ " + path if depth else path
+
+
+def _budget(queue: Row, types: Types | None) -> list[str]:
+    """As of the view's last decision, unless the budget has been renewed since."""
+    if not (budget := queue.get("budget")):
+        return []
+    left = budget["hours"] if parse_time(budget["renews_at"]) <= time.time() * 1000 else budget["left"]
+    return [
+        f"{name}={amount_text(name, round(left[name], 1), types)} of {amount_text(name, hours, types)} a {budget['per']}"
+        for name, hours in budget["hours"].items()
+    ]
+
+
+def _rules(queue: Row) -> list[str]:
+    longest = [f"up to {span_text(queue['max_duration'])}"] if queue.get("max_duration") else []
+    return [*longest, "fair order"] if queue.get("order") == "fair" else longest
 
 
 def _gauge(name: str, stock: Row, types: Types) -> tuple[Text, str, str, str]:
@@ -166,6 +184,8 @@ def _states(host: Row) -> list[str]:
         "silent": host["silent"],
         "draining": host["name"] in host["draining"],
         "partly draining": host["draining"] and host["name"] not in host["draining"],
+        f"in maintenance ({host.get('maintenance')})": "maintenance" in host,
+        "tainted": host.get("taints"),
         "held": host["held_for"],
         "shared": "shared_with" in host,
     }
@@ -183,4 +203,5 @@ def _provider_notes(provider: Row, host: Row) -> list[str]:
 def _tags(provider: Row) -> list[str]:
     function = [f"function {provider['function']}"] if "function" in provider else []
     labels = [f"{key}={value}" for key, value in provider.get("labels", {}).items()]
-    return [*function, *provider.get("traits", ()), *labels]
+    taints = [f"taint {taint}" for taint in provider.get("taints", ())]
+    return [*function, *provider.get("traits", ()), *labels, *taints]

@@ -74,14 +74,25 @@ class Pools:
         return dict(row["profiles"][name])
 
     async def work(self, pool: str, names: Sequence[str]) -> list[Row]:
-        """The live and waiting work of these names, from a view that holds every decision so far."""
+        """The live and waiting work of these names."""
+        async with self._current_view(pool) as view:
+            return await view.find_work(names)
+
+    async def queue_of_booking(self, pool: str, name: str) -> str | None:
+        async with self._current_view(pool) as view:
+            _, calendar = await view.calendar()
+        return next((booking["queue"] for booking in calendar["bookings"] if booking["name"] == name), None)
+
+    @asynccontextmanager
+    async def _current_view(self, pool: str) -> AsyncIterator[View]:
+        """Once it holds every decision so far."""
         latest = (await self.feed(pool)).latest
         async with self.view(pool) as view:
             try:
                 await view.reach(latest, _CATCH_UP_SECONDS)
             except ViewBehind as error:
                 raise Refused(503, "no_view", f"cannot tell whose work this is: {error}") from None
-            return await view.find_work(names)
+            yield view
 
     async def feed(self, pool: str) -> Feed:
         """The pool's feed, once it has read all that is committed now."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,9 +45,11 @@ class Job:
         output: int | None = None,
         variables: Mapping[str, str] | None = None,
         on_queued: Callable[[Decision], object] | None = None,
+        while_waiting: Callable[[Decision], Coroutine[object, object, None]] | None = None,
     ) -> None:
         self._client, self._plan, self._output, self._variables = client, plan, output, variables or {}
-        self._tell, self._on_queued = say, on_queued
+        self._tell, self._on_queued, self._while_waiting = say, on_queued, while_waiting
+        self._telling: asyncio.Task[None] | None = None
         self._request = plan.request.model_copy(update={"lease": plan.request.lease or DEFAULT_LEASE})
         self._attempt: Attempt | None = None
         self._waiting: asyncio.Task[Outcome] | None = None
@@ -97,6 +99,7 @@ class Job:
         try:
             async with self._client.lease(self._request, timeout=self._plan.timeout, on_queued=self._queued) as lease:
                 self._waiting, self._has_reply = None, True
+                self._stop_telling()
                 hosts = list(dict.fromkeys(member["host"] for member in lease.members))
                 if not self._plan.ssh and hosts != [self._plan.host]:  # a profile may select any host
                     raise AllotterError(f"it was granted {', '.join(hosts)}, and only --ssh runs it there")
@@ -113,6 +116,7 @@ class Job:
         finally:
             self._attempt = None
             reminder.cancel()
+            self._stop_telling()
         return outcome
 
     def _queued(self, reply: Decision) -> None:
@@ -126,6 +130,12 @@ class Job:
         self._say(f"waiting: {reply['data']['reason']['message']}")
         if self._on_queued:
             self._on_queued(reply)
+        if self._while_waiting:
+            self._telling = asyncio.create_task(self._while_waiting(reply))
+
+    def _stop_telling(self) -> None:
+        if self._telling:
+            self._telling.cancel()
 
     def _say(self, text: str) -> None:
         self._tell(f"{self._request.name}: {text}")

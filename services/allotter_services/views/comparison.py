@@ -8,6 +8,7 @@ from msgspec import json
 from allotter_services.codec import rows
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.views.keys import Table
+from allotter_services.views.outlook import without_outlook
 from allotter_services.views.results import Contents
 from allotter_services.views.rows import describer, entries
 
@@ -26,7 +27,7 @@ def differences(contents: Contents, ledger: Ledger) -> list[str]:
 
 def _of_table(contents: Contents, ledger: Ledger, table: Table) -> Iterator[str]:
     unseen, row_of = dict(entries(ledger, table)), describer(ledger, table)
-    for row in contents.rows(table):
+    for row in map(without_outlook, contents.rows(table)):
         if row["name"] not in unseen:
             yield f"{table}: {row['name']!r} is in the view, but not in the log"
         elif row != (expected := _as_stored(row_of(unseen.pop(row["name"])))):

@@ -57,6 +57,15 @@ class Keys:
         return f"{self.stem}:work:changed"
 
     @property
+    def calendar(self) -> str:
+        return f"{self.stem}:calendar"
+
+    @property
+    def outlook(self) -> str:
+        """A hash from a waiting request's name to its present reason and expected start."""
+        return f"{self.stem}:outlook"
+
+    @property
     def usage(self) -> str:
         """A hash with the books. They are kept apart from the view, and outlast its rebuilds."""
         return f"{self.stem}:usage"

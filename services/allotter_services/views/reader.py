@@ -1,7 +1,7 @@
-"""Reading a pool's view. Each read is one atomic step in Redis, and writes nothing."""
+"""Reading a pool's view. Each read of rows is one atomic step in Redis, and none writes anything."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from allotter_services.accounts.question import Question
 from allotter_services.views.connection import answered, connect, ping
 from allotter_services.views.filters import EVERY_ROW, Filter
 from allotter_services.views.keys import FORMAT, Keys, Table
+from allotter_services.views.outlook import add_outlooks, with_outlook
 from allotter_services.views.results import Changes, Contents, NoView, Page, Position, Row, ViewBehind
 from allotter_services.views.usage import Books
 
@@ -95,15 +96,21 @@ class View:
         position, [rows] = await self._read(lambda read: read.get(self._keys.queues))
         return position, decode(rows)
 
+    async def calendar(self) -> tuple[Position, Row]:
+        position, [entries] = await self._read(lambda read: read.get(self._keys.calendar))
+        if entries is None:
+            raise NoView(f"the view of pool {self.pool!r} has no calendar yet: it needs a projector of this version")
+        return position, decode(entries)
+
     async def find(self, table: Table, name: str) -> tuple[Position, Row | None]:
         position, [row] = await self._read(lambda read: read.hget(self._keys.rows(table), name))
-        return position, row and decode(row)
+        return position, row and (await self._present(table, [row]))[0]
 
     async def find_work(self, names: Sequence[str]) -> list[Row]:
         """The allocations and waiting requests that have any of these names."""
         keys = [self._keys.rows(Table.ALLOCATIONS), self._keys.rows(Table.WAITING)]
-        _, tables = await self._read(lambda read: [read.hmget(key, list(names)) for key in keys])
-        return [decode(row) for rows in tables for row in rows if row]
+        _, [live, waiting] = await self._read(lambda read: [read.hmget(key, list(names)) for key in keys])
+        return [*map(decode, filter(None, live)), *await self._present(Table.WAITING, filter(None, waiting))]
 
     async def page(self, table: Table, *, after: str | None = None, limit: int = 100, only: Filter = EVERY_ROW) -> Page:
         """Rows in the order of their names. A row that lives throughout is on exactly one page."""
@@ -116,7 +123,7 @@ class View:
         position, [found, total] = await self._read(
             lambda read: (read.eval(_ROWS_IN_RANGE, 2, names, rows, *span), read.hlen(rows))
         )
-        page = [decode(row) for row in found[:limit]]
+        page = await self._present(table, found[:limit])
         return Page(position, page, total, page[-1]["name"] if len(found) > limit else None)
 
     async def changes(self, table: Table, since: int | None) -> Changes:
@@ -154,6 +161,14 @@ class View:
         async with self._copies:
             return await books.answer(question, sequence)
 
+    async def _present(self, table: Table, encoded: Iterable[bytes]) -> list[Row]:
+        """The rows, and those of waiting requests with their outlooks."""
+        rows = list(map(decode, encoded))
+        if table is not Table.WAITING or not rows:
+            return rows
+        _, [outlooks] = await self._read(lambda read: read.hmget(self._keys.outlook, [row["name"] for row in rows]))
+        return list(map(with_outlook, rows, outlooks))
+
     async def _copy(self, tables: Sequence[Table]) -> Contents:
         keys = self._keys
 
@@ -161,8 +176,12 @@ class View:
             read.mget(keys.capacity, keys.queues)
             for table in tables:
                 read.hgetall(keys.rows(table))
+            if Table.WAITING in tables:
+                read.hgetall(keys.outlook)
 
         position, [(capacity, queues), *found] = await self._read(ask, self._patient_client)
+        if Table.WAITING in tables:
+            await asyncio.to_thread(add_outlooks, found[tables.index(Table.WAITING)], found.pop())
         encoded = {table: [rows[name] for name in sorted(rows)] for table, rows in zip(tables, found, strict=True)}
         return Contents(position, decode(capacity), decode(queues), encoded)
 

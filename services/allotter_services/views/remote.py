@@ -46,6 +46,10 @@ class RemoteView:
         answer = decode(await self._get("queues"))
         return _position(answer), answer["items"]
 
+    async def calendar(self) -> tuple[Position, Row]:
+        answer = decode(await self._get("calendar"))
+        return _position(answer), _without_position(answer)
+
     async def find(self, table: Table, name: str) -> tuple[Position, Row | None]:
         # Dots are escaped too, or a name such as `..` would be taken for a step in the path.
         escaped = "".join(f"%{byte:02X}" for byte in name.encode(errors="surrogateescape"))

@@ -65,6 +65,19 @@ def set_(
     user_limit: Annotated[list[str] | None, _quota("The most that one user may use.")] = None,
     max_priority: Annotated[int | None, typer.Option(metavar="N", help="Reject a higher priority.")] = None,
     stopped: Annotated[bool | None, typer.Option("--stopped/--open", help="Reject new requests, or take them.")] = None,
+    budget: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TYPE=HOURS", help=f"Such as gpu=1000. Replaces the budget; {_DELETES} deletes it."),
+    ] = None,
+    per: Annotated[
+        str | None, typer.Option(metavar="PERIOD", help="Of --budget: day, week or month (the default), in UTC.")
+    ] = None,
+    max_duration: Annotated[
+        str | None, typer.Option(metavar="TIME", help=f"The longest duration, and the default one: 2d, or {_DELETES}.")
+    ] = None,
+    order: Annotated[
+        str | None, typer.Option(metavar="age|fair", help="At equal priority: the oldest, or the least recent use.")
+    ] = None,
     label: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Run only where a host or device has it. Replaces the queue's where."),
@@ -87,9 +100,13 @@ def set_(
         "name": name,
         "max_priority": max_priority,
         "stopped": stopped,
+        "budget": _budget(budget, per),
+        "max_duration": max_duration,
+        "order": order,
         "where": {"labels": labels_from(label)} if label else None,
     }
     fields, extra = {field: value for field, value in flags.items() if value is not None}, fields_from(others or [])
+    fields |= {field: None for field in ("budget", "max_duration") if fields.get(field) == _DELETES}
     if twice := sorted(fields.keys() & extra.keys()):
         raise AllotterError(f"--set {twice[0]}: it is already given")
     command = parse_command(ConfigureQueue.TYPE, fields | extra)
@@ -100,6 +117,14 @@ def set_(
     else:
         units = {kind: {"unit": declared.unit} for kind, declared in standard_types().items()}
         say(f"{name}: {fields_text(by_path(reply['data']['queues'])[name], units) or 'no guarantee and no limit'}")
+
+
+def _budget(words: list[str] | None, per: str | None) -> dict[str, Any] | str | None:
+    if per and words in (None, [_DELETES]):
+        raise AllotterError("--per needs the hours too, as in: --budget gpu=1000 --per week")
+    if not words or words == [_DELETES]:
+        return _DELETES if words else None
+    return {"hours": _amounts(words), "per": per or "month"}
 
 
 def _amounts(words: list[str]) -> dict[str, Any]:

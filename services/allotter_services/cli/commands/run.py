@@ -114,8 +114,9 @@ def _confined(request: Request, host: str) -> Request:
     # A request's `where` replaces its profile's, whose constraints must not be lost. The job checks its grant instead.
     if request.profile and (fields.get("where") or {}).keys() <= {"hosts"}:
         return cast(Request, command_from(Request, fields | {"where": None}))
-    # An alternative's own `where` replaces the request's.
-    for needs in (fields, *(one for one in fields.get("alternatives") or () if one.get("where") is not None)):
+    # The `where` of an alternative or a component replaces the request's.
+    parts = [*(fields.get("alternatives") or ()), *(fields.get("components") or ())]
+    for needs in (fields, *(part for part in parts if part.get("where") is not None)):
         needs["where"] = {**(needs.get("where") or {}), "hosts": [host]}
     return cast(Request, command_from(Request, fields))
 

@@ -1,6 +1,7 @@
 """The subcommands that send a command and print its reply."""
 
 import asyncio
+from functools import partial
 from typing import Annotated, cast
 
 import typer
@@ -8,8 +9,9 @@ import typer
 from allotter.commands import Drain, DryRun, Explain, Release, Renew, Request, Resume
 from allotter.errors import AllotterError
 from allotter.settings import Settings
+from allotter_services.cli.expectations import with_expected_start
 from allotter_services.cli.options import AsJson, Kafka, Pool, Redis, settings_from
-from allotter_services.cli.replies import REPLY_SECONDS, ask, ask_for_grant, command_from, releases_of
+from allotter_services.cli.replies import Timeout, ask, ask_for_grant, command_from, releases_of
 from allotter_services.cli.request_flags import Fields, Resources, joined, with_request_flags
 from allotter_services.cli.request_words import resources_from
 from allotter_services.cli.terminal import say
@@ -21,9 +23,6 @@ app = typer.Typer()
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The name of the request.")]
 Paths = Annotated[list[str] | None, typer.Argument(metavar="PATH", help="Hosts (n1), or devices (n1/gpu0).")]
 IfId = Annotated[str | None, typer.Option(metavar="ID", help="Act only if the allocation has this id.")]
-Timeout = Annotated[
-    float | None, typer.Option(min=0, metavar="SECONDS", help=f"Fail with no reply by then. Default: {REPLY_SECONDS}.")
-]
 ListOnly = Annotated[bool, typer.Option("--dry-run", help="Print what is selected; change nothing.")]
 
 
@@ -96,11 +95,16 @@ def renew(
 
 @app.command()
 def explain(
-    name: Name, timeout: Timeout = None, as_json: AsJson = False, pool: Pool = None, kafka: Kafka = None
+    name: Name,
+    timeout: Timeout = None,
+    as_json: AsJson = False,
+    pool: Pool = None,
+    kafka: Kafka = None,
+    redis: Redis = None,
 ) -> None:
-    """Say why a request waits now: its place in line, and the queue or resource that binds."""
-    command = command_from(Explain, {"name": name})
-    ask(settings_from(kafka=kafka, pool=pool), [command], as_json, timeout)
+    """Say why a request waits now and when it should start, or where it runs and when it ends."""
+    settings = settings_from(kafka=kafka, pool=pool, redis=redis)
+    ask(settings, [command_from(Explain, {"name": name})], as_json, timeout, partial(with_expected_start, settings))
 
 
 @app.command()

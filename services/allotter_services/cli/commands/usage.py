@@ -11,9 +11,10 @@ from allotter.times import parse_time
 from allotter_services.accounts.question import Question, fields_from, zone_named
 from allotter_services.cli.history_io import Files, open_log
 from allotter_services.cli.options import AsJson, Pool, Redis
+from allotter_services.cli.spelling import time_text
 from allotter_services.cli.tables import draw
 from allotter_services.cli.terminal import note, print_json
-from allotter_services.cli.typed_times import time_from, time_text
+from allotter_services.cli.typed_times import time_from
 from allotter_services.cli.usage_reports import usage_table, write_csv
 from allotter_services.cli.view_filters import Queues, Users
 from allotter_services.cli.viewing import read_view, report_position

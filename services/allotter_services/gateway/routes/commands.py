@@ -48,7 +48,8 @@ class Submission:
         return Response(body, 409 if reply["type"] == decisions.REJECTED else 200, media_type="application/json")
 
     async def permitted(self, command: Command) -> Command:
-        return await permitted(self.caller, command, self._profile, partial(self.pools.work, self.pool))
+        work, booking = partial(self.pools.work, self.pool), partial(self.pools.queue_of_booking, self.pool)
+        return await permitted(self.caller, command, self._profile, work, booking)
 
     async def _profile(self, name: str) -> Mapping[str, Any]:
         if name not in self._profiles:
