@@ -21,9 +21,22 @@ from benchmarks.measures import (
     rack,
     recovery,
     shapes,
+    usage,
 )
 
 WITHOUT_SERVERS = (packing, core, profile, hosts, loading, shapes, cache, groups, backlog, rack)
-WITH_SERVERS = (end_to_end, busy_day, latency, gateway, dashboard, projector, kubernetes, memory, recovery, history)
+WITH_SERVERS = (
+    end_to_end,
+    busy_day,
+    latency,
+    gateway,
+    dashboard,
+    projector,
+    usage,
+    kubernetes,
+    memory,
+    recovery,
+    history,
+)
 
 MEASURES = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in WITHOUT_SERVERS + WITH_SERVERS}

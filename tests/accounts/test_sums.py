@@ -8,7 +8,7 @@ import pytest
 
 from allotter.times import parse_time
 from allotter_services.accounts.book import Book
-from allotter_services.accounts.entries import Account
+from allotter_services.accounts.entries import Account, Entries
 from allotter_services.accounts.question import BadQuestion, Question
 from allotter_services.history.usage import usage_in
 from tests.accounts.oracle import HOUR, Oracle, figures_of
@@ -22,6 +22,12 @@ def test_usage_equals_an_independent_sum(seed, small_pages):
     log = random_log(seed)
     for question in random_questions(seed, log, 10):
         assert figures_of(usage_in(log, question)) == Oracle(question).sum(log), question
+
+
+@pytest.mark.parametrize("by", [["user", "day", "queue"], ["day", "user"], ["model", "host"]])
+def test_rows_are_in_the_order_of_their_fields_with_a_missing_name_last(by):
+    keys = [[row[field] or "~" for field in by] for row in usage_in(random_log(0), Question(by))["rows"]]
+    assert keys == sorted(keys)
 
 
 def test_the_random_logs_have_every_figure():
@@ -104,7 +110,7 @@ def test_a_question_that_is_too_large_is_refused(monkeypatch):
 def test_a_book_that_is_written_after_every_entry_has_few_parts_and_loads_whole():
     book, stored = Book("users"), {}
     for time in range(1000):
-        book.post(time, Account("q", f"user{time % 70}"), [("started", 0, 1)])
+        book.post(Account("q", f"user{time % 70}"), ["started"], Entries([time], [], [0], [1]))
         stored = {field: content for field, content in (stored | book.take_changes()).items() if content}
         assert len(stored) <= 10
     loaded = Book.load("users", stored)

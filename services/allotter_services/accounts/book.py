@@ -15,18 +15,14 @@ from typing import Self
 from msgspec import Struct
 from msgspec.json import Decoder, encode
 
-from allotter_services.accounts.entries import Account, Balances, Entry
+from allotter_services.accounts.entries import Account, Balances, Entries
 
 Fields = dict[str, bytes | None]  # None deletes one
 Cell = tuple[str, ...]  # a measure, and the book's columns of an account
 
-# The columns of each book. A narrow one has few cells, so a question is put to the first that can answer it.
-COLUMNS = {
-    "queues": ("queue",),
-    "users": ("queue", "user", "model"),
-    "hosts": ("model", "host", "labels"),
-    "all": Account._fields,
-}
+# Each book has some of an account's columns. A narrow one has few cells, so a question goes to the first that will do.
+_SPANS = {"queues": slice(0, 1), "users": slice(0, 3), "hosts": slice(2, 5), "all": slice(0, 5)}
+COLUMNS = {name: Account._fields[span] for name, span in _SPANS.items()}
 LEAST_PAGE = 4096
 _ENTRIES_PER_CELL = 4  # so that balances are at most a fifth of a page
 _MOST_PARTS = 32  # each is over twice the size of the next
@@ -48,10 +44,9 @@ class _Cells(Struct, array_like=True):
         return zip(*[map(self.texts.__getitem__, column) for column in self.columns], strict=True)
 
 
-_Columns = list[list[int]]  # entries by column, which compresses better
-_PAGE = Decoder(tuple[Balances, _Columns])
+_PAGE = Decoder(tuple[Balances, Entries])
 _OPEN = Decoder(tuple[_Cells, list[int], Balances])
-_PART = Decoder(tuple[_Cells, _Columns])
+_PART = Decoder(tuple[_Cells, Entries])
 
 
 class Book:
@@ -60,11 +55,10 @@ class Book:
         self.cells: list[Cell] = []
         self._ends: list[int] = []  # the time of each closed page's last entry
         self._opening = Balances.zero(0)
-        self._entries: list[Entry] = []
+        self._entries = Entries()
         self._parts: list[tuple[int, int]] = []  # how many entries and cells there were at the end of each
-        self._places = [Account._fields.index(column) for column in COLUMNS[name]]
-        self._numbers: dict[tuple[str, ...], dict[str, int]] = {}  # of cells, by their columns and measure
-        self._numbered = 0
+        self._columns = _SPANS[name]
+        self._numbers: dict[tuple[str, ...], dict[str, int]] | None = None  # of cells, by their columns and measure
 
     @staticmethod
     def open_fields(name: str) -> list[str]:
@@ -79,28 +73,31 @@ class Book:
             cells, book._ends, book._opening = _OPEN.decode(zlib.decompress(opened))
             book.cells += cells.read()
         for part in filter(None, parts):
-            cells, columns = _PART.decode(zlib.decompress(part))
+            cells, entries = _PART.decode(zlib.decompress(part))
             book.cells += cells.read()
-            book._entries += _rows(columns)
+            book._entries.extend(entries)
             book._parts.append((len(book._entries), len(book.cells)))
         return book
 
-    def post(self, time: int, account: Account, figures: Iterable[tuple[str, int, int]]) -> None:
-        """Each figure is a measure, the change in its rate, and a lump sum."""
-        if self._numbered < len(self.cells):
-            self._number_loaded_cells()
-        key = tuple([account[place] for place in self._places])
+    def post(self, account: Account, measures: Iterable[str], entries: Entries) -> None:
+        """An entry for each measure. Their cells are left empty, since each book numbers its own."""
+        if self._numbers is None:  # only now, since most who load a book only read it
+            self._numbers = {}
+            for number, cell in enumerate(self.cells):
+                self._numbers.setdefault(cell[1:], {})[cell[0]] = number
+        key = account[self._columns]
         numbers = self._numbers.get(key) or self._numbers.setdefault(key, {})
-        for measure, rate, lump in figures:
-            if (cell := numbers.get(measure)) is None:
-                cell = numbers[measure] = self._numbered
+        for measure in measures:
+            if measure not in numbers:
+                numbers[measure] = len(self.cells)
                 self.cells.append((measure, *key))
-                self._numbered += 1
-            self._entries.append((time, cell, rate, lump))
+            self._entries.cells.append(numbers[measure])
+        self._entries.extend(entries)
 
     def stop_all(self, time: int) -> None:
         """Bring every rate to nothing."""
-        self._entries += [(time, cell, -rate, 0) for cell, rate in enumerate(self._closing().rates) if rate]
+        rates = {cell: -rate for cell, rate in enumerate(self._closing().rates) if rate}
+        self._entries.extend(Entries([time] * len(rates), list(rates), list(rates.values()), [0] * len(rates)))
 
     def take_changes(self) -> Fields:
         """The fields that have changed since the last call."""
@@ -117,18 +114,9 @@ class Book:
         number = bisect_left(self._ends, time)
         return f"{self.name}:page:{number}" if number < len(self._ends) else None
 
-    def page(self, closed: bytes | None) -> tuple[Balances, list[Entry]]:
+    def page(self, closed: bytes | None) -> tuple[Balances, Entries]:
         """The opening balances and the entries of this closed page, or else of the open one."""
-        if closed is None:
-            return self._opening, self._entries
-        opening, columns = _PAGE.decode(zlib.decompress(closed))
-        return opening, _rows(columns)
-
-    def _number_loaded_cells(self) -> None:
-        """Left until the first posting, since most who load a book only read it."""
-        for number, cell in enumerate(self.cells):
-            self._numbers.setdefault(cell[1:], {})[cell[0]] = number
-        self._numbered = len(self.cells)
+        return (self._opening, self._entries) if closed is None else _PAGE.decode(zlib.decompress(closed))
 
     def _closing(self) -> Balances:
         balances = self._opening.widened(len(self.cells))
@@ -136,9 +124,9 @@ class Book:
         return balances
 
     def _close_page(self) -> Fields:
-        field, page = f"{self.name}:page:{len(self._ends)}", _pack((self._opening, _columns(self._entries)))
-        self._ends.append(self._entries[-1][0])
-        self._opening, self._entries, self._parts = self._closing(), [], []
+        field, page = f"{self.name}:page:{len(self._ends)}", _pack((self._opening, self._entries))
+        self._ends.append(self._entries.times[-1])
+        self._opening, self._entries, self._parts = self._closing(), Entries(), []
         return {field: page, f"{self.name}:open": _pack((_Cells.of(self.cells), self._ends, self._opening))}
 
     def _add_part(self) -> tuple[int, bytes]:
@@ -151,18 +139,10 @@ class Book:
             number -= 1
         entries, cells = self._end_of(number)
         self._parts[number:] = [(len(self._entries), len(self.cells))]
-        return number, _pack((_Cells.of(self.cells[cells:]), _columns(self._entries[entries:])))
+        return number, _pack((_Cells.of(self.cells[cells:]), self._entries[entries:]))
 
     def _end_of(self, parts: int) -> tuple[int, int]:
         return self._parts[parts - 1] if parts else (0, len(self._opening.rates))
-
-
-def _columns(entries: list[Entry]) -> list[tuple[int, ...]]:
-    return list(zip(*entries, strict=True))
-
-
-def _rows(columns: _Columns) -> list[Entry]:
-    return list(zip(*columns, strict=True))
 
 
 def _pack(content: object) -> bytes:

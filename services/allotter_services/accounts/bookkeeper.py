@@ -1,15 +1,16 @@
 """Posting a pool's decisions to its books."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from allotter import decisions
 from allotter.amounts import THOUSANDTHS
 from allotter.decisions import Decision
 from allotter_services.accounts.book import Book, Fields
-from allotter_services.accounts.entries import EVICTED, LOST, STARTED, USED, WAITED, WAITING, Account
+from allotter_services.accounts.entries import EVICTED, LOST, STARTED, USED, WAITED, WAITING, Account, Entries
 from allotter_services.accounts.head import Head
 from allotter_services.accounts.shares import Divider, Shares
 from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.resources import Tally
 from allotter_services.core.state.ledger import Ledger
 
 _EVICTIONS = ("preempted", "drained", "provider_lost")
@@ -72,18 +73,18 @@ class Bookkeeper:
 
     def _wait(self, waiter: Allocation) -> None:
         account = self._waiting[waiter.name] = Account(waiter.queue, waiter.request.user)
-        self._post(account, [(WAITING, 1, 0)])
+        self._post(account, rates={WAITING: 1})
 
     def _stop_waiting(self, name: str) -> None:
         if account := self._waiting.pop(name, None):
-            self._post(account, [(WAITING, -1, 0)])
+            self._post(account, rates={WAITING: -1})
 
     def _start(self, allocation: Allocation) -> None:
         shares = self._divider.divide(allocation)
         self._hold(allocation, shares)
         if not allocation.request.adopted:
             waited = self._ledger.time - allocation.since
-            self._post(next(iter(shares)), [(STARTED, 0, 1), (WAITED, 0, waited)] if waited else [(STARTED, 0, 1)])
+            self._post(next(iter(shares)), lumps={STARTED: 1, WAITED: waited} if waited else {STARTED: 1})
 
     def _end(self, name: str, code: str | None) -> None:
         if name not in self._running:
@@ -92,9 +93,9 @@ class Bookkeeper:
         self._post_rates(shares, -1)
         if code in _EVICTIONS or (code is None and self._has_made_way(allocation)):
             ran = self._ledger.time - allocation.grant.granted_at
-            self._post(next(iter(shares)), [(EVICTED, 0, 1)])
+            self._post(next(iter(shares)), lumps={EVICTED: 1})
             for account, tally in shares.items():
-                self._post(account, [(LOST + kind, 0, it * self._factors[kind] * ran) for kind, it in tally.items()])
+                self._post(account, lumps=self._measured(LOST, tally, ran))
 
     def _has_made_way(self, allocation: Allocation) -> bool:
         """Work that heeds a notice is released before it is revoked. A drain's notice may come days ahead."""
@@ -117,11 +118,17 @@ class Bookkeeper:
 
     def _post_rates(self, shares: Shares, sign: int) -> None:
         for account, tally in shares.items():
-            self._post(account, [(USED + kind, sign * it * self._factors[kind], 0) for kind, it in tally.items()])
+            self._post(account, rates=self._measured(USED, tally, sign))
 
-    def _post(self, account: Account, figures: list[tuple[str, int, int]]) -> None:
+    def _measured(self, prefix: str, tally: Tally, times: int) -> dict[str, int]:
+        return {prefix + kind: amount * self._factors[kind] * times for kind, amount in tally.items()}
+
+    def _post(self, account: Account, *, rates: Mapping[str, int] = {}, lumps: Mapping[str, int] = {}) -> None:
+        measures = [*rates, *lumps]
+        times = [self._ledger.time] * len(measures)
+        entries = Entries(times, [], [*rates.values(), *[0] * len(lumps)], [*[0] * len(rates), *lumps.values()])
         for book in self.books:
-            book.post(self._ledger.time, account, figures)
+            book.post(account, measures, entries)
 
     def _note_types(self) -> None:
         """The books hold every type alike, so that one may be declared again with another unit."""

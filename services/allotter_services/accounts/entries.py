@@ -1,6 +1,5 @@
 """What the books are made of: accounts, what is measured of them, and entries."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -24,8 +23,26 @@ STARTED = "started"
 WAITED = "waited"  # milliseconds, by the requests that started
 EVICTED = "evicted"
 
-# At a time, a cell's rate changes by this much, and its total at once by that much.
-Entry = tuple[int, int, int, int]
+
+class Entries(msgspec.Struct, array_like=True):
+    """At each time, a cell's rate changes, and a lump sum is added to its total. Columns compress better than rows."""
+
+    times: list[int] = []
+    cells: list[int] = []
+    rates: list[int] = []
+    lumps: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, run: slice) -> "Entries":
+        return Entries(self.times[run], self.cells[run], self.rates[run], self.lumps[run])
+
+    def extend(self, later: "Entries") -> None:
+        self.times += later.times
+        self.cells += later.cells
+        self.rates += later.rates
+        self.lumps += later.lumps
 
 
 class Balances(msgspec.Struct, array_like=True):
@@ -42,9 +59,9 @@ class Balances(msgspec.Struct, array_like=True):
         more = [0] * (size - len(self.rates))
         return Balances(self.rates + more, self.bases + more)
 
-    def enter(self, entries: Iterable[Entry]) -> None:
+    def enter(self, entries: Entries) -> None:
         rates, bases = self.rates, self.bases
-        for time, cell, rate, lump in entries:
+        for time, cell, rate, lump in zip(entries.times, entries.cells, entries.rates, entries.lumps, strict=True):
             rates[cell] += rate
             bases[cell] += lump - rate * time
 

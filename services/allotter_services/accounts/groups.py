@@ -5,9 +5,10 @@ from functools import cache
 from operator import itemgetter
 
 from msgspec.json import decode
+from msgspec.structs import replace
 
 from allotter_services.accounts.book import COLUMNS, Book, Cell
-from allotter_services.accounts.entries import WAITING, Balances, Entry
+from allotter_services.accounts.entries import WAITING, Balances, Entries
 from allotter_services.accounts.question import PERIODS, Question, column_of, label_of
 
 Figure = tuple[str, ...]  # a measure, and the values of the question's fields but for the period
@@ -36,9 +37,8 @@ class Groups:
             bases[figure] += base
         return sums
 
-    def entries(self, of_cells: Sequence[Entry]) -> list[Entry]:
-        of_cell = self._of_cell
-        return [(time, of_cell[cell], rate, lump) for time, cell, rate, lump in of_cells]
+    def entries(self, of_cells: Entries) -> Entries:
+        return replace(of_cells, cells=list(map(self._of_cell.__getitem__, of_cells.cells)))
 
 
 def _reader(field: str, columns: Sequence[str]) -> Callable[[Cell], str]:

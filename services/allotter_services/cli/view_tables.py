@@ -115,10 +115,9 @@ def _budget(queue: Row, types: Types | None) -> list[str]:
     if not (budget := queue.get("budget")):
         return []
     left = budget["hours"] if parse_time(budget["renews_at"]) <= time.time() * 1000 else budget["left"]
-    return [
-        f"{name}={amount_text(name, round(left[name], 1), types)} of {amount_text(name, hours, types)} a {budget['per']}"
-        for name, hours in budget["hours"].items()
-    ]
+    rounded = amounts_text({name: round(left[name], 1) for name in budget["hours"]}, types)
+    wholes = [amount_text(name, hours, types) for name, hours in budget["hours"].items()]
+    return [f"{part} of {whole} a {budget['per']}" for part, whole in zip(rounded, wholes, strict=True)]
 
 
 def _rules(queue: Row) -> list[str]:
