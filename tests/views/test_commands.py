@@ -1,5 +1,6 @@
 """`capacity`, `queues`, `allocations`, `hosts` and `reservations`."""
 
+import asyncio
 import json
 import re
 import subprocess
@@ -9,10 +10,15 @@ from unittest.mock import ANY
 import pytest
 from typer.testing import CliRunner
 
+from allotter.decisions import EXPLAINED
 from allotter.errors import AllotterError
+from allotter_services.cli.expectations import with_expected_start
 from allotter_services.cli.main import app
 from allotter_services.local.programs import redis_server
-from tests.support.cli import environment
+from allotter_services.views.comparison import differences
+from allotter_services.views.connection import connect
+from allotter_services.views.keys import Table
+from tests.support.cli import environment, nowhere
 from tests.support.pools import run_apart
 
 
@@ -86,6 +92,28 @@ def test_a_drawn_list_says_when_it_is_cut_short(busy, run):
 def test_waiting_requests_are_listed_with_their_reason(busy, run):
     assert cells(run("allocations", "--waiting"))[1] == ["sweep", "research.vision", ANY, "no GPU left"]
     assert [row["name"] for row in json.loads(run("allocations", "--waiting", "--json").stdout)["waiting"]] == ["sweep"]
+
+
+async def test_a_waiting_row_has_its_outlook_however_it_is_read_but_not_that_of_an_earlier_request(busy, view):
+    busy.queue("again")
+    await busy.show()
+    present = {"reason": {"code": "held", "message": "kept for another"}, "expected_start": "2036-01-01T00:00:00Z"}
+    outlooks = {name: json.dumps({"allocation_id": "8"} | present) for name in ("sweep", "again")}
+    async with connect(busy.settings) as client:
+        await client.hset(busy.keys.outlook, mapping=outlooks)
+
+    contents = await view.contents(Table.WAITING, Table.HOSTS)
+    again, sweep = rows = list(contents.rows(Table.WAITING))
+    assert sweep.items() >= (present | {"queued_reason": again["reason"]}).items()
+    assert (again["reason"]["code"], "expected_start" in again) == ("full", False)
+    assert (await view.page(Table.WAITING)).rows == await view.find_work(["again", "sweep"]) == rows
+    assert (await view.find(Table.WAITING, "sweep"))[1] == sweep
+    assert differences(contents, busy.ledger) == []
+
+    asked = {"type": EXPLAINED, "data": {"name": "sweep", "allocation_id": "8", "state": "waiting"}}
+    told = await asyncio.to_thread(with_expected_start, busy.settings, asked)
+    assert told["data"] == asked["data"] | {"expected_start": present["expected_start"], "estimated_by": "view"}
+    assert await asyncio.to_thread(with_expected_start, nowhere(), asked) == asked
 
 
 def test_hosts_are_listed_and_one_is_drawn_as_a_tree(busy, run):
