@@ -22,7 +22,7 @@ Cell = tuple[str, ...]  # a measure, and the book's columns of an account
 
 # Each book has some of an account's columns. A narrow one has few cells, so a question goes to the first that will do.
 _SPANS = {"queues": slice(0, 1), "users": slice(0, 3), "hosts": slice(2, 5), "all": slice(0, 5)}
-COLUMNS = {name: Account._fields[span] for name, span in _SPANS.items()}
+COLUMNS: dict[str, tuple[str, ...]] = {name: tuple(Account._fields)[span] for name, span in _SPANS.items()}
 LEAST_PAGE = 4096
 _ENTRIES_PER_CELL = 4  # so that balances are at most a fifth of a page
 _MOST_PARTS = 32  # each is over twice the size of the next
@@ -85,7 +85,7 @@ class Book:
             self._numbers = {}
             for number, cell in enumerate(self.cells):
                 self._numbers.setdefault(cell[1:], {})[cell[0]] = number
-        key = account[self._columns]
+        key = tuple(account)[self._columns]
         numbers = self._numbers.get(key) or self._numbers.setdefault(key, {})
         for measure in measures:
             if measure not in numbers:

@@ -7,7 +7,8 @@ from allotter_services.views.results import Row
 
 def with_outlook(row: Row, encoded: bytes | None) -> Row:
     """An outlook may be of an earlier request of the same name."""
-    if encoded is None or (outlook := decode(encoded))["allocation_id"] != row["allocation_id"]:
+    outlook: Row = decode(encoded or "{}")
+    if outlook.get("allocation_id") != row["allocation_id"]:
         return row
     return row | {"queued_reason": row["reason"]} | outlook
 

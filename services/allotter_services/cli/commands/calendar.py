@@ -72,7 +72,7 @@ def maintenance(
     elif everywhere == ("where" in fields):
         raise AllotterError("give either --all, or the hosts: --host, --label, --trait or --without")
     else:
-        given = {"name": name, "where": {} if everywhere else None}
+        given: Fields = {"name": name, "where": {} if everywhere else None}
         command = command_from(CreateMaintenance, joined(given | _period(start, end, length), fields))
     ask(settings_from(kafka=kafka, pool=pool), [command], as_json, timeout)
 

@@ -96,7 +96,7 @@ def set_(
     from allotter_services.cli.configuration_text import fields_text
 
     quotas = {"guarantee": guarantee, "limit": limit, "user_limit": user_limit}
-    flags = {field: _amounts(words) for field, words in quotas.items() if words} | {
+    flags: dict[str, Any] = {field: _amounts(words) for field, words in quotas.items() if words} | {
         "name": name,
         "max_priority": max_priority,
         "stopped": stopped,
