@@ -26,6 +26,18 @@ class Usage(Positioned):
     rows: list[Row] = Field(description="Each has the fields of `by`, and its `hours` by resource type.")
 
 
+class Calendar(Positioned):
+    bookings: list[Row] = Field(description="Those that have yet to end, by their starts.")
+    maintenance: list[Row] = Field(description="The same of maintenance windows.")
+
+
+@router.get("/calendar", response_model=Calendar)
+async def get_calendar(view: TheView) -> Response:
+    """What is booked, and when hosts are out of service."""
+    position, entries = await view.calendar()
+    return Response(encode(position.as_json() | entries), media_type="application/json")
+
+
 @router.get("/usage", response_model=Usage)
 async def get_usage(
     view: TheView,
