@@ -15,6 +15,10 @@ def milliseconds(text):
     return (datetime.fromisoformat(text) - datetime.fromtimestamp(0, UTC)) // timedelta(milliseconds=1)
 
 
+def held_until(job, time):
+    return min(time, milliseconds(job["ends_at"])) if "ends_at" in job else time
+
+
 class Oracle:
     def __init__(self, question):
         self.question = question
@@ -40,7 +44,7 @@ class Oracle:
         while start < end and (self.running or self.waiting):
             until = min(end, start - start % HOUR + HOUR) if self.question.period else end
             for job, _ in self.running.values():
-                self.add_claims(job, "hours", start, until - start)
+                self.add_claims(job, "hours", start, max(0, held_until(job, until) - start))
             for job, _ in self.waiting.values():
                 self.add(job, None, start, "waiting_hours", Fraction(until - start, HOUR))
             start = until
@@ -65,7 +69,7 @@ class Oracle:
             job, began = self.running.pop(name, (None, None))
             if job and self.is_evicted(data, time):
                 self.add(job, self.first_place(job), time, "evicted", 1)
-                self.add_claims(job, "lost_hours", time, time - began)
+                self.add_claims(job, "lost_hours", time, held_until(job, time) - began)
 
     def is_evicted(self, data, time):
         if "reason" in data:

@@ -20,6 +20,7 @@ from allotter.times import parse_time
 from allotter_services.accounts.question import Question
 from allotter_services.history.past import Moment, ledger_at
 from allotter_services.projector.accountant import checkpoints, trail
+from allotter_services.projector.accountant.forecasting import Forecaster
 from allotter_services.projector.accountant.keeping import Keeping
 from allotter_services.recovery import store as snapshots
 from allotter_services.recovery.packing import Anchor, pack
@@ -41,6 +42,7 @@ class Live:
     def __init__(self, settings, client):
         self.settings, self.client, self.log = settings, client, []
         self.key = Keys.of(settings.topic_prefix, settings.pool).usage
+        self.forecaster = Forecaster(client)
         self.books = Books(settings.pool, self.key, client)
 
     async def grow(self, log, length=None):
@@ -51,7 +53,7 @@ class Live:
 
     @asynccontextmanager
     async def kept(self):
-        task = asyncio.create_task(Keeping(self.settings, self.client).run())
+        task = asyncio.create_task(Keeping(self.settings, self.client, self.forecaster).run())
         try:
             yield
         finally:

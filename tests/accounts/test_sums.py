@@ -11,7 +11,7 @@ from allotter_services.accounts.book import Book
 from allotter_services.accounts.entries import Account, Entries
 from allotter_services.accounts.question import BadQuestion, Question
 from allotter_services.history.usage import usage_in
-from tests.accounts.oracle import HOUR, Oracle, figures_of
+from tests.accounts.oracle import HOUR, Oracle, figures_of, held_until
 from tests.accounts.workloads import START, random_log, random_questions
 from tests.core.driver import Pool
 from tests.core.stories import Story
@@ -45,7 +45,8 @@ def test_hosts_and_labels_add_up_to_the_recorded_charges_whatever_the_hardware_d
     expected = Counter()
     ends = {it["data"]["allocation_id"]: it for it in pool.log if it["type"].endswith(("released", "revoked"))}
     for grant in (it for it in pool.log if it["type"].endswith("granted")):
-        held = parse_time(ends.get(grant["data"]["allocation_id"], pool.log[-1])["time"]) - parse_time(grant["time"])
+        end = parse_time(ends.get(grant["data"]["allocation_id"], pool.log[-1])["time"])
+        held = held_until(grant["data"], end) - parse_time(grant["time"])
         expected.update({kind: amount * held / HOUR for kind, amount in grant["data"]["charge"].items()})
     found = Counter()
     for row in usage_in(pool.log, Question(["host", "label:rack", "model"]))["rows"]:
@@ -64,6 +65,15 @@ def test_a_share_of_a_card_counts_as_its_charge_under_the_card_s_model():
         "H100": {"gpu": 1.5, "gpu_memory": 122880},
         None: {"cpu": 6},
     }
+
+
+def test_use_stops_at_the_end_of_a_duration_though_that_is_decided_later():
+    pool = Pool().with_host({"gpu": 1})
+    pool.run("job", {"gpu": 1}, duration="2h")
+    assert pool.tick("3d").story == ["revoked job"]
+    assert [(row["hours"], row["evicted"]) for row in usage_in(pool.log, Question(["day"]))["rows"]] == [
+        ({"gpu": 2}, 0)
+    ]
 
 
 def test_use_keeps_its_size_when_a_type_is_declared_again_with_a_unit():

@@ -100,6 +100,23 @@ def test_one_queue_changes_alone(lab):
     assert not lab.asked
 
 
+def test_budgets_taints_and_tests_of_labels_are_applied_and_another_spelling_of_them_is_no_difference(lab):
+    where = {"labels": {"zone": {"not_in": ["b"]}, "spot": {"exists": False}}, "any_of": [{"hosts": ["n1"]}]}
+    queue = {"budget": {"hours": {"gpu": 1000}}, "max_duration": "2d", "order": "fair", "where": where}
+    taints = command("host.configure", name="n1", taints=["z", "a"])
+    lines = lab.apply(configure(queues={"a": queue}), report(resources={"gpu": 1}, taints=["spot"]), taints)
+    shown = {"budget.hours.gpu: 1000", "max_duration: 2d", 'where.labels.zone.not_in: ["b"]', 'n1: taints=["spot"]'}
+    assert shown | {'taints: none -> ["a","z"]'} <= set(lines)
+
+    same = queue | {"budget": {"hours": {"gpus": "1k"}, "per": "month"}, "max_duration": "48h"}
+    assert lab.apply(configure(queues={"a": same}), report(resources={"gpu": 1}), taints) == [
+        "~ host n1",
+        'n1.taints: ["spot"] -> none',
+    ]
+    written = spelt(operators_part(lab.state["configuration"]), {})
+    assert lab.apply(configure(**written)) == []
+
+
 def test_the_record_limit_is_the_allocator_s(lab):
     lab.send(configure(policy={"record_bytes": 2**20}))
     assert lab.apply(configure(policy={})) == lab.apply(configure(policy={"record_bytes": 2**21})) == []

@@ -11,7 +11,7 @@ from tests.support.pools import private_settings, run_apart
 from tests.support.services import Services
 from tests.support.waiting import wait_until
 
-POOLS = ["docs", "fuzzed", "indexed", "main", "other", "paged", "shown", "tenants"]
+POOLS = ["docs", "fuzzed", "indexed", "main", "other", "paged", "planned", "shown", "tenants"]
 QUEUES = {"default": {}, "research": {"queues": {"vision": {}, "speech": {}}}, "research-ops": {}, "prod": {}}
 
 

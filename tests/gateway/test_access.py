@@ -16,12 +16,15 @@ ADMINISTRATIVE = {
     "host.resume": {"name": "n1"},
     "reservation.create": {"name": "r", "host": "n1", "role": "lab", "resources": CPU},
     "reservation.delete": {"name": "r"},
+    "maintenance.create": {"name": "m", "where": {}, "starts_at": "2036-01-01", "ends_at": "2036-01-02"},
+    "maintenance.delete": {"name": "m"},
     "allocation.adopt": {
         "name": "a",
         "queue": "research.vision",
         "members": [{"host": "n1", "claims": [{"provider": "n1", "resources": CPU}]}],
     },
 }
+FOR_LEADS = ["booking.create", "booking.delete"]  # test_calendar.py has these
 FOR_SUBMITTERS = ["allocation.request", "allocation.renew", "allocation.release", "request.dry_run"]
 
 
@@ -102,7 +105,9 @@ def test_a_token_in_a_url_opens_nothing_and_no_token_is_logged(gateway):
 
 
 def test_these_tests_cover_every_command():
-    assert {f"allotter.{kind}" for kind in [*ADMINISTRATIVE, *FOR_SUBMITTERS, "request.explain"]} == set(COMMANDS)
+    assert {f"allotter.{kind}" for kind in [*ADMINISTRATIVE, *FOR_LEADS, *FOR_SUBMITTERS, "request.explain"]} == set(
+        COMMANDS
+    )
 
 
 @pytest.mark.parametrize("caller", ["reader", "alice", "chief", "agent"])

@@ -1,4 +1,4 @@
-"""Usage and the calendar through the gateway."""
+"""Usage through the gateway."""
 
 import json
 
@@ -25,9 +25,3 @@ def test_any_reader_is_told_usage_and_the_command_line_prints_the_same(gateway, 
 @pytest.mark.parametrize("query", ["by=owner", "from=monday", "zone=/etc/passwd", "step=0", "by=day&step=60", "form=1"])
 def test_a_bad_question_of_usage_is_refused(gateway, query):
     assert refusal(gateway.as_("reader").get(f"/v1/pools/main/usage?{query}")) == (422, "invalid")
-
-
-@pytest.mark.parametrize("path", ["usage"])
-@pytest.mark.parametrize("caller", ["agent", "outsider"])
-def test_those_who_may_not_read_the_pool_are_told_nothing(gateway, caller, path):
-    assert refusal(gateway.as_(caller).get(f"/v1/pools/main/{path}")) == (403, "forbidden")

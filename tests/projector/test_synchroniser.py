@@ -94,12 +94,13 @@ async def test_a_write_holds_only_the_rows_that_changed_each_once(log, client):
     log.host("n2")
     log.grant("old", "n2")
     replica = log.replica()
-    replica.take_changes()
+    writer = Writer(client, log.keys)
+    writer.prepare(replica, replica.take_changes())
     for name in ("a", "b", "brief"):
         log.grant(name, "n1")
     log.release("brief")
     replica.take(log.batch(replica.cursor.offset))
-    rows = Writer(client, log.keys).prepare(replica, replica.take_changes()).arguments[3:]
+    rows = writer.prepare(replica, replica.take_changes()).arguments[3:]
     assert sorted(row.split(b'"')[3] for row in rows) == [b"a", b"b", b"n1"]
 
 

@@ -92,6 +92,14 @@ def test_an_evicted_command_may_save_its_work_under_a_shell_and_is_run_again(sta
     assert (runner.status(), runner.out) == (0, "training\ncheckpoint\n")
 
 
+def test_a_job_that_waits_is_told_when_it_should_start(start, operator):
+    operator.request(Request(name="ahead", resources={"gpu": 2}, where={"hosts": [HERE]}, duration="3h"))
+    runner = start("gpu=1", "--", "true")
+    runner.shows(r"waiting: .*\n.*: expected to start .* \(in (3h|2h5\dm)\)")
+    operator.submit(Release(name="ahead"))
+    assert runner.status() == 0
+
+
 def test_a_reprieve_cancels_the_kill_and_a_release_is_not_requeued(start, operator):
     runner = start("cpu=1", "--requeue", "--", *STUBBORN)
     name, processes = runner.stubborn()

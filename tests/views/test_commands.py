@@ -14,6 +14,7 @@ from allotter.decisions import EXPLAINED
 from allotter.errors import AllotterError
 from allotter_services.cli.expectations import with_expected_start
 from allotter_services.cli.main import app
+from allotter_services.cli.view_tables import queue_tree
 from allotter_services.local.programs import redis_server
 from allotter_services.views.comparison import differences
 from allotter_services.views.connection import connect
@@ -114,6 +115,20 @@ async def test_a_waiting_row_has_its_outlook_however_it_is_read_but_not_that_of_
     told = await asyncio.to_thread(with_expected_start, busy.settings, asked)
     assert told["data"] == asked["data"] | {"expected_start": present["expected_start"], "estimated_by": "view"}
     assert await asyncio.to_thread(with_expected_start, nowhere(), asked) == asked
+
+
+def test_what_is_left_of_a_budget_is_whole_again_once_it_is_renewed():
+    queue = {"name": "a", "stopped": False, "running": 0, "waiting": 0, "budget_left": {"gpu": 12.345}}
+    queue |= {
+        "budget": {"hours": {"gpu": 100}, "per": "week"},
+        "guarantee": {},
+        "limit": {},
+        "used": {},
+        "borrowed": {},
+    }
+    for renews_at, left in (("8000-01-01", "12.3"), ("2020-01-01", "100")):
+        *_, line = queue_tree([queue | {"budget_renews_at": renews_at}]).lines(200)
+        assert f"gpu={left} of 100 a week" in line.plain
 
 
 def test_hosts_are_listed_and_one_is_drawn_as_a_tree(busy, run):

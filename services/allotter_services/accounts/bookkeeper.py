@@ -1,6 +1,7 @@
 """Posting a pool's decisions to its books."""
 
 from collections.abc import Mapping, Sequence
+from heapq import heappop, heappush
 
 from allotter import decisions
 from allotter.amounts import THOUSANDTHS
@@ -13,6 +14,7 @@ from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.state.ledger import Ledger
 
+_SPARE_ENDS = 1024
 _EVICTIONS = ("preempted", "drained", "provider_lost")
 _ENDINGS = (decisions.RELEASED, decisions.REVOKED, decisions.DENIED)
 _ABOUT_HOSTS = (decisions.INVENTORY_UPDATED, decisions.HOST_CONFIGURED, decisions.INVENTORY_REMOVED)
@@ -26,6 +28,9 @@ class Bookkeeper:
         self._ledger = ledger
         self._divider = Divider(ledger)
         self._running: dict[str, tuple[Allocation, Shares]] = {}
+        self._ends: list[tuple[int, int, str]] = []  # a heap of the ends of durations, with ids and names
+        self._over: set[str] = set()  # past its duration, and yet to be revoked
+        self._time = ledger.time
         self._waiting: dict[str, Account] = {}
         self._changed_hosts: dict[str, None] = {}
         self._factors: dict[str, int] = {}  # from amounts as the ledger holds them
@@ -37,6 +42,7 @@ class Bookkeeper:
         kind, data, ledger = decision["type"], decision["data"], self._ledger
         if self.head.began is None:
             self.head.began = ledger.time
+        self._pass_time()
         if kind == decisions.GRANTED:
             self._stop_waiting(data["name"])
             self._start(ledger.allocations[data["name"]])
@@ -68,8 +74,28 @@ class Bookkeeper:
             book.stop_all(ledger.time)
         for allocation in ledger.allocations.values():
             self._hold(allocation, self._divider.divide(allocation))
+            self._watch_end(allocation)
         for waiter in ledger.waiting.values():
             self._wait(waiter)
+
+    def _pass_time(self) -> None:
+        """Use stops at the end of a duration. Its decision has the time of the next command, which may be far later."""
+        while self._ends and self._ends[0][0] < self._ledger.time:
+            end, identifier, name = heappop(self._ends)
+            if self._is_live(identifier, name):
+                self._time = max(self._time, end)
+                self._post_rates(self._running[name][1], -1)
+                self._over.add(name)
+        self._time = self._ledger.time
+
+    def _watch_end(self, allocation: Allocation) -> None:
+        if len(self._ends) > 2 * len(self._running) + _SPARE_ENDS:  # most work is released early
+            self._ends = sorted(end for end in self._ends if self._is_live(*end[1:]))
+        if allocation.grant.ends_at is not None:
+            heappush(self._ends, (allocation.grant.ends_at, allocation.id, allocation.name))
+
+    def _is_live(self, identifier: int, name: str) -> bool:
+        return name in self._running and self._running[name][0].id == identifier
 
     def _wait(self, waiter: Allocation) -> None:
         account = self._waiting[waiter.name] = Account(waiter.queue, waiter.request.user)
@@ -82,6 +108,7 @@ class Bookkeeper:
     def _start(self, allocation: Allocation) -> None:
         shares = self._divider.divide(allocation)
         self._hold(allocation, shares)
+        self._watch_end(allocation)
         if not allocation.request.adopted:
             waited = self._ledger.time - allocation.since
             self._post(next(iter(shares)), lumps={STARTED: 1, WAITED: waited} if waited else {STARTED: 1})
@@ -90,9 +117,12 @@ class Bookkeeper:
         if name not in self._running:
             return
         allocation, shares = self._running.pop(name)
-        self._post_rates(shares, -1)
+        if name in self._over:
+            self._over.remove(name)
+        else:
+            self._post_rates(shares, -1)
         if code in _EVICTIONS or (code is None and self._has_made_way(allocation)):
-            ran = self._ledger.time - allocation.grant.granted_at
+            ran = min(self._time, allocation.grant.ends_at or self._time) - allocation.grant.granted_at
             self._post(next(iter(shares)), lumps={EVICTED: 1})
             for account, tally in shares.items():
                 self._post(account, lumps=self._measured(LOST, tally, ran))
@@ -106,7 +136,7 @@ class Bookkeeper:
         """Use counts under the labels that a provider has at the time."""
         hosts = [host for name in self._changed_hosts if (host := self._ledger.hosts.get(name))]
         self._changed_hosts.clear()
-        for name in dict.fromkeys(name for host in hosts for name in host.allocations):
+        for name in dict.fromkeys(name for host in hosts for name in host.allocations if name not in self._over):
             allocation, before = self._running[name]
             if (shares := self._divider.divide(allocation)) != before:
                 self._post_rates(before, -1)
@@ -125,7 +155,7 @@ class Bookkeeper:
 
     def _post(self, account: Account, *, rates: Mapping[str, int] = {}, lumps: Mapping[str, int] = {}) -> None:
         measures = [*rates, *lumps]
-        times = [self._ledger.time] * len(measures)
+        times = [self._time] * len(measures)
         entries = Entries(times, [], [*rates.values(), *[0] * len(lumps)], [*[0] * len(rates), *lumps.values()])
         for book in self.books:
             book.post(account, measures, entries)

@@ -1,4 +1,4 @@
-"""How hosts, and the operator's labels and traits on them, differ from the files."""
+"""How hosts, and the operator's labels, traits and taints on them, differ from the files."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -66,8 +66,8 @@ def plan_removals(plan: Plan, fleet: Fleet, wanted: Wanted) -> Iterator[Data]:
 
 def plan_tags(plan: Plan, fleet: Fleet, wanted: Wanted) -> Iterator[Data]:
     for name, given in wanted.tags.items():
-        present = fleet.hosts.get(name, {}).get("configured", {"labels": {}, "traits": []})
-        after = given | ({"traits": sorted(set(given["traits"]))} if "traits" in given else {})
+        present = {"labels": {}, "traits": [], "taints": []} | fleet.hosts.get(name, {}).get("configured", {})
+        after = given | {field: sorted(set(given[field])) for field in ("traits", "taints") if field in given}
         if (before := {field: present[field] for field in given}) != after:
             plan.changes.append(Change("labels of host", name, before, after))
             yield event(ConfigureHost, {"name": name, **given})
@@ -82,7 +82,7 @@ def _description(row: Data, dynamic: list[Data], types: ResourceTypes) -> Data:
     """What a host's row says of its report."""
     providers = {
         it["name"]: {"resources": {name: _stock(stock) for name, stock in it["resources"].items()}}
-        | {field: it[field] for field in ("labels", "traits", "healthy", "reported_function") if field in it}
+        | {field: it[field] for field in ("labels", "traits", "taints", "healthy", "reported_function") if field in it}
         for it in row["providers"]
     }
     fields = {field: row[field] for field in ("ttl", "shared_with", "generation") if field in row}

@@ -29,7 +29,7 @@ def with_expected_start(settings: Settings, reply: Decision) -> Decision:
     data = reply["data"]
     if reply["type"] != EXPLAINED or data["state"] != "waiting" or "expected_start" in data:
         return reply
-    start = asyncio.run(_in_view(settings, data)).get("expected_start")
+    start = (asyncio.run(_in_view(settings, data)) or {}).get("expected_start")
     return {**reply, "data": data | {"expected_start": start, "estimated_by": "view"}} if start else reply
 
 
@@ -47,22 +47,26 @@ async def tell_of_wait(settings: Settings, client: "Client", say: Callable[[str]
 
 
 async def _outlooks(settings: Settings, client: "Client", waiter: Row) -> AsyncIterator[Row]:
-    """The allocator is asked once. The view can be asked again and again, since that adds nothing to the log."""
-    await asyncio.sleep(pause := _FIRST_PAUSE_SECONDS)
-    with suppress(AllotterError):
-        if (told := (await client.submit(Explain(name=waiter["name"])))["data"]).get("state") == "waiting":
-            yield told
+    """An estimate takes the allocator's time, so that is asked only if there is no view, and only once."""
+    pause, has_asked = _FIRST_PAUSE_SECONDS, False
     while True:
-        await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
-        if "queued_reason" in (row := await _in_view(settings, waiter)):  # or else no outlook has reached it
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+        row = await _in_view(settings, waiter)
+        if row is None and not has_asked:
+            has_asked = True
+            with suppress(AllotterError):
+                if (told := (await client.submit(Explain(name=waiter["name"])))["data"]).get("state") == "waiting":
+                    yield told
+        elif row and "queued_reason" in row:  # or else it has no outlook yet
             yield row
 
 
-async def _in_view(settings: Settings, waiter: Row) -> Row:
-    """Its row, or nothing. An estimate is no reason to need Redis."""
+async def _in_view(settings: Settings, waiter: Row) -> Row | None:
+    """Its row if it has one, and None if there is no current view. An estimate is no reason to need Redis."""
     with suppress(AllotterError, TimeoutError):
         async with asyncio.timeout(_VIEW_SECONDS), open_view(settings) as view:
             position, row = await view.find(Table.WAITING, waiter["name"])
-            if row and row["allocation_id"] == waiter["allocation_id"] and not position.stale:
-                return row
-    return {}
+            if not position.stale:
+                return row if row and row["allocation_id"] == waiter["allocation_id"] else {}
+    return None

@@ -25,7 +25,8 @@ def reply_lines(reply: Decision) -> list[str]:
 
 def refusal_text(reply: Decision) -> str:
     earliest = reply["data"]["reason"].get("earliest")
-    return f"{Refusal(reply)}; it could start {coming_text(parse_time(earliest))}" if earliest else str(Refusal(reply))
+    text = str(Refusal(reply))
+    return text.replace(earliest, time_text(parse_time(earliest))) if earliest else text
 
 
 def _headline(reply: Decision) -> str:

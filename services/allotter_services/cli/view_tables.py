@@ -114,7 +114,7 @@ def _budget(queue: Row, types: Types | None) -> list[str]:
     """As of the view's last decision, unless the budget has been renewed since."""
     if not (budget := queue.get("budget")):
         return []
-    left = budget["hours"] if parse_time(budget["renews_at"]) <= time.time() * 1000 else budget["left"]
+    left = budget["hours"] if parse_time(queue["budget_renews_at"]) <= time.time() * 1000 else queue["budget_left"]
     rounded = amounts_text({name: round(left[name], 1) for name in budget["hours"]}, types)
     wholes = [amount_text(name, hours, types) for name, hours in budget["hours"].items()]
     return [f"{part} of {whole} a {budget['per']}" for part, whole in zip(rounded, wholes, strict=True)]

@@ -22,6 +22,7 @@ class Replica:
     def __init__(self, ledger: Ledger, cursor: Cursor) -> None:
         self.ledger = ledger
         self.cursor = cursor
+        self.calendar_revision = 0
         self._unfinished: list[Decision] = []
         self._hosts: set[str] = set()
         self._requests: set[str] = set()
@@ -39,6 +40,8 @@ class Replica:
                     self._note(decision)
                     changes = apply_decision(self.ledger, decision)
                     self._hosts.update(changes.hosts, changes.replanned)
+                    if changes.calendar or (changes.inventory and self.ledger.windows):  # they list their hosts
+                        self.calendar_revision += 1
             self._moved.set()
         return self.ledger.sequence - before
 

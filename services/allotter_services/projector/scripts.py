@@ -17,14 +17,14 @@ local turn = redis.call('GET', KEYS[1])
 if turn ~= ARGV[1] then return turn or '' end
 """
 
-# KEYS: the turn, then a view's keys. ARGV: this turn and the next, the step as JSON, capacity, queues, and a row
-# for each name that the step puts. Returns the size of each table.
+# KEYS: the turn, then a view's keys. ARGV: this turn and the next, the step as JSON, capacity, queues, a row for
+# each name that the step puts, and the calendar if it has changed. Returns the size of each table, and 1 for that.
 WRITE = (
     _CHECK_TURN
     + """
 local position, capacity, queues, changed_hosts = unpack(KEYS, 2, 5)
 local step, row, sizes = cjson.decode(ARGV[3]), 5, {}
-local changed_work = KEYS[6 + 2 * #step.tables]
+local changed_work, calendar = unpack(KEYS, 6 + 2 * #step.tables)
 for i, changes in ipairs(step.tables) do
   local rows, names = KEYS[4 + 2 * i], KEYS[5 + 2 * i]
   for _, name in ipairs(changes.put) do
@@ -41,6 +41,8 @@ end
 for _, name in ipairs(step.work) do redis.call('ZADD', changed_work, step.sequence, name) end
 redis.call('ZREMRANGEBYSCORE', changed_work, '-inf', step.forget_work_until)
 redis.call('MSET', capacity, ARGV[4], queues, ARGV[5])
+if ARGV[row + 1] then redis.call('SET', calendar, ARGV[row + 1]) end
+table.insert(sizes, redis.call('EXISTS', calendar))
 
 -- Readers compare with Redis's clock too, so the clocks of their machines and ours do not matter.
 local now = redis.call('TIME')

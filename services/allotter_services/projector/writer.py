@@ -10,7 +10,7 @@ from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
 
 from allotter.times import format_time
-from allotter_services.codec.rows import pool_row, queue_rows
+from allotter_services.codec.rows import calendar_rows, pool_row, queue_rows
 from allotter_services.projector import scripts
 from allotter_services.projector.replica import Replica
 from allotter_services.views.connection import answered
@@ -33,7 +33,7 @@ class Step:
     sequence: int
     current_at: float
     arguments: list[bytes]
-    sizes: list[int]  # of the tables afterwards, once the view is whole
+    sizes: list[int]  # of the tables and the calendar afterwards, once the view is whole
 
 
 class Writer:
@@ -49,6 +49,7 @@ class Writer:
         self._turns = 0
         self._published = False
         self._changes_since = 0
+        self._calendar_revision = -1
 
     async def claim(self) -> int:
         """Fence every earlier writer and start an empty draft. Returns the sequence that readers are shown."""
@@ -80,7 +81,10 @@ class Writer:
             "age_ms": max(time.time() - current_at, 0) * 1000,
         }
         summaries = [encode(pool_row(ledger)), encode(queue_rows(ledger))]
-        sizes = [len(entries(ledger, table)) for table in Table]
+        if replica.calendar_revision != self._calendar_revision:  # it may be long, and seldom changes
+            self._calendar_revision = replica.calendar_revision
+            rows.append(encode(calendar_rows(ledger)))
+        sizes = [*(len(entries(ledger, table)) for table in Table), 1]
         return Step(ledger.sequence, current_at, [encode(step), *summaries, *rows], sizes)
 
     async def write(self, step: Step) -> None:

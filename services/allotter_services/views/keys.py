@@ -83,4 +83,12 @@ class Keys:
     def of_view(self) -> list[str]:
         """Every key of a view, in the order that the projector's scripts take them."""
         tables = [key for table in Table for key in (self.rows(table), self.names(table))]
-        return [self.position, self.capacity, self.queues, self.changed_hosts, *tables, self.changed_work]
+        return [
+            self.position,
+            self.capacity,
+            self.queues,
+            self.changed_hosts,
+            *tables,
+            self.changed_work,
+            self.calendar,
+        ]

@@ -99,7 +99,7 @@ class View:
     async def calendar(self) -> tuple[Position, Row]:
         position, [entries] = await self._read(lambda read: read.get(self._keys.calendar))
         if entries is None:
-            raise NoView(f"the view of pool {self.pool!r} has no calendar yet: it needs a projector of this version")
+            raise NoView(f"the view of pool {self.pool!r} has lost its calendar, and is being built again")
         return position, decode(entries)
 
     async def find(self, table: Table, name: str) -> tuple[Position, Row | None]:

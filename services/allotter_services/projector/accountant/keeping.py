@@ -13,6 +13,7 @@ from allotter.errors import AllotterError
 from allotter.settings import Settings
 from allotter_services.accounts.bookkeeper import Bookkeeper
 from allotter_services.projector.accountant.checkpoints import Checkpoints
+from allotter_services.projector.accountant.forecasting import Forecaster
 from allotter_services.projector.accountant.opening import open_books
 from allotter_services.projector.accountant.store import Overtaken, Store
 from allotter_services.projector.accountant.trail import Trail
@@ -28,8 +29,8 @@ _LONGEST_RETRY_SECONDS = 30
 class Keeping:
     """`current_at` is when the books last held the whole log, and at first, when the pool arrived."""
 
-    def __init__(self, settings: Settings, client: Redis) -> None:
-        self._settings, self._client = settings, client
+    def __init__(self, settings: Settings, client: Redis, forecaster: Forecaster) -> None:
+        self._settings, self._client, self._forecaster = settings, client, forecaster
         self._keys = Keys.of(settings.topic_prefix, settings.pool)
         self.current_at = time.time()
 
@@ -64,12 +65,20 @@ class Keeping:
             fields = keeper.take_changes() | checkpoints.take_changes()
             await store.write(keeper.head, fields, current_at)
 
-        while True:
+        async def catch_up() -> None:
             began = time.time()
             async with aclosing(trail.catch_up(keeper.note)) as steps:
                 async for _ in steps:
                     await write(None)
             await write(began)
             self.current_at = began
-            await trail.await_more(keeper.note)
-            await asyncio.sleep(_REST_SECONDS)
+
+        await catch_up()
+        forecasting = asyncio.create_task(self._forecaster.keep(self._settings.pool, trail.ledger, self._keys))
+        try:
+            while True:
+                await trail.await_more(keeper.note)
+                await asyncio.sleep(_REST_SECONDS)
+                await catch_up()
+        finally:
+            forecasting.cancel()
