@@ -17,6 +17,7 @@ from allotter_services.operations.logs import configure_logs
 from allotter_services.operations.tuning import tune_for_throughput
 from allotter_services.projector.accountant.forecasting import Forecaster
 from allotter_services.projector.accountant.keeping import Keeping
+from allotter_services.projector.accountant.process import LONGEST_LINE
 from allotter_services.views.connection import connect
 
 _ANSWER_SECONDS = 20
@@ -24,7 +25,7 @@ _NICENESS = 5
 
 
 async def serve() -> None:
-    lines = asyncio.StreamReader(limit=2**24)
+    lines = asyncio.StreamReader(limit=LONGEST_LINE)
     await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), sys.stdin)
     given = decode(await lines.readline())
     settings = Settings(**given["settings"])

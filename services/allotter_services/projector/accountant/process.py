@@ -18,6 +18,7 @@ from allotter_services.projector import metrics
 
 log = logging.getLogger(__name__)
 
+LONGEST_LINE = 2**24
 _WORD_SECONDS = 0.25
 _RESTART_SECONDS = 1
 
@@ -29,18 +30,24 @@ class Accountant:
 
     async def run(self) -> NoReturn:
         while True:
-            command = (sys.executable, "-P", "-m", __name__.rpartition(".")[0])
-            process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE)
-            assert process.stdin and process.stdout
             try:
-                with suppress(ConnectionError, asyncio.IncompleteReadError):
-                    await self._converse(process.stdin, process.stdout)
-            finally:
-                with suppress(ProcessLookupError):
-                    process.kill()
-                status = await process.wait()
-            log.error("the accountant has ended, and is started again", extra={"status": status})
+                cause = f"it ended with status {await self._run_once()}"
+            except OSError as error:
+                cause = str(error)
+            log.error("the accountant must be started again", extra={"cause": cause})
             await asyncio.sleep(_RESTART_SECONDS)
+
+    async def _run_once(self) -> int:
+        command = (sys.executable, "-P", "-m", __name__.rpartition(".")[0])
+        process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, limit=LONGEST_LINE)
+        assert process.stdin and process.stdout
+        try:
+            with suppress(ConnectionError, asyncio.IncompleteReadError):
+                await self._converse(process.stdin, process.stdout)
+            return await process.wait()
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
 
     async def _converse(self, says: asyncio.StreamWriter, hears: asyncio.StreamReader) -> NoReturn:
         level = logging.getLevelName(log.getEffectiveLevel()).lower()
