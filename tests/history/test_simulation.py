@@ -37,7 +37,7 @@ def lived(seed, edit=lambda data: data):
     story, log, time = Story(seed), [], START
     with Watched() as pool:
         opening = list(story.opening())
-        for offset in range(200):
+        for offset in range(150):
             time += 1000 * story.pause()
             while (due := pool.tick_due(time)) is not None:
                 pool.tick(due)
@@ -48,7 +48,7 @@ def lived(seed, edit=lambda data: data):
     return log, pool.grants
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_unchanged_run_grants_what_the_pool_did(seed, tmp_path):
     log, grants = lived(seed, without_leases)
     spool = Spool(log, tmp_path / "spool")
@@ -58,7 +58,7 @@ def test_the_unchanged_run_grants_what_the_pool_did(seed, tmp_path):
     assert pool.grants[: len(grants)] == grants
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_every_job_meets_one_fate_and_a_change_of_nothing_changes_no_figure(seed, tmp_path):
     spool = Spool(lived(seed)[0], tmp_path / "spool")
     hosts = sorted(

@@ -273,6 +273,13 @@ def test_since_leaves_the_past_as_it_was_and_out_of_the_figures(runs):
     assert after["allocated_percent"]["gpu"]["mean"] == 66.67
 
 
+def test_since_does_not_hide_an_earlier_job_that_the_change_drops(runs):
+    events = [host("n1", 0, gpu=2), request("big", gpu=2), request("small", 20), release("big", 100)]
+    before, after = runs([*events, release("small", 110)], "--since", at(10), changes=ONE_GPU)
+    assert figures(before, "jobs dropped") == (1, 0)
+    assert (after["dropped"], after["wait_seconds"]["mean"]) == (1, None)
+
+
 def test_since_moves_running_work_off_a_host_and_replaces_the_whole_tree(runs):
     queues = {"ml": {"queues": {"a": {}, "idle": {}}}, "unused": {}}
     events = [command("pool.configure", 0, queues=queues), host("n1", gpu=1), request("job", queue="ml.a")]

@@ -30,6 +30,7 @@ class Result:
 
     queue: str
     since: int
+    is_counted: bool
     fate: Fate = Fate.WAITING
     started: int | None = None
     waited: int = 0
@@ -43,7 +44,7 @@ class Result:
 
 
 class Outcome:
-    """Counts only the jobs that ask from `start` on. Every run of a log has the same ones, in the same order."""
+    """Every run of a log has the same jobs, in order. One that asks before `start` counts only if it is dropped."""
 
     def __init__(self, start: int) -> None:
         self.results: list[Result] = []
@@ -56,10 +57,8 @@ class Outcome:
         self._seen: tuple[dict[str, int], dict[str, int]] = {}, {}
 
     def add(self, queue: str, time: int) -> Result:
-        result = Result(queue, time)
-        if time >= self._start:
-            self.results.append(result)
-        return result
+        self.results.append(Result(queue, time, is_counted=time >= self._start))
+        return self.results[-1]
 
     def count_rejection(self, time: int) -> None:
         self._rejected += time >= self._start
@@ -84,12 +83,16 @@ class Outcome:
 
     def summary(self, baseline: "Outcome", start: int, end: int) -> dict[str, Any]:
         """`start` and `end` are those of the period compared."""
-        pairs = list(zip(self.results, baseline.results, strict=True))
+        pairs = [
+            pair
+            for pair in zip(self.results, baseline.results, strict=True)
+            if pair[0].is_counted or _is_dropped(*pair)
+        ]
         horizon = max(end, *(result.since for pair in pairs for result in pair)) if pairs else end
         by_queue = defaultdict(list)
         for pair in pairs:
             by_queue[pair[0].queue].append(pair)
-        last_end = max((result.since for result in self.results if result.fate is Fate.FINISHED), default=None)
+        last_end = max((result.since for result, _ in pairs if result.fate is Fate.FINISHED), default=None)
         return _figures(pairs, horizon) | {
             "rejected": self._rejected,
             "last_finished_at": None if last_end is None else format_time(last_end),
@@ -121,11 +124,15 @@ class Outcome:
         }
 
 
+def _is_dropped(result: Result, baseline: Result) -> bool:
+    return baseline.is_served and not result.is_served
+
+
 def _figures(pairs: list[tuple[Result, Result]], horizon: int) -> dict[str, Any]:
-    """A job that is served in the baseline and not here is dropped, and counts as waiting until the horizon."""
+    """A dropped job counts as waiting until the horizon."""
     results, waits, dropped = [result for result, _ in pairs], [], 0
     for result, baseline in pairs:
-        if baseline.is_served and not result.is_served:
+        if _is_dropped(result, baseline):
             dropped += 1
             waits.append(result.waited + horizon - result.since)
         elif result.started is not None:

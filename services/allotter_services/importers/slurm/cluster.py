@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from allotter import limits
 from allotter_services.importers.conversion import Conversion
 from allotter_services.importers.slurm import gres, values
 from allotter_services.importers.slurm.gres import Gres
@@ -75,8 +76,8 @@ def _add_nodes(cluster: Cluster, record: Record) -> None:
         if (earlier := cluster.nodes.get(name)) and earlier.record.is_shown == record.is_shown:
             raise BadSource(record.place, f"the node {name} is already described at {earlier.record.place}")
         cluster.nodes[name] = Node(record, record.values.get("state", "").upper(), features)
-    if len(cluster.nodes) > values.MOST_NAMES:
-        raise BadSource(record.place, f"there are more than {values.MOST_NAMES:,} nodes")
+    if len(cluster.nodes) > limits.SLURM_NODES:
+        raise BadSource(record.place, f"there are more than {limits.SLURM_NODES:,} nodes")
 
 
 def _add_gres(cluster: Cluster, lines: list[Record], conversion: Conversion) -> None:

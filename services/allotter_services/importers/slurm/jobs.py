@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
 
+from allotter import limits
 from allotter.times import to_seconds
 from allotter_services.importers.conversion import Conversion, Data, number, without_empty
 from allotter_services.importers.slurm import values
@@ -84,8 +85,8 @@ class _Needs:
 
     def of(self, run: Run) -> Data:
         count = int(run.held.get("node", 0)) or len(_nodes_of(run)) or 1
-        if count > values.MOST_NAMES:
-            raise BadSource(run.place, f"the job has more than {values.MOST_NAMES:,} nodes")
+        if count > limits.SLURM_NODES:
+            raise BadSource(run.place, f"the job has more than {limits.SLURM_NODES:,} nodes")
         traits = self._constraints(run)
         members = self._members(run, count, traits)
         if self._by_account and run.partition in self._cluster.partitions:

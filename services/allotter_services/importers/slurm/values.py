@@ -5,7 +5,8 @@ from fractions import Fraction
 from itertools import product
 from math import prod
 
-MOST_NAMES = 131_072
+from allotter import limits
+
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _RANGE = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?", re.A)
 _AMOUNT = re.compile(r"(\d{1,18}(?:\.\d{1,9})?)([KMGTP]?)", re.A | re.I)
@@ -26,8 +27,8 @@ def names(hostlist: str) -> list[str]:
         if any(mark in part for part in parts[::2] for mark in "[]("):
             raise ValueError(f"{hostlist!r:.80} has a bracket that is not closed")
         ranges = [[_range(text) for text in part.split(",")] for part in parts[1::2]]
-        if len(found) + prod(sum(len(numbers) for numbers, _ in group) for group in ranges) > MOST_NAMES:
-            raise ValueError(f"{hostlist!r:.80} has more than {MOST_NAMES:,} names")
+        if len(found) + prod(sum(len(numbers) for numbers, _ in group) for group in ranges) > limits.SLURM_NODES:
+            raise ValueError(f"{hostlist!r:.80} has more than {limits.SLURM_NODES:,} names")
         choices = [[part] for part in parts]
         choices[1::2] = [[f"{at:0{width}}" for numbers, width in group for at in numbers] for group in ranges]
         found += map("".join, product(*choices))
