@@ -22,14 +22,11 @@ class Contention(Core):
 
     def __init__(self, hosts: int, waiting: int, crowded: int = 0) -> None:
         say(f"filling {hosts:,} hosts, and queueing {waiting:,} requests")
-        queues = {name: {"guarantee": {"gpu": "1w"}} for name in QUEUES}
-        super().__init__(configure(queues=queues), *eight_gpu_hosts(hosts), *_running_work(hosts, crowded))
+        super().__init__(*_full_cluster(hosts, crowded))
         confirm(self.gpus_allocated() == 100, "the cluster is full")
         self._names = (f"waiter-{number}" for number in count())
         self._asked: dict[str, Data] = {}
-        chance = random.Random(0)
-        asks = ({"queue": chance.choice(QUEUES), "resources": chance.choice(_SHAPES)} for _ in range(waiting))
-        queued = self.decide(map(self._request, asks)).decided[QUEUED]
+        queued = self.decide(map(self._request, _asks(waiting))).decided[QUEUED]
         confirm(queued == len(self.ledger.waiting) == waiting, "the whole backlog waits")
 
     def top_up(self) -> None:
@@ -46,6 +43,21 @@ class Contention(Core):
         name = next(self._names)
         self._asked[name] = data
         return request(name, data)
+
+
+def contended_pool(hosts: int, waiting: int) -> list[Command]:
+    """The same, as commands for a live pool."""
+    return _full_cluster(hosts, 0) + [request(f"waiter-{at}", data) for at, data in enumerate(_asks(waiting))]
+
+
+def _full_cluster(hosts: int, crowded: int) -> list[Command]:
+    queues = {name: {"guarantee": {"gpu": "1w"}} for name in QUEUES}
+    return [configure(queues=queues), *eight_gpu_hosts(hosts), *_running_work(hosts, crowded)]
+
+
+def _asks(count: int) -> list[Data]:
+    chance = random.Random(0)
+    return [{"queue": chance.choice(QUEUES), "resources": chance.choice(_SHAPES)} for _ in range(count)]
 
 
 def _running_work(hosts: int, crowded: int) -> Iterator[Command]:

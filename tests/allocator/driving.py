@@ -47,12 +47,16 @@ def kind_of(decision):
 
 
 class Allocator(Child):
-    """`program` is the module to run: the command itself, or one that alters it first."""
+    """`program` is the module to run: the command itself, or one that alters it first.
 
-    def __init__(self, settings, folder, *arguments, program="allotter_services", env=None):
+    With a `session` of None, it has the default settings.
+    """
+
+    def __init__(self, settings, folder, *arguments, program="allotter_services", env=None, session=SESSION_SECONDS):
         port = claim_port()
         self.url = f"http://{LOOPBACK}:{port}"
-        flags = ["--session-timeout", str(SESSION_SECONDS), "--metrics-port", str(port), *map(str, arguments)]
+        flags = ["--session-timeout", str(session)] if session else []
+        flags += ["--metrics-port", str(port), *map(str, arguments)]
         log = folder / f"allocator-{port}.log"
         super().__init__(
             "allocator", [sys.executable, "-m", program, "allocator", *flags], log, environment(settings, **(env or {}))
@@ -70,7 +74,8 @@ class Allocator(Child):
 
     def metric(self, name, **labels):
         response = self.get("/metrics")
-        families = text_string_to_metric_families(response.text if response else "")
+        lines = (line for line in (response.text if response else "").split("\n") if line.startswith(name))
+        families = text_string_to_metric_families("\n".join(lines))
         samples = (sample for family in families for sample in family.samples)
         return next((sample.value for sample in samples if (sample.name, sample.labels) == (name, labels)), None)
 

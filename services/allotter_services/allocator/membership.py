@@ -13,6 +13,10 @@ from allotter import kafka
 from allotter.errors import AllotterError, Unreachable
 from allotter.settings import Settings
 from allotter.topics import commands_pattern
+from allotter_services.allocator.coordinator import Coordinator
+from allotter_services.allocator.lookout import Lookout
+from allotter_services.allocator.options import Options
+from allotter_services.allocator.pulse import Pulser
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +28,13 @@ _ANSWER_SECONDS = 5
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     """`assigned` outlives a rebalance, so that an owner works through one. `settled` is false while one lasts."""
 
-    def __init__(self, settings: Settings, session_seconds: float) -> None:
+    def __init__(self, settings: Settings, options: Options) -> None:
         self.assigned: set[str] = set()
         self.settled = False
         self._settings = settings
-        self._session_seconds = session_seconds
+        self._options = options
+        self._pulser = Pulser(options.silence_seconds)
+        self._duties: list[asyncio.Task[None]] = []
         self._pattern = re.compile(commands_pattern(settings.topic_prefix))
         # Pools are dealt out in the order of these ids, so a newcomer does not take a lone pool from its warm owner.
         self._client_id = f"allocator-{time.time_ns()}"
@@ -56,6 +62,8 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
                 raise AllotterError(f"Kafka at {self._settings.kafka} refuses this group member: {error}") from None
             except (KafkaError, Unreachable) as error:
                 log.warning("rejoining the group: %s", error)
+            finally:
+                self._end_duties()
             self.settled = False
             await asyncio.sleep(1)
             self._consumer = self._new_consumer()
@@ -88,6 +96,21 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self.assigned = self._pools_of(partition.topic for partition in assigned if partition.partition == 0)
         self.settled = True
         log.info("joined the group", extra={"pools": ",".join(sorted(self.assigned))})
+        self._begin_duties()
+
+    def _begin_duties(self) -> None:
+        """Until the next generation: give a pulse on one of this member's pools, and watch those of the others."""
+        self._end_duties()
+        coordinator, topics = Coordinator(self._consumer), self._settings.topics
+        others = self._pools_of(self._consumer.subscription()) - self.assigned
+        duties = [Lookout(coordinator, map(topics, others)).run()]
+        if self.assigned and self._options.silence_seconds < self._options.session_seconds:
+            duties.append(self._pulser.run(coordinator, topics(min(self.assigned)).decisions))
+        self._duties = [asyncio.create_task(duty) for duty in duties]
+
+    def _end_duties(self) -> None:
+        while self._duties:
+            self._duties.pop().cancel()
 
     async def _stay(self) -> None:
         async with kafka.started(self._consumer, self._settings):
@@ -110,7 +133,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             self._settings,
             group_id=f"{self._settings.topic_prefix}.allocators",
             client_id=self._client_id,
-            session_timeout_ms=int(self._session_seconds * 1000),
+            session_timeout_ms=int(self._options.session_seconds * 1000),
             heartbeat_interval_ms=int(HEARTBEAT_SECONDS * 1000),
             rebalance_timeout_ms=_REBALANCE_SECONDS * 1000,
             metadata_max_age_ms=1000,  # how soon a new pool is seen

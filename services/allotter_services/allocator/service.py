@@ -39,7 +39,7 @@ class Allocator:
         self.statuses: dict[str, PoolStatus] = {}
         self._settings = settings
         self._options = options
-        self._membership = Membership(settings, options.session_seconds)
+        self._membership = Membership(settings, options)
         self._workers: dict[str, Worker] = {}
         self._outage: str | None = None
 

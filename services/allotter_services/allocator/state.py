@@ -7,12 +7,9 @@ from concurrent.futures import Future
 from allotter.decisions import Decision
 from allotter_services.allocator.batches import Batch, Poison
 from allotter_services.allocator.deciding import Command, Decider
-from allotter_services.allocator.newer import require_understood
+from allotter_services.allocator.replica import Replica
 from allotter_services.allocator.sizes import Sizes
-from allotter_services.codec.engine import Engine
-from allotter_services.codec.reading import apply_decision
 from allotter_services.codec.rows import pool_row, queue_rows
-from allotter_services.core.engine import VERSION
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.operations.forking import call_in_fork
 from allotter_services.recovery.commands import whole_commands
@@ -28,31 +25,35 @@ _REST_PER_READING = 100
 class PoolState:
     def __init__(self, pool: str) -> None:
         self._pool = pool
-        self._ledger = Ledger()
+        self._replica = Replica(pool, Ledger())
         self._unfinished: list[Decision] = []  # what has been read of a command that has not ended
         self._decider: Decider | None = None
         self._packing: Future[bytes] | None = None
         self._queue_readings: list[Reading] = []
         self._queues_due = 0.0
 
+    @property
+    def _ledger(self) -> Ledger:
+        return self._replica.ledger
+
     def load(self, packed: bytes, manifest: Manifest) -> Cause:
         """Returns as much as a ledger knows of its last command."""
-        self._ledger = unpack(packed, manifest)
+        self._replica = Replica(self._pool, unpack(packed, manifest))
         return Cause(offset=self._ledger.offset, time=self._ledger.time)
 
     def apply(self, values: list[tuple[int, bytes]]) -> tuple[int, bytes] | None:
         """Take records of decisions, as offsets and values. Returns the last that ends a command."""
         ledger, last = self._ledger, None
         for decisions, record in whole_commands([Stored(*it) for it in values], ledger, self._unfinished):
-            for decision in decisions:
-                if decision["engine"] != VERSION:
-                    require_understood(decision)
-                apply_decision(ledger, decision)
+            self._replica.apply(decisions)
             last = record.offset, record.value or b""
         return last
 
+    def warm(self) -> None:
+        self._replica.warm()
+
     def start_deciding(self, poison: Poison, sizes: Sizes) -> Batch:
-        self._decider = Decider(Engine(self._pool, self._ledger), self._unfinished, poison)
+        self._decider = Decider(self._replica.engine(), self._unfinished, poison)
         self._unfinished = []
         return self.decide([], sizes)
 

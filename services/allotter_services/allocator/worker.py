@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 from allotter.errors import AllotterError, NoSuchPool
 from allotter.kafka.reading import Rewritten
@@ -15,13 +16,15 @@ from allotter_services.allocator.options import Options
 from allotter_services.allocator.owner import CoreRaised, Owner
 from allotter_services.allocator.sizes import TooLarge
 from allotter_services.allocator.snapshotting import Snapshotter
+from allotter_services.allocator.state import PoolState
 from allotter_services.allocator.topic_checks import CHECK_SECONDS, TopicChecks, UnsafeTopics, checking_topics
 from allotter_services.codec.errors import TooOld
 from allotter_services.recovery.errors import LogLost
 
 log = logging.getLogger(__name__)
 
-_STANDBY_POLL_SECONDS = 0.1
+_STANDBY_POLL_SECONDS = 0.05
+_WARM_SECONDS = 1
 # Over one heartbeat, so that a member that was replaced learns of it before it tries to fence its successor.
 _RETRY_SECONDS = 2.5 * HEARTBEAT_SECONDS
 _STOPPED_RETRY_SECONDS = 30
@@ -75,12 +78,16 @@ class Worker:
 
     async def _stand_by(self, decided: DecisionLog, topics: TopicChecks) -> bool:
         """Follow the log until the group gives this process the pool. No producer starts here: that would fence."""
+        warm_until = 0.0
         while not self._stopping:
             topics.require_safe()
             decided.state.check()
             if self._owns() and await self._membership.confirm({self._settings.pool: decided.next_command}):
                 return True
             if not self._owns():
+                if time.monotonic() >= warm_until:
+                    await decided.state.call(PoolState.warm)
+                    warm_until = time.monotonic() + _WARM_SECONDS
                 self._status.role = Role.STANDBY
             await decided.poll(_STANDBY_POLL_SECONDS)
         return False

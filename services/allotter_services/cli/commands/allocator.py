@@ -11,10 +11,23 @@ from allotter_services.operations.flags import Level, LogLevel, MetricsHost, Met
 app = typer.Typer()
 
 _DEFAULT = Options()
-SessionTimeout = Annotated[
-    float,
+TakeoverAfter = Annotated[
+    float | None,
     typer.Option(
-        envvar="ALLOTTER_SESSION_TIMEOUT", min=1, max=300, help="Seconds of silence after which its pools move on."
+        envvar="ALLOTTER_TAKEOVER_AFTER",
+        min=0.5,
+        max=300,
+        help="Seconds of silence after which other allocators take its pools. "
+        f"Default: {_DEFAULT.silence_seconds:g}, or --session-timeout if that is given.",
+    ),
+]
+SessionTimeout = Annotated[
+    float | None,
+    typer.Option(
+        envvar="ALLOTTER_SESSION_TIMEOUT",
+        min=1,
+        max=300,
+        help=f"Seconds of silence after which Kafka moves its pools on. Default: {_DEFAULT.session_seconds:g}.",
     ),
 ]
 SnapshotInterval = Annotated[
@@ -33,7 +46,8 @@ Standby = Annotated[
 @app.command()
 def allocator(
     kafka: Kafka = None,
-    session_timeout: SessionTimeout = _DEFAULT.session_seconds,
+    takeover_after: TakeoverAfter = None,
+    session_timeout: SessionTimeout = None,
     snapshot_interval: SnapshotInterval = _DEFAULT.snapshot_seconds,
     standby: Standby = _DEFAULT.standby,
     metrics_port: MetricsPort = None,
@@ -44,7 +58,13 @@ def allocator(
     from allotter_services.allocator.service import run_allocator
     from allotter_services.operations.service import run_service
 
-    settings, options = settings_from(kafka=kafka), Options(session_timeout, snapshot_interval, standby)
+    settings = settings_from(kafka=kafka)
+    options = Options(
+        session_seconds=session_timeout or _DEFAULT.session_seconds,
+        silence_seconds=takeover_after or session_timeout or _DEFAULT.silence_seconds,
+        snapshot_seconds=snapshot_interval,
+        standby=standby,
+    )
     run_service(
         "allocator",
         settings,
