@@ -1,14 +1,16 @@
 """The `allotter` command, with faults that a test cannot cause from outside.
 
-While the file that HOLD names exists, no transaction commits. A command whose name starts with "poison" makes the core
-raise, once it has changed the ledger. One whose name starts with "slow" holds the interpreter's lock for as long
-as the file that SLOW names exists. KNOWS names one more type of decision, of no effect, as a later version might.
-A host whose name starts with "poison" makes the core raise when it falls silent.
+While the file that HOLD names exists, no transaction commits, and a process that waits to commit one writes its id
+beside it, in a file that ends with ".held". A command whose name starts with "poison" makes the core raise, once it has
+changed the ledger. One whose name starts with "slow" holds the interpreter's lock for as long as the file that SLOW
+names exists. KNOWS names one more type of decision, of no effect, as a later version might. A host whose name starts
+with "poison" makes the core raise when it falls silent.
 """
 
 import asyncio
 import ctypes
 import os
+from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
 
@@ -24,7 +26,10 @@ commit = AIOKafkaProducer.commit_transaction
 
 
 async def held_commit(producer):
-    while os.path.exists(os.environ.get("HOLD", "")):
+    hold = os.environ.get("HOLD", "")
+    if os.path.exists(hold):
+        Path(hold).with_suffix(".held").write_text(str(os.getpid()))
+    while os.path.exists(hold):
         await asyncio.sleep(0.01)
     await commit(producer)
 

@@ -9,12 +9,13 @@ import threading
 from aiokafka.errors import KafkaError
 
 from allotter import kafka
+from allotter.envelope import UNHURRIED
 from allotter.errors import AllotterError
 
 HOSTS = 20
 _NAMES = 300
 _QUEUES = {"a": {"guarantee": {"gpu": "25%"}}, "b": {"guarantee": {"gpu": "10%"}, "limit": {"gpu": "60%"}}}
-_BURST, _PAUSE_SECONDS = 8, 0.15
+_BURST = 8
 
 
 def commands(seed):
@@ -23,7 +24,8 @@ def commands(seed):
     setup = [("pool.configure", {"queues": _QUEUES, "policy": {"grace": "1s", "hold_after": "5s"}})]
     setup += [_report(number) for number in range(HOSTS)]
     for number, (kind, data) in enumerate(itertools.chain(setup, iter(lambda: _next_command(chance), None))):
-        event = {"specversion": "1.0", "id": str(number), "source": "/chaos", "type": f"allotter.{kind}", "data": data}
+        identifier = f"{number}{UNHURRIED * (number % 2)}"
+        event = {"specversion": "1.0", "id": identifier, "source": "/chaos", "type": f"allotter.{kind}", "data": data}
         value = json.dumps(event).encode()
         yield event["id"], value
         if chance.random() < 0.02:
@@ -62,24 +64,34 @@ def _request(chance):
 
 
 class Stream(threading.Thread):
-    """`acknowledged` maps each offset that Kafka confirmed to the id sent there. What fails is sent again."""
+    """`acknowledged` maps each offset that Kafka confirmed to the id sent there. What fails is sent again.
 
-    def __init__(self, settings, seed):
+    It sends a burst whenever it is prodded, and otherwise one every `pause` seconds.
+    """
+
+    def __init__(self, settings, seed, pause=3):
         super().__init__(daemon=True)
         self.acknowledged = {}
         self.last_offset = -1
-        self._settings = settings
+        self._settings, self._pause = settings, pause
         self._commands = commands(seed)
         self._unconfirmed = []
-        self._ending = threading.Event()
+        self._ending, self._prodded = threading.Event(), threading.Event()
 
     def __enter__(self):
         self.start()
         return self
 
     def __exit__(self, *_):
+        self.end()
+
+    def end(self):
         self._ending.set()
+        self.prod()
         self.join()
+
+    def prod(self):
+        self._prodded.set()
 
     def run(self):
         asyncio.run(self._publish())
@@ -90,7 +102,8 @@ class Stream(threading.Thread):
                 async with kafka.started(kafka.new_producer(self._settings), self._settings) as producer:
                     while not self._ending.is_set():
                         await self._send_burst(producer)
-                        await asyncio.sleep(_PAUSE_SECONDS)
+                        await asyncio.to_thread(self._prodded.wait, self._pause)
+                        self._prodded.clear()
             except (AllotterError, KafkaError):
                 await asyncio.sleep(0.5)
 

@@ -55,12 +55,16 @@ def shared_redis(folder):
 
 
 @contextmanager
-def kafka_cluster(folder, size=1, properties=None, format_arguments=()):
-    """A list of ready brokers that are the caller's own, to kill and start again."""
+def kafka_cluster(folder, size=1, properties=None, format_arguments=(), route=None):
+    """A list of ready brokers that are the caller's own, to kill and start again.
+
+    With `route`, clients and the other brokers reach each of their ports at the one that it returns.
+    """
     controller_ports = {node: claim_port() for node in range(1, size + 1)}
+    voters = {node: route(port) if route else port for node, port in controller_ports.items()}
     majority = str(size // 2 + 1)
     common = {
-        "controller.quorum.voters": ",".join(f"{node}@{LOOPBACK}:{port}" for node, port in controller_ports.items()),
+        "controller.quorum.voters": ",".join(f"{node}@{LOOPBACK}:{port}" for node, port in voters.items()),
         "offsets.topic.replication.factor": str(size),
         "transaction.state.log.replication.factor": str(size),
         "transaction.state.log.min.isr": majority,
@@ -77,6 +81,9 @@ def kafka_cluster(folder, size=1, properties=None, format_arguments=()):
         )
         for node, port in controller_ports.items()
     ]
+    for broker, voter in zip(brokers, voters.values(), strict=True) if route else ():
+        broker.address = f"{LOOPBACK}:{route(broker.port)}"
+        broker.properties["advertised.listeners"] = f"PLAINTEXT://{broker.address},CONTROLLER://{LOOPBACK}:{voter}"
     with ExitStack() as stack:
         for broker in brokers:
             stack.callback(broker.kill)
