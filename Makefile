@@ -7,7 +7,7 @@ FROM_SOURCE := PYTHONPATH='$(CURDIR)/events:$(CURDIR)/services'
 # More than the cores of a small machine, since tests often wait for a server.
 WORKERS ?= 4
 
-.PHONY: help demo native kernels classes test lint benchmarks browsers chaos archive schemas
+.PHONY: help demo native kernels classes test lint benchmarks browsers chaos upgrade archive schemas
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -46,8 +46,11 @@ browsers: native kernels ## Test the dashboard in Chromium and Firefox, with axe
 	$(INSTALL) --quiet --upgrade --target .venv/for-firefox playwright==1.62.0
 	ALLOTTER_TEST_BROWSER=firefox PYTHONPATH=.venv/for-firefox $(BIN)/pytest $(BROWSER_TESTS) $(ARGS)
 
-chaos: native ## Inject 100 faults into a stack of three brokers
+chaos: native kernels classes ## Inject 100 faults into a stack of three brokers
 	$(BIN)/python -m tests.chaos.run --brokers 3 --faults 100 $(ARGS)
+
+upgrade: native ## Upgrade a stack of the last release, stopped and rolling
+	$(BIN)/pytest tests/upgrade/from_release.py $(ARGS)
 
 archive: native ## Kill real archivers and restores, on a folder and on S3; needs SeaweedFS's weed on the PATH
 	$(INSTALL) --constraint requirements-dev.txt s3fs
