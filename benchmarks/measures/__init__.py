@@ -9,6 +9,7 @@ from benchmarks.measures import (
     end_to_end,
     gateway,
     groups,
+    heartbeats,
     history,
     hosts,
     kubernetes,
@@ -36,6 +37,7 @@ WITH_SERVERS = (
     kubernetes,
     memory,
     recovery,
+    heartbeats,
     history,
 )
 

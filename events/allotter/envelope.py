@@ -23,6 +23,8 @@ Headers = Sequence[tuple[str, bytes | None]]
 # For every record whose value is a whole event.
 STRUCTURED_HEADERS: Headers = (("content-type", b"application/cloudevents+json"),)
 JSON_DEPTH = 200
+# No one waits for a renewal or an unchanged report whose id ends with this, so its decision may come this much later.
+UNHURRIED, UNHURRIED_SECONDS = "~", 5
 
 _LONGEST_ATTRIBUTE = 4 * limits.NAME_LENGTH
 _TOO_SHORT_TO_NEST = 2 * JSON_DEPTH

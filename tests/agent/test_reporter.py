@@ -12,7 +12,7 @@ class Recorder:
         self.cores, self.sent, self.down = 4, [], False
         self.reporter = Reporter(lambda: {"name": "n1", "resources": {"cpu": self.cores}}, self._send, 60)
 
-    async def _send(self, command, confirm):
+    async def _send(self, command, changed, confirm):
         if self.down:
             raise Unreachable("no broker")
         self.sent.append(command["data"]["resources"]["cpu"])

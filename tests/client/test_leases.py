@@ -10,9 +10,11 @@ import pytest
 from allotter import BlockingClient, Rejected, TimedOut, Unreachable
 from allotter.client import renewing
 from allotter.client.clock import PoolClock
+from allotter.client.schedule import Schedule
 from allotter.client.sender import Sender
 from allotter.commands import Drain, Explain, Release, Request, Resume
 from allotter.decisions import RENEWED, REVOKING
+from allotter.envelope import UNHURRIED
 from allotter_services.local.child import Child
 from tests.support.cli import environment
 from tests.support.waiting import PATIENCE, eventually, wait_until
@@ -57,7 +59,7 @@ async def test_a_lease_is_renewed_past_its_first_term(client):
 
 
 async def test_a_notice_of_expiry_is_answered_by_a_renewal_at_once(client, monkeypatch):
-    monkeypatch.setattr(renewing, "_RENEWALS_PER_TERM", 1e-6)  # no renewal falls due by itself
+    monkeypatch.setattr(Schedule, "due", lambda *_: time.monotonic() + 1e6)  # no renewal falls due by itself
     async with (
         client.lease(gpus("job", 1, lease="200ms")) as lease,
         aclosing(client.follow(int(lease.decision["id"]) + 1)) as decisions,
@@ -85,6 +87,18 @@ async def test_a_failed_renewal_is_tried_again_without_waiting_for_the_next_one_
         monkeypatch.setattr(Sender, "send", fail_thrice)
         first = await anext(decision async for decision in decisions if decision["subject"] == "job")
     assert (len(failures), first["type"]) == (3, RENEWED)
+
+
+async def test_a_long_lease_is_renewed_unhurried(client, monkeypatch):
+    moments = iter([0])
+    monkeypatch.setattr(Schedule, "due", lambda *_: next(moments, time.monotonic() + 1e6))
+    async with client.lease(gpus("job", 1)) as lease, asyncio.timeout(PATIENCE):
+        lease.changed.clear()
+        await lease.changed.wait()
+        await client.submit(Explain(name="job"))  # which takes the renewal's decision along
+    async with aclosing(client.follow(int(lease.decision["id"]) + 1)) as decisions, asyncio.timeout(PATIENCE):
+        renewal = await anext(decision async for decision in decisions if decision["type"] == RENEWED)
+    assert renewal["causeid"].endswith(UNHURRIED)
 
 
 def test_the_pools_clock_is_never_thought_earlier_than_it_is():

@@ -89,7 +89,7 @@ class Client:
     ) -> AbstractAsyncContextManager[Lease[asyncio.Event]]:
         """Wait for the grant, keep it renewed through the block, and release it. It raises as `request` does.
 
-        A timeout or a cancellation withdraws the request. One with no `lease` or `profile` gets a lease of a minute.
+        A timeout or a cancellation withdraws the request. One with no `lease` or `profile` gets a lease of 3 minutes.
         """
         return leased(self._exchange, request, self._source, timeout, on_queued, asyncio.Event)
 

@@ -15,7 +15,7 @@ from allotter.commands import Command, Request
 from allotter.decisions import Decision
 from allotter.errors import AllotterError
 
-DEFAULT_LEASE = "1m"
+DEFAULT_LEASE = "3m"
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from allotter import limits
 from allotter.commands import Command
-from allotter.envelope import Headers, command_event, read_event
+from allotter.envelope import UNHURRIED, Headers, command_event, read_event
 from allotter.errors import AllotterError
 
 # A model of `allotter.commands`, or an event with at least `type` and `data`.
@@ -28,6 +28,11 @@ class Outgoing(NamedTuple):
 
 def fresh_id() -> str:
     return secrets.token_hex(12)
+
+
+def unhurried_id() -> str:
+    """For a heartbeat that no one waits for. It is as random as any other, in fewer characters."""
+    return secrets.token_urlsafe(12) + UNHURRIED
 
 
 def prepare(command: Sendable, source: str, id: str | None = None) -> Outgoing:

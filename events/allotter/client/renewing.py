@@ -9,12 +9,12 @@ from datetime import datetime
 from typing import Any
 
 from allotter.client.grants import Lease
-from allotter.client.outgoing import fresh_id
+from allotter.client.outgoing import fresh_id, unhurried_id
+from allotter.client.schedule import Schedule
 from allotter.commands import Renew
 from allotter.decisions import RELEASED, RENEWED, REPRIEVED, REVOKED, REVOKING, Decision, Reason
 from allotter.errors import AllotterError
 
-_RENEWALS_PER_TERM = 3
 # After an outage every lease has only the pool's grace left, so a failed renewal is tried again soon.
 _RETRY_SECONDS = (0.1, 0.5)
 
@@ -33,6 +33,7 @@ class Renewer:
             lapses = datetime.fromisoformat(until)
             self._term = (lapses - datetime.fromisoformat(lease.decision["time"])).total_seconds()
             lease._lapses = lease._clock.earliest(lapses)
+        self._schedule = Schedule(self._term)
         self._signal()
 
     async def keep(self, decisions: AsyncIterator[Decision]) -> None:
@@ -69,10 +70,9 @@ class Renewer:
 
     async def _renew(self) -> None:
         """On schedule, and at once on a notice of expiry, even if an earlier renewal is still on its way."""
-        pause = self._term / _RENEWALS_PER_TERM
-        due = self._lease._lapses - self._term + pause
+        due = self._schedule.due(self._lease._lapses)
         while True:
-            renewing = asyncio.create_task(self._renew_from(due, pause))
+            renewing = asyncio.create_task(self._renew_from(due))
             try:
                 await self._expiring.wait()
             finally:
@@ -80,19 +80,20 @@ class Renewer:
             self._expiring.clear()
             due = time.monotonic()
 
-    async def _renew_from(self, due: float, pause: float) -> None:
+    async def _renew_from(self, due: float) -> None:
         renewal = Renew(name=self._lease.name, if_id=self._lease.allocation_id)
         while True:
             await asyncio.sleep(due - time.monotonic())
-            identifier, sent = fresh_id(), time.monotonic()
+            may_wait = not self._notice and self._schedule.is_unhurried(self._lease.seconds_until_lapse())
+            identifier, sent = unhurried_id() if may_wait else fresh_id(), time.monotonic()
             self._unanswered[identifier] = sent
             try:
                 await self._send(renewal, identifier)
             except AllotterError:
                 self._unanswered.pop(identifier, None)
-                due = time.monotonic() + min(pause, random.uniform(*_RETRY_SECONDS))
+                due = time.monotonic() + min(self._schedule.pause, random.uniform(*_RETRY_SECONDS))
                 continue
-            due = sent + pause
+            due = self._schedule.due(sent + self._term)
             # One that is logged in time counts however late it is decided. Of a later one, only its reply tells.
             if self._lease.seconds_until_lapse() > 0:
                 self._lease._lapses = max(self._lease._lapses, sent + self._term)
@@ -104,7 +105,7 @@ class Renewer:
             left = self._lease.seconds_until_lapse()
             if left <= 0 and not self._lease.revoking.is_set():
                 self._signal()
-            await asyncio.sleep(left if left > 0 else self._term / _RENEWALS_PER_TERM)
+            await asyncio.sleep(left if left > 0 else self._schedule.pause)
 
     def _signal(self, ended: bool = False) -> None:
         lease, notice = self._lease, self._notice

@@ -57,7 +57,7 @@ class Sender:
         return offsets
 
     async def _connect(self) -> kafka.Producer:
-        producer = kafka.new_producer(self._settings)
+        producer = kafka.new_producer(self._settings, compression_type="gzip")
 
         async def all_topics() -> set[str]:
             return set((await producer.client.fetch_all_metadata()).topics())

@@ -1,6 +1,7 @@
 """Sends reports, and learns of a rejection without every host reading all of the pool's decisions all the time."""
 
 from allotter import AllotterError, Client, Rejected, Settings, TimedOut
+from allotter.client.outgoing import unhurried_id
 from allotter_services.importers.conversion import Event
 
 
@@ -9,7 +10,10 @@ class Delivery:
         self._settings, self._source, self._patience_seconds = settings, source, patience_seconds
         self._client = Client(settings, source=source)
 
-    async def send(self, report: Event, confirm: bool) -> None:
+    async def send(self, report: Event, changed: bool, confirm: bool) -> None:
+        """A rejection is never held back, so even a heartbeat that is to be confirmed need not be hurried."""
+        if not changed:
+            report = report | {"id": unhurried_id()}
         if not (confirm and await self._submit(report)):
             await self._client.publish([report])
 

@@ -11,8 +11,8 @@ from allotter_services.importers.conversion import Data, Event, event
 
 log = logging.getLogger(__name__)
 
-# Takes a report, and whether to wait for the pool's answer to it.
-Send = Callable[[Event, bool], Awaitable[object]]
+# Takes a report, whether it has changed, and whether to wait for the pool's answer to it.
+Send = Callable[[Event, bool, bool], Awaitable[object]]
 
 # An unchanged report can be rejected too, once someone else has described the host.
 _CONFIRM_SECONDS = 600
@@ -33,7 +33,7 @@ class Reporter:
         if changed or now - self._last_sent_at >= self._heartbeat_seconds:
             self._last = None  # a send that fails may still have arrived
             confirm = changed or now - self._last_confirmed_at >= _CONFIRM_SECONDS
-            await self._send(event("this machine's report", UpdateInventory, report), confirm)
+            await self._send(event("this machine's report", UpdateInventory, report), changed, confirm)
             if confirm:
                 self._last_confirmed_at = now
             self._last, self._last_sent_at = report, now

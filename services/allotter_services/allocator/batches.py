@@ -24,6 +24,8 @@ class Batch:
     types: Counter[str] = field(default_factory=Counter)
     queues: QueueCounts = field(default_factory=QueueCounts)
     commands: int = 0
+    heartbeats: int = 0  # commands that only renewed a lease or repeated a report
+    is_unhurried: bool = False  # it has only those, and no one waits for any
     next_offset: int = 0
     poison: Poison | None = None  # of a command that raised
     next_due: int | None = None

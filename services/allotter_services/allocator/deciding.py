@@ -4,8 +4,8 @@ import logging
 import time
 from collections import deque
 
-from allotter.decisions import GRANTED, REVOKED, Decision
-from allotter.envelope import Headers, decode_decision, encode, read_record
+from allotter.decisions import GRANTED, INVENTORY_UPDATED, RENEWED, REVOKED, Decision
+from allotter.envelope import UNHURRIED, Headers, decode_decision, encode, read_record
 from allotter_services.allocator.batches import Batch, Poison
 from allotter_services.allocator.sizes import Sizes, TooLarge
 from allotter_services.codec.engine import Engine
@@ -39,7 +39,7 @@ class Decider:
         waiting, types = self._waiting, []
         waiting.extend(commands)
         batch, before = Batch(waiting[0][3] if waiting else 0), len(waiting)
-        values, most, next_offset = batch.values, sizes.record_bytes, 0
+        values, most, next_offset, unhurried = batch.values, sizes.record_bytes, 0, 0
         deadline = time.monotonic() + _BATCH_SECONDS
         while waiting and self._failed is None and time.monotonic() < deadline:
             value, headers, offset, stamp = waiting[0]
@@ -64,9 +64,13 @@ class Decider:
                 types.append(kind := decision["type"])
                 if kind in (GRANTED, REVOKED):
                     batch.queues.count(decision, self.engine.ledger)
+                elif kind == RENEWED or (kind == INVENTORY_UPDATED and "report" not in decision["data"]):
+                    batch.heartbeats += 1
+                    unhurried += envelope.id.endswith(UNHURRIED)
             waiting.popleft()
             next_offset = offset + 1
         batch.commands, batch.next_offset, batch.poison = before - len(waiting), next_offset, self._failed
+        batch.is_unhurried = unhurried == len(values)
         if self._recorded and batch.values:
             known = self._check_recorded(batch.values)
             del batch.values[:known], types[:known]

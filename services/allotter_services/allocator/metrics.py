@@ -82,7 +82,8 @@ class PoolStatus:
     def committed(self, batches: list[Batch], seconds: float) -> None:
         self.next_offset = batches[-1].next_offset
         self._commits.observe(seconds)
-        self._latency.observe(max(0, time.time() - batches[0].oldest / 1000))
+        if awaited := next((batch for batch in batches if not batch.is_unhurried), None):
+            self._latency.observe(max(0, time.time() - awaited.oldest / 1000))
         for batch in batches:
             self._commands.inc(batch.commands)
             self.queues.add(batch.queues)

@@ -7,29 +7,28 @@
 4. On any error or missed deadline, raise. The caller drops the producer and the ledger, and starts over.
 
 The next commands are decided while the last transaction commits, and the next transaction takes all that is decided by
-then. So batches grow with the load, and a lone command waits for nothing.
+then. So batches grow with the load, and a lone command waits for nothing, unless its sender allows it.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from itertools import islice
 
 from aiokafka.producer.message_accumulator import BatchBuilder
-from aiokafka.record.default_records import DefaultRecordBatch
 
 from allotter import kafka
-from allotter.envelope import STRUCTURED_HEADERS
-from allotter.kafka.producing import BATCH_BYTES
 from allotter.settings import Settings
-from allotter_services.allocator.batches import Batch, Poison
+from allotter_services.allocator.batches import Poison
 from allotter_services.allocator.commands import open_commands
 from allotter_services.allocator.decision_log import DecisionLog
 from allotter_services.allocator.feeding import Feed
 from allotter_services.allocator.metrics import PoolStatus, Role
+from allotter_services.allocator.outbox import Outbox
 from allotter_services.allocator.own_commands import OwnCommands, TickedStamps
+from allotter_services.allocator.sends import pack
 from allotter_services.allocator.snapshotting import Snapshotter
 from allotter_services.allocator.state import PoolState
 from allotter_services.allocator.topic_checks import TopicChecks
@@ -42,7 +41,6 @@ _TRANSACTION_SECONDS = 10
 _SENDS_PER_TRANSACTION = 128
 # Deciding waits for Kafka once it is this far ahead.
 _BATCHES_AHEAD = 16
-_HEADERS = list(STRUCTURED_HEADERS)
 
 
 class CoreRaised(Exception):
@@ -76,7 +74,7 @@ class Owner:
             transaction_timeout_ms=_TRANSACTION_SECONDS * 1000,
             retry_backoff_ms=20,
         )
-        self._uncommitted: list[Batch] = []
+        self._outbox = Outbox()
         self._committing: asyncio.Task[None] | None = None
 
     async def serve(self, owns: Callable[[], bool], poison: Poison) -> None:
@@ -125,8 +123,8 @@ class Owner:
             self._status.lag = await feed.lag()
             is_keeping_up = feed.is_keeping_up
             await self._collect(feed, leave=0 if is_keeping_up else 1)
-            if is_keeping_up or len(self._uncommitted) >= _BATCHES_AHEAD:
-                await self._all_committed()
+            if is_keeping_up or len(self._outbox.batches) >= _BATCHES_AHEAD:
+                await self._await_commit()
             if self._snapshotter.is_due():
                 await self._collect(feed, leave=0)
                 await self._all_committed()  # a snapshot holds committed state alone
@@ -140,7 +138,7 @@ class Owner:
         self._keep_committing()
         while feed.turns > leave:
             if (batch := await feed.next_batch()).values:
-                self._uncommitted.append(batch)
+                self._outbox.add(batch)
             self._keep_committing()
             if batch.poison is not None:
                 await self._all_committed()
@@ -151,18 +149,24 @@ class Owner:
         if self._committing and self._committing.done():
             self._committing.result()
             self._committing = None
-        if self._uncommitted and not self._committing:
+        if self._outbox.is_due and not self._committing:
             self._committing = asyncio.create_task(self._commit_all())
 
     async def _all_committed(self) -> None:
+        self._outbox.hurry()
+        self._keep_committing()
+        await self._await_commit()
+
+    async def _await_commit(self) -> None:
         if self._committing:
             await self._committing
 
     async def _commit_all(self) -> None:
-        while self._uncommitted:
-            batches, self._uncommitted = self._uncommitted, []
+        while self._outbox.is_due:
+            batches = self._outbox.take()
             values = [value for batch in batches for value in batch.values]
-            began, sends = time.monotonic(), self._pack(values)
+            heartbeats = sum(batch.heartbeats for batch in batches)
+            began, sends = time.monotonic(), pack(values, heartbeats, self._checks.sizes.record_bytes)
             while transaction := list(islice(sends, _SENDS_PER_TRANSACTION)):
                 last_offset = await self._transact(transaction)
             self._decided.advance(last_offset, values[-1], sum(map(len, values)))
@@ -178,21 +182,3 @@ class Owner:
                 sent = await (await producer.send_batch(send, self._topics.decisions, partition=0))
             await producer.commit_transaction()
         return int(sent.offset + send.record_count() - 1) if sent else -1
-
-    def _pack(self, values: Iterable[bytes]) -> Iterator[BatchBuilder]:
-        """Appends to the compiled builder within aiokafka's own, which takes three times as long to pass each on."""
-        now, most = int(time.time() * 1000), self._checks.sizes.record_bytes
-        send = _new_send(most)
-        for value in values:
-            if len(value) > most:
-                yield from [send] if send._relative_offset else []
-                send = _new_send(0, DefaultRecordBatch.CODEC_GZIP)
-            while not send._builder.append(send._relative_offset, now, None, value, _HEADERS):
-                yield send  # it is full; an empty one takes a record of any size
-                send = _new_send(most)
-            send._relative_offset += 1
-        yield send
-
-
-def _new_send(most: int, codec: int = DefaultRecordBatch.CODEC_NONE) -> BatchBuilder:
-    return BatchBuilder(min(most, BATCH_BYTES), codec, is_transactional=True)

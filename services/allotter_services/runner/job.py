@@ -12,8 +12,8 @@ from allotter_services.runner.attempt import Attempt, Outcome
 from allotter_services.runner.patience import WAIT_HINT, waits_in_vain
 from allotter_services.runner.remote import Ssh
 
-# A command is killed when its lease may have lapsed. With this term it outlasts 3.5 minutes without the pool.
-DEFAULT_LEASE = "6m"
+# A command is killed when its lease may have lapsed. With this term it outlasts 4.5 minutes without the pool.
+DEFAULT_LEASE = "15m"
 _NO_REPLY_SECONDS = 10
 _RETRY_SECONDS = 1
 

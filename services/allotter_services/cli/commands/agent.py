@@ -17,7 +17,9 @@ from allotter_services.operations.flags import Level, LogLevel, MetricsHost, Met
 
 app = typer.Typer()
 
-_HEARTBEATS_UNTIL_SILENT = 3
+DEFAULT_HEARTBEAT = "4m"
+# A host falls silent once its heartbeat is late by two more, or by this long.
+_LATEST_MILLISECONDS = 120_000
 _REPLY_SECONDS = 5
 
 
@@ -33,7 +35,7 @@ def agent(
         bool, typer.Option("--replace", help="Replace another's description of the host even if that revokes work.")
     ] = False,
     interval: Annotated[str, typer.Option(help="How often to look for a change.")] = "10s",
-    heartbeat: Annotated[str, typer.Option(help="How often to report when nothing has changed.")] = "1m",
+    heartbeat: Annotated[str, typer.Option(help="How often to report when nothing has changed.")] = DEFAULT_HEARTBEAT,
     once: Annotated[bool, typer.Option("--once", help="Report once, with no ttl, and exit.")] = False,
     print_only: Annotated[bool, typer.Option("--print", help="Print the reports instead of publishing them.")] = False,
     kafka: Kafka = None,
@@ -55,7 +57,7 @@ def agent(
     gpus, surveyor = Gpus(), Surveyor()
     machine = Machine(
         name=host or socket.gethostname(),
-        ttl=None if once else f"{to_seconds(_HEARTBEATS_UNTIL_SILENT * beat)}s",
+        ttl=None if once else f"{to_seconds(beat + min(2 * beat, _LATEST_MILLISECONDS))}s",
         labels=_pairs("--label", label),
         traits=trait or [],
         reserved=_pairs("--reserve", reserve),
@@ -75,7 +77,7 @@ def agent(
     run_service("agent", settings, report, metrics_port=metrics_port, metrics_host=metrics_host, log_level=log_level)
 
 
-async def _print(command: Event, confirm: bool) -> None:
+async def _print(command: Event, changed: bool, confirm: bool) -> None:
     print_json(command)
     sys.stdout.flush()
 

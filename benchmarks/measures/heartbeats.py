@@ -1,0 +1,135 @@
+"""What quiet hosts and renewed leases write to a broker's disk, against sending them as version 1.0 did.
+
+A fleet's heartbeats are sent for a while at their true rate, each in a batch of its own, as separate machines do.
+"""
+
+import asyncio
+import random
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from allotter import Client, kafka
+from allotter.client.leases import DEFAULT_LEASE
+from allotter.client.outgoing import fresh_id, prepare, unhurried_id
+from allotter.client.schedule import Schedule
+from allotter.commands import Renew, Request, UpdateInventory
+from allotter.envelope import STRUCTURED_HEADERS
+from allotter.settings import Settings
+from allotter.times import parse_duration
+from allotter_services.agent.gpus import Gpus
+from allotter_services.agent.nvml import Gpu, Survey
+from allotter_services.cli.commands.agent import DEFAULT_HEARTBEAT
+from allotter_services.local.servers import SMALL_JVM, Kafka
+from allotter_services.runner import job
+from benchmarks.harness.commands import Data
+from benchmarks.harness.core import Core
+from benchmarks.report import Row, against
+from benchmarks.run import Run
+from tests.allocator.driving import Allocator, Pool
+
+FLEET = 1000
+_YEAR = 365 * 86_400
+
+# The source of a heartbeat, and the event.
+Beat = tuple[str, Data]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`pause` is the default seconds between two heartbeats, and `old_pause` what it was in version 1.0."""
+
+    name: str
+    pause: float
+    old_pause: float
+    begin: Callable[[Client, int], Awaitable[Beat]]
+
+
+def measure(run: Run) -> Iterator[Row]:
+    heartbeat = parse_duration(DEFAULT_HEARTBEAT) / 1000
+    kinds = [
+        Kind("quiet hosts of eight GPUs", heartbeat, 60, lambda client, at: _host(client, at, gpus=8)),
+        Kind("quiet hosts with no GPU", heartbeat, 60, lambda client, at: _host(client, at, gpus=0)),
+        Kind("leases of the Python client", _pause(DEFAULT_LEASE), 20, _lease),
+        Kind("leases of `allotter run`", _pause(job.DEFAULT_LEASE), 120, _lease),
+    ]
+    folder, seconds = run.folder / "heartbeats", run.size(30, quick=2)
+    with Kafka(folder, java_options=SMALL_JVM) as broker:
+        settings = Settings(kafka=broker.address)
+        with Allocator(settings, folder, session=None):
+            for number, kind in enumerate(kinds):
+                pool = Pool(settings, f"pool-{number}").create()
+                now, old = asyncio.run(_bytes_each(pool, folder, kind, seconds))
+                yearly, old_yearly = (FLEET * _YEAR * rate / 1e9 for rate in (now / kind.pause, old / kind.old_pause))
+                figures = f"{yearly:.0f} GB against {old_yearly:.0f} GB; each {now:.0f} B against {old:.0f} B"
+                yield Row(f"A year of {FLEET:,} {kind.name}, on disk", figures, yearly / old_yearly, at_most=0.1)
+    yield _processor_time(run.size(5000, quick=50))
+
+
+async def _bytes_each(pool: Pool, folder: Path, kind: Kind, seconds: float) -> tuple[float, float]:
+    """Now, and with no compression and a transaction for each."""
+    settings, count = pool.settings, round(FLEET * seconds / kind.pause)
+    async with Client(settings) as client, kafka.started(kafka.new_producer(settings), settings) as plain:
+        await client.submit(UpdateInventory(name="first", resources={"cpu": 10**6, "gpu": 1000, "gpu_memory": "80Gi"}))
+        beats = await asyncio.gather(*(kind.begin(client, number) for number in range(count)))
+
+        async def send_all(send: Callable[[Beat], Awaitable[None]], some: list[Beat]) -> float:
+            before, last = _bytes_of(pool, folder), await client.position() + len(some)
+            for beat in some:
+                await send(beat)
+            while await client.position() < last:
+                await asyncio.sleep(0.2)
+            return (_bytes_of(pool, folder) - before) / len(some)
+
+        async def as_now(beat: Beat) -> None:
+            await client.publish([beat[1] | {"source": beat[0], "id": unhurried_id()}])
+            await asyncio.sleep(kind.pause / FLEET)
+
+        async def as_before(beat: Beat) -> None:
+            value = prepare(beat[1], beat[0], fresh_id()).value
+            await plain.send_and_wait(pool.topics.commands, value, headers=list(STRUCTURED_HEADERS))
+            await asyncio.sleep(kind.old_pause / FLEET)
+
+        return await send_all(as_now, beats), await send_all(as_before, beats)
+
+
+def _bytes_of(pool: Pool, folder: Path) -> int:
+    topics = (pool.topics.commands, pool.topics.decisions)
+    return sum(file.stat().st_size for topic in topics for file in folder.glob(f"data/{topic}-0/*.log"))
+
+
+def _pause(lease: str) -> float:
+    return Schedule(parse_duration(lease) / 1000).pause
+
+
+def _report(number: int, gpus: int) -> Data:
+    """As the agent's."""
+    chance = random.Random(number)
+    cards = {
+        at: Gpu(f"GPU-{uuid.UUID(int=chance.getrandbits(128))}", "NVIDIA H100 80GB HBM3", 81_559 * 2**20, None)
+        for at in range(gpus)
+    }
+    report = {"name": f"node-{number:04}", "ttl": "360s", "resources": {"cpu": 192, "memory": 1_547_823}}
+    return report | ({"children": Gpus().providers(Survey(cards))} if gpus else {})
+
+
+async def _host(client: Client, number: int, gpus: int) -> Beat:
+    report = _report(number, gpus)
+    source, event = f"/agent/{report['name']}", {"type": UpdateInventory.TYPE, "data": report}
+    await client.submit(event, source=source)
+    return source, event
+
+
+async def _lease(client: Client, number: int) -> Beat:
+    source, name = f"/python#{fresh_id()[:12]}", f"job-{fresh_id()[:8]}"
+    grant = await client.request(Request(name=name, resources={"cpu": 4, "gpu": 1}, lease="1h"), source=source)
+    return source, {"type": Renew.TYPE, "data": {"name": name, "if_id": grant.allocation_id}}
+
+
+def _processor_time(hosts: int) -> Row:
+    reports = [(UpdateInventory.TYPE, _report(number, gpus=8)) for number in range(hosts)]
+    requests = [(Request.TYPE, {"name": f"job-{number}", "resources": {"gpu": 1}}) for number in range(hosts)]
+    core = Core(*reports)
+    report, request = core.decide(reports).each_command, core.decide(requests).each_command
+    return Row("An unchanged report against a request", against(report, request), report / request, at_most=2)
