@@ -3,20 +3,19 @@
 from xdist.scheduler import LoadFileScheduling
 
 # The tests of each of these folders share a stack, which a second process would have to start again.
-_SHARE_A_STACK = ("tests/gateway/", "tests/runner/")
+_SHARE_A_STACK = ("tests/gateway/", "tests/kubernetes/", "tests/runner/", "tests/archive/")
 # These go first, so that the run ends on short files and no core stands idle.
 _LONG = (
     *_SHARE_A_STACK,
     "tests/core/test_kernel_bounds.py",
-    "tests/kubernetes/",
     "tests/chaos/",
     "tests/local/",
     "tests/docs/",
     "tests/allocator/",
-    "tests/archive/",
     "tests/projector/",
     "tests/client/",
     "tests/applying/",
+    "tests/accounts/",
     "tests/benchmarks/",
     "tests/core/",
 )
