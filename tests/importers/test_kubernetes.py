@@ -14,7 +14,6 @@ from tests.importers.harness import Pool, data_of, imported
 from tests.importers.kubernetes_objects import node, pod
 
 CAPTURED = Path(__file__).parent / "captured"
-TAINT = "taint:gpu:NoSchedule"
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +44,9 @@ def test_adopted_pods_hold_what_kubernetes_counts_on_each_node(cluster):
 
 def test_only_what_is_left_on_schedulable_nodes_is_granted(cluster):
     pool = Pool(cluster)
-    assert pool.grants(resources={"nvidia.com/gpu": 1}, where={"labels": {"version": "1.10"}}) == 1
-    assert pool.grants(resources={"cpu": "860m"}, where={"without": [TAINT]}) == 2
+    assert pool.grants(resources={"nvidia.com/gpu": 1}, where={"labels": {"version": "1.10"}}) == 0
+    assert pool.grants(resources={"nvidia.com/gpu": 1}, tolerates=["gpu:NoSchedule"]) == 1
+    assert pool.grants(resources={"cpu": "860m"}) == 2
     assert pool.claims(resources={"memory": 16e9 / 2**20 - 1088}, where={"labels": {"zone": "b"}})
     assert not pool.claims(resources={"memory": "1k"}, where={"labels": {"zone": "b"}})
 
@@ -57,8 +57,8 @@ def test_pods_that_hold_a_place_are_adopted_under_their_namespace(cluster):
     assert adopted == {**dict.fromkeys(ordinary), "kube-system/train": 2_000_000_000}
 
 
-def test_a_taint_is_warned_of(cluster):
-    assert cluster.warnings == [f"the taint {TAINT[6:]}: repels nothing unless requests put {TAINT} in where.without"]
+def test_nothing_of_a_plain_cluster_is_lost(cluster):
+    assert cluster.warnings == []
 
 
 def test_taints_of_one_key_are_kept_apart():
@@ -68,8 +68,8 @@ def test_taints_of_one_key_are_kept_apart():
         for name, (value, effect) in taints.items()
     ]
     conversion = imported("kubernetes", nodes)
-    assert Pool(conversion).grants(resources={"cpu": 1}, where={"without": ["taint:owner=red:NoSchedule"]}) == 2
-    assert len(conversion.warnings) == 2
+    assert Pool(conversion).grants(resources={"cpu": 1}, tolerates=["owner=blue:*"]) == 2
+    assert conversion.notes == ["the taint owner:PreferNoSchedule: is only a preference, and is left out"]
 
 
 @pytest.mark.parametrize(

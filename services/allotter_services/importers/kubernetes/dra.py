@@ -17,7 +17,17 @@ from allotter_services.importers.sources import BadSource
 # The resource under which the vendor's device plugin offers the same cards. Another driver's name is its own type.
 DRIVERS = {"gpu.nvidia.com": "nvidia.com/gpu", "gpu.amd.com": "amd.com/gpu"}
 
+_WHOLE_CARDS = ("gpu", "amdgpu")
+
 _Key = tuple[str, str, str]  # a device's driver, pool and name
+
+
+def resource_of(driver: str, form: str | None, profile: str | None) -> str:
+    """What a device counts as, given its attributes `type` and `profile`. A part of a card is not a card."""
+    resource, form = DRIVERS.get(driver, driver), (form or "gpu").strip().lower()
+    if driver not in DRIVERS or form in _WHOLE_CARDS:
+        return resource
+    return f"{resource.partition('/')[0]}/{'-'.join(filter(None, (form, profile)))}"
 
 
 class _Device(Fields):
@@ -140,15 +150,15 @@ class Slices:
             for name, typed in listed.attributes.items()
             for value in typed.values()
         }
-        resource, form = DRIVERS.get(spec.driver, spec.driver), labels.get("type", "gpu").strip().lower()
+        form = labels.get("type", "gpu").strip().lower()
+        resource = resource_of(spec.driver, form, labels.get("profile"))
         if not node:
             self._conversion.warn(place, "devices that belong to no one node are left out")
             return
-        if spec.driver in DRIVERS and form not in ("gpu", "amdgpu"):
+        if spec.driver in DRIVERS and form not in _WHOLE_CARDS:
             if listed.consumes_counters or form not in ("mig", "amdgpu-partition"):
                 self._conversion.warn(place, f"devices of the type {form} may overlap whole cards, and are left out")
                 return
-            resource = f"{resource.partition('/')[0]}/{'-'.join(filter(None, (form, labels.get('profile'))))}"
         elif listed.consumes_counters and spec.driver not in DRIVERS:
             self._conversion.warn(place, "devices that share counters may overlap, and each counts as its own")
         if listed.allow_multiple_allocations:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from fractions import Fraction
-from hashlib import sha256
 from math import floor
 
 from allotter import limits
@@ -12,6 +11,7 @@ from allotter_services.importers.conversion import Conversion, Data, number
 from allotter_services.importers.documents import Part
 from allotter_services.importers.kubernetes.amounts import Amounts, converted, written
 from allotter_services.importers.kubernetes.devices import Device, Devices, is_accelerator
+from allotter_services.importers.kubernetes.names import MARK, REPELLING, fitted, taint_names
 from allotter_services.importers.kubernetes.objects import Node, Pod
 
 # These only mirror `unschedulable` and the Ready condition, which become a drain.
@@ -29,7 +29,7 @@ class Host:
         """Each pod comes with its queue, and the devices that its claims name."""
         name, add = self._node.name, self._conversion.add
         labels = dict(sorted(self._node.metadata.labels.items()))
-        host = {"name": name, "labels": labels, "traits": self._taints(), "children": self.devices.children()}
+        host = {"name": name, "labels": labels, "taints": self._taints(), "children": self.devices.children()}
         adoptions = [(part, pod, queue, self._claims(part, pod, devices)) for part, pod, queue, devices in pods]
 
         # Adopted work must fit, but a host may shrink beneath it afterwards.
@@ -38,14 +38,15 @@ class Host:
         for part, pod, queue, claims in adoptions:
             if claims:
                 members, priority = [{"host": name, "claims": claims}], pod.spec.priority or None
-                whole_name = {"pod": pod.name} if len(pod.name) > limits.NAME_LENGTH else None
+                whole_name = {"pod": pod.name} if len(pod.name) > limits.NAME_LENGTH else {}
+                mark = {MARK: {"uid": pod.metadata.uid}} if pod.metadata.uid else {}  # for the scheduler to take over
                 add(
                     part,
                     Adopt,
-                    name=_fitted(pod.name),
+                    name=fitted(pod.name),
                     queue=queue,
                     priority=priority,
-                    metadata=whole_name,
+                    metadata=whole_name | mark,
                     members=members,
                 )
             else:
@@ -60,14 +61,11 @@ class Host:
             add(self._part, Drain, name=name)
 
     def _taints(self) -> list[str]:
-        traits = []
-        for taint in self._node.spec.taints:
-            if taint.key not in _STATE_TAINTS or self._node.takes_new_work():
-                text = f"{taint.key}={taint.value}:{taint.effect}" if taint.value else f"{taint.key}:{taint.effect}"
-                traits.append(trait := _fitted(f"taint:{text}"))
-                report = self._conversion.note if taint.effect == "PreferNoSchedule" else self._conversion.warn
-                report(f"the taint {text}", f"repels nothing unless requests put {trait} in where.without")
-        return list(dict.fromkeys(traits))
+        taints = [it for it in self._node.spec.taints if it.key not in _STATE_TAINTS or self._node.takes_new_work()]
+        for taint in taints:
+            if taint.effect not in REPELLING:
+                self._conversion.note(f"the taint {taint.key}:{taint.effect}", "is only a preference, and is left out")
+        return taint_names(taints)
 
     def _claims(self, part: Part, pod: Pod, named: list[Device]) -> list[Data]:
         host = self._node.name
@@ -91,10 +89,3 @@ class Host:
     def _plain(self, part: Part, thousandths: dict[str, int], *, round_up: bool) -> Amounts:
         plain = {name: held for name, held in thousandths.items() if held and not is_accelerator(name)}
         return converted(part, plain, self._conversion, round_up=round_up)
-
-
-def _fitted(name: str) -> str:
-    """A name past the limit is cut, and ends in a hash of the whole."""
-    if len(name) <= limits.NAME_LENGTH:
-        return name
-    return f"{name[: limits.NAME_LENGTH - 13]}~{sha256(name.encode()).hexdigest()[:12]}"
