@@ -7,7 +7,7 @@ FROM_SOURCE := PYTHONPATH='$(CURDIR)/events:$(CURDIR)/services'
 # More than the cores of a small machine, since tests often wait for a server.
 WORKERS ?= 4
 
-.PHONY: help demo native kernels classes test lint benchmarks browsers chaos upgrade archive schemas
+.PHONY: help demo native kernels classes test lint benchmarks browsers chaos upgrade archive kubernetes schemas
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -56,6 +56,9 @@ archive: native ## Kill real archivers and restores, on a folder and on S3; need
 	$(INSTALL) --constraint requirements-dev.txt s3fs
 	$(BIN)/pytest tests/archive/long_*.py $(ARGS)
 
+kubernetes: native ## Put the Kubernetes scheduler through outages of each of its servers
+	$(BIN)/pytest tests/kubernetes/outages.py $(ARGS)
+
 schemas: .venv/.runtime ## Write schemas/ again from the models
 	$(BIN)/python -m allotter_services.schemas schemas
 
@@ -64,7 +67,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.runtime: pyproject.toml requirements-dev.txt | $(BIN)/pip
-	$(INSTALL) --constraint requirements-dev.txt --editable .
+	$(INSTALL) --constraint requirements-dev.txt --editable '.[kubernetes]'
 	@touch $@
 
 .venv/.requirements: requirements-dev.txt | $(BIN)/pip

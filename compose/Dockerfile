@@ -4,7 +4,7 @@ FROM python:3.11 AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/allotter \
-    && /opt/allotter/bin/pip install --no-cache-dir --constraint requirements-dev.txt .
+    && /opt/allotter/bin/pip install --no-cache-dir --constraint requirements-dev.txt '.[kubernetes]'
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home allotter \

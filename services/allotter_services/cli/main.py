@@ -21,6 +21,7 @@ PANELS = {
         "projector": "projector",
         "gateway": "gateway",
         "agent": "agent",
+        "kubernetes": "kubernetes",
     },
     "Send commands": {
         "run": "run",

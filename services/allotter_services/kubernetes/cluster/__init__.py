@@ -1,0 +1,1 @@
+"""A copy of the cluster, as far as it decides where pods may go."""

@@ -1,0 +1,1 @@
+"""Dynamic resource allocation: the devices that ResourceSlices list, and the claims on them."""

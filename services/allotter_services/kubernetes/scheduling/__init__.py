@@ -1,0 +1,1 @@
+"""Making the pool and the cluster agree."""
