@@ -25,18 +25,18 @@ def show_sample(stack: Stack) -> None:
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=err) as progress:
         task = progress.add_task("Deciding commands", total=len(commands))
         contents = asyncio.run(stream(stack.settings, commands, lambda count: progress.advance(task, count)))
-    _say(f"\n{len(commands)} commands led to {contents.position.sequence} decisions.\n")
+    say(f"\n{len(commands)} commands led to {contents.position.sequence} decisions.\n")
     draw(capacity_bars(contents.capacity))
-    _say("")
+    say("")
     draw(queue_tree(contents.queues, contents.capacity["resources"]))
-    _say("")
+    say("")
     _show_landmarks(contents)
 
 
 def suggest_while_up(stack: Stack) -> None:
-    _say(f"\nDashboard: {stack.parts['gateway'].address}\n\nCtrl-C stops the stack. Try next, in another terminal:")
-    allotter = _how_to_run()
-    _suggest(
+    say(f"\nDashboard: {stack.parts['gateway'].address}\n\nCtrl-C stops the stack. Try next, in another terminal:")
+    allotter = how_to_run()
+    suggest(
         ("Point at this stack", stack.folder.load_env_command),
         ("Ask for half a GPU", f"{allotter} request mine gpu=0.5 cpu=2"),
         (f"Ask why {WAITER} waits", f"{allotter} explain {WAITER}"),
@@ -47,9 +47,9 @@ def suggest_while_up(stack: Stack) -> None:
 
 
 def suggest_after_exit(stack: Stack) -> None:
-    _say(f"\nDashboard: {stack.parts['gateway'].address} (it stops now, with the demo)\n\nTry next:")
-    allotter = _how_to_run()
-    _suggest(
+    say(f"\nDashboard: {stack.parts['gateway'].address} (it stops now, with the demo)\n\nTry next:")
+    allotter = how_to_run()
+    suggest(
         ("Leave the demo running, with its dashboard", f"{allotter} demo --stay"),
         ("Start an empty stack of your own", f"{allotter} up"),
     )
@@ -58,22 +58,22 @@ def suggest_after_exit(stack: Stack) -> None:
 def _show_landmarks(contents: Contents) -> None:
     for allocation in contents.rows(Table.ALLOCATIONS):
         if allocation["name"] == GANG:
-            _say(f"The gang {GANG} runs on {', '.join(member['host'] for member in allocation['members'])}.")
+            say(f"The gang {GANG} runs on {', '.join(member['host'] for member in allocation['members'])}.")
     for waiter in contents.rows(Table.WAITING):
         if waiter["name"] == WAITER:
-            _say(f"{WAITER} waits: {plain(waiter['reason']['message'])}")
+            say(f"{WAITER} waits: {plain(waiter['reason']['message'])}")
 
 
-def _how_to_run() -> str:
+def how_to_run() -> str:
     """After `make demo` the command is in a virtual environment that is not on PATH."""
     script = Path(sysconfig.get_path("scripts"), "allotter")
     return shlex.quote(str(script)) if script.exists() and shutil.which("allotter") != str(script) else "allotter"
 
 
-def _suggest(*lines: tuple[str, str]) -> None:
+def suggest(*lines: tuple[str, str]) -> None:
     for why, command in lines:
-        _say(f"  {why}:\n    $ {command}")
+        say(f"  {why}:\n    $ {command}")
 
 
-def _say(text: str) -> None:
+def say(text: str) -> None:
     out.print(text, soft_wrap=True)

@@ -45,22 +45,31 @@ def up(
 def demo(
     stay: Annotated[bool | None, typer.Option(help="Keep running afterwards. Default: only on a terminal.")] = None,
     folder: Annotated[Path | None, typer.Option("--dir", help="Keep the data here. Default: keep nothing.")] = None,
+    kubernetes: Annotated[
+        bool, typer.Option("--kubernetes", help="Bind pods in a real Kubernetes API server instead.")
+    ] = False,
 ) -> None:
     """Start a local stack, stream a sample cluster and workload through it, and show the result."""
-    from allotter_services.cli import demo_report
+    from allotter_services.cli import demo_report, pods_demo_report
+    from allotter_services.cli.commands.kubernetes import require_extra
     from allotter_services.local.stack import running_stack
 
+    if kubernetes:
+        require_extra()
     if stay is None:
         stay = sys.stdin.isatty() and sys.stdout.isatty()
     topics = settings_from().topics()
     path = folder or Path(tempfile.mkdtemp(prefix="allotter-demo-"))
     with _until_stopped(), running_stack(path, topics, _report) as stack:
         _report_parts(stack)
-        demo_report.show_sample(stack)
-        if stay:
-            demo_report.suggest_while_up(stack)
-            stack.supervise(_report)
-        demo_report.suggest_after_exit(stack)
+        if kubernetes:
+            pods_demo_report.show_pods(stack, _report, stay=stay)
+        else:
+            demo_report.show_sample(stack)
+            if stay:
+                demo_report.suggest_while_up(stack)
+                stack.supervise(_report)
+            demo_report.suggest_after_exit(stack)
     if not folder:  # not after a failure, whose message names a log in it
         shutil.rmtree(path)
 
