@@ -1,103 +1,139 @@
-"""A real Kubernetes control plane on loopback: etcd, an API server and a scheduler."""
+"""Stored pods, bound through a real API server and etcd by one scheduler or the other. No kubelet runs."""
 
-import json
-import os
-import re
-import shutil
-from collections import Counter
+import math
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from unittest.mock import patch
 
-import httpx
+import msgspec
 
-from allotter_services.local.cache import from_conda_forge
+from allotter.kafka import create_pool
 from allotter_services.local.child import Child
-from allotter_services.local.ports import LOOPBACK, claim_port
+from allotter_services.local.control_plane import ApiServer, program
 from benchmarks.harness.commands import Data
-from benchmarks.run import confirm
-from tests.importers.capture_kubernetes import api_server
+from benchmarks.harness.services import own_settings
+from benchmarks.harness.traces import Trace, gpus_of
+from benchmarks.run import Run, confirm
+from tests.support.cli import ALLOTTER, environment
 
-_PROGRAMS = ("etcd", "kube-apiserver", "kube-scheduler", "kubectl", "openssl")
-_PACKAGES = ("etcd", "kubernetes-server", "kubernetes-client", "openssl")
-_ATTEMPTS = re.compile(r'^scheduler_schedule_attempts_total\{.*result="(\w+)".*\} (\d+)$', re.MULTILINE)
+_PODS = "/api/v1/namespaces/default/pods"
+_LONGEST_SECONDS = 1200
+
+
+class _Metadata(msgspec.Struct):
+    name: str
+
+
+class _Spec(msgspec.Struct, rename="camel"):
+    node_name: str = ""
+
+
+class _Status(msgspec.Struct):
+    conditions: list[msgspec.Raw] = []
+
+
+class _Pod(msgspec.Struct):
+    metadata: _Metadata
+    spec: _Spec
+    status: _Status
+
+
+class _Event(msgspec.Struct):
+    object: _Pod
 
 
 @dataclass(frozen=True)
-class ControlPlane:
-    folder: Path
-    url: str
-    token: str
-    client: httpx.Client
+class Outcome:
+    """Times are from the start of the scheduler's process."""
 
-    def create(self, collection: str, objects: Iterable[Data]) -> None:
-        def post(item: Data) -> None:
-            response = self.client.post(f"{self.url}/api/v1/{collection}", json=item)
-            confirm(response.is_success, f"the API server stores every object: {response.text}")
+    nodes: dict[str, str]  # by pod
+    first_binding: float
+    last_binding: float
 
-        with ThreadPoolExecutor(8) as threads:
-            list(threads.map(post, objects))
 
-    def version(self) -> str:
-        return "{major}.{minor}".format(**self.client.get(f"{self.url}/version").json())
+def amounts_of(data: Data) -> dict[str, int]:
+    """Millicores, MiB and whole GPUs, since a device plugin offers no shares."""
+    cpu, memory = (data["resources"].get(name, 0) for name in ("cpu", "memory"))
+    return {"cpu": round(1000 * cpu), "memory": round(memory), "gpu": math.ceil(gpus_of(data))}
+
+
+def pod_name(at: int) -> str:
+    return f"task-{at:06}"
+
+
+def store(server: ApiServer, trace: Trace, scheduler: str) -> None:
+    def create(path: str, objects: Iterable[Data]) -> None:
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(lambda item: server.call("POST", path, item), objects))
+
+    create("/api/v1/nodes", map(_node, trace.hosts))
+    create(_PODS, (_pod(pod_name(at), task, scheduler) for at, task in enumerate(trace.tasks)))
+
+
+def schedule(server: ApiServer, scheduler: Child, pods: int) -> Outcome:
+    """Starts the scheduler, and watches until each pod is bound or says that it cannot be."""
+    version = server.call("GET", f"{_PODS}?limit=1")["metadata"]["resourceVersion"]
+    query = {"watch": "true", "resourceVersion": version, "timeoutSeconds": _LONGEST_SECONDS}
+    nodes, answered, times, began = {}, set(), [], time.monotonic()
+    with scheduler, server.http.stream("GET", _PODS, params=query, timeout=_LONGEST_SECONDS) as events:
+        for line in events.iter_lines():
+            pod = msgspec.json.decode(line, type=_Event).object
+            if pod.spec.node_name and pod.metadata.name not in nodes:
+                nodes[pod.metadata.name] = pod.spec.node_name
+                times.append(time.monotonic() - began)
+            answered |= {pod.metadata.name} if pod.status.conditions else set()
+            if len(answered) == pods:
+                break
+        confirm(len(answered) == pods and nodes, f"every pod is answered, and not just {len(answered)}")
+        # A pod that was told to wait may have been bound after all.
+        time.sleep(3)
+        listed = server.call("GET", _PODS)["items"]
+        confirm(sum("nodeName" in it["spec"] for it in listed) == len(nodes), "no pod is bound after the last answer")
+    return Outcome(nodes, times[0], times[-1])
 
 
 @contextmanager
-def control_plane(folder: Path) -> Iterator[ControlPlane]:
-    folder.mkdir()
-    with patch.dict(os.environ, PATH=_search_path()), api_server(folder) as kubectl:
-        address = json.loads(kubectl("get", "--raw=/api"))["serverAddressByClientCIDRs"][0]["serverAddress"]
-        token = (folder / "tokens.csv").read_text().partition(",")[0]
-        # The servers sign their own certificates.
-        with httpx.Client(
-            headers={"Authorization": f"Bearer {token}"}, verify=False, trust_env=False, timeout=60
-        ) as client:
-            yield ControlPlane(folder, f"https://{address}", token, client)
-
-
-class Scheduler(Child):
-    def __init__(self, plane: ControlPlane) -> None:
-        port, access, configuration = claim_port(), plane.folder / "access.json", plane.folder / "scheduler.json"
-        self._client, self._metrics = plane.client, f"https://{LOOPBACK}:{port}/metrics"
-        access.write_text(json.dumps(_access(plane)))
-        configuration.write_text(json.dumps(_configuration(access)))
-        command = ["kube-scheduler", f"--config={configuration}", f"--bind-address={LOOPBACK}", f"--secure-port={port}"]
-        command += [f"--{step}-kubeconfig={access}" for step in ("authentication", "authorization")]
-        super().__init__("kube-scheduler", [*command, "--authentication-skip-lookup"], plane.folder / "scheduler.log")
-
-    def attempts(self) -> Counter[str]:
-        """By result. There are none while it starts."""
-        confirm(self.running, f"kube-scheduler runs; it last said: {self.output()[-500:]}")
-        with suppress(httpx.ConnectError):
-            found = _ATTEMPTS.findall(self._client.get(self._metrics).text)
-            return Counter({result: int(count) for result, count in found})
-        return Counter()
-
-
-def _search_path() -> str:
-    """Unless every program is on PATH, they all come from conda-forge, by way of the user's cache."""
-    installed = [] if all(map(shutil.which, _PROGRAMS)) else [from_conda_forge("kube-scheduler", *_PACKAGES).parent]
-    return os.pathsep.join([*map(str, installed), *os.get_exec_path()])
-
-
-def _access(plane: ControlPlane) -> Data:
-    return {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [{"name": "local", "cluster": {"server": plane.url, "insecure-skip-tls-verify": True}}],
-        "users": [{"name": "admin", "user": {"token": plane.token}}],
-        "contexts": [{"name": "local", "context": {"cluster": "local", "user": "admin"}}],
-        "current-context": "local",
-    }
-
-
-def _configuration(access: Path) -> Data:
-    return {
+def kube_scheduler(run: Run, server: ApiServer) -> Iterator[Child]:
+    """With its defaults, but for its client's rate limit."""
+    configuration = {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
-        "clientConnection": {"kubeconfig": str(access), "qps": 10_000, "burst": 10_000},
+        "clientConnection": {"kubeconfig": str(server.write_kubeconfig()), "qps": 10_000, "burst": 10_000},
         "leaderElection": {"leaderElect": False},
     }
+    (path := server.folder / "scheduler.json").write_bytes(msgspec.json.encode(configuration))
+    command = [program("kube-scheduler"), f"--config={path}", "--secure-port=0"]
+    yield Child("kube-scheduler", command, run.folder / "kube-scheduler.log")
+
+
+@contextmanager
+def allotter(run: Run, server: ApiServer) -> Iterator[Child]:
+    """With its defaults, on an empty pool whose allocator and projector are already up."""
+    with own_settings(run, run.redis) as settings:
+        run.on_servers(create_pool(settings))
+
+        def service(name: str, *arguments: str) -> Child:
+            return Child(name, [*ALLOTTER, name, *arguments], run.folder / f"{name}.log", environment(settings))
+
+        with service("allocator") as allocator, service("projector") as projector:
+            allocator.wait_until(lambda: "took over" in allocator.output())
+            projector.wait_until(lambda: "built the view" in projector.output())
+            yield service("kubernetes", f"--kubeconfig={server.write_kubeconfig()}")
+
+
+def _node(host: Data) -> Data:
+    capacity = _quantities(host) | {"pods": "110"}
+    status = {"capacity": capacity, "allocatable": capacity, "conditions": [{"type": "Ready", "status": "True"}]}
+    return {"metadata": {"name": host["name"], "labels": host.get("labels")}, "status": status}
+
+
+def _pod(name: str, task: Data, scheduler: str) -> Data:
+    container = {"name": "task", "image": "example", "resources": {"limits": _quantities(task)}}
+    return {"metadata": {"name": name}, "spec": {"schedulerName": scheduler, "containers": [container]}}
+
+
+def _quantities(data: Data) -> dict[str, str]:
+    amounts = amounts_of(data)
+    return {"cpu": f"{amounts['cpu']}m", "memory": f"{amounts['memory']}Mi", "nvidia.com/gpu": str(amounts["gpu"])}

@@ -1,64 +1,48 @@
-"""The end-to-end rate against a real kube-scheduler's, on the same hosts and tasks.
+"""`allotter kubernetes` beside kube-scheduler: bindings a second and GPUs allocated, for the same nodes and pods.
 
-The scheduler binds stored pods through a real API server and etcd, with its client's rate limit lifted. It starts on
-an empty cluster, sees no pod leave, and takes GPU shares rounded up. No kubelet runs.
+Each gets a fresh API server and etcd that hold all the nodes and pods, and is timed from the start of its process to
+its last binding. Neither limits the rate of its calls. GPU shares are rounded up, no pod leaves, and no kubelet runs.
 """
 
-import math
-import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
-from benchmarks.harness.churn import DEFAULT_POLICY, Churn
-from benchmarks.harness.commands import Data, is_request
-from benchmarks.harness.control_plane import Scheduler, control_plane
-from benchmarks.harness.link import PATIENCE
-from benchmarks.measures.end_to_end import median_rates
+from allotter_services.local.control_plane import control_plane
+from benchmarks.harness import control_plane as harness
+from benchmarks.harness.control_plane import Outcome, amounts_of, pod_name
+from benchmarks.harness.traces import Trace
 from benchmarks.report import Row
 from benchmarks.run import Run, confirm, say
 
-_SAMPLE_SECONDS = 0.25
+_SCHEDULERS = {"allotter": harness.allotter, "default-scheduler": harness.kube_scheduler}
 
 
 def measure(run: Run) -> Iterator[Row]:
-    tasks = [data for _, data in filter(is_request, Churn(run.trace).filling)][: run.size(5000, quick=200)]
-    with control_plane(run.folder / "kubernetes") as plane:
-        say(f"storing {len(run.trace.hosts):,} nodes and {len(tasks):,} pods")
-        plane.create("nodes", map(_node, run.trace.hosts))
-        plane.create("namespaces/default/pods", map(_pod, tasks))
-        with Scheduler(plane) as scheduler:
-            theirs, attempts = _follow(scheduler, len(tasks))
-        version = plane.version()
-    confirm(attempts["scheduled"] > 0.9 * len(tasks), f"the scheduler binds the pods: {dict(attempts)}")
-    ours = median_rates(run)[DEFAULT_POLICY]
-    figures = f"{ours:,.0f} commands/s against {theirs:,.0f} pods/s"
-    yield Row(f"End to end against kube-scheduler {version}", figures, ours / theirs, at_least=120)
+    trace = replace(run.trace, tasks=run.trace.tasks[: run.size(len(run.trace.tasks), quick=400)])
+    rates, gpus = [], []
+    for name, prepared in _SCHEDULERS.items():
+        with control_plane(run.folder / name) as server:
+            say(f"storing {len(trace.hosts):,} nodes and {len(trace.tasks):,} pods for {name}")
+            harness.store(server, trace, name)
+            with prepared(run, server) as scheduler:
+                outcome = harness.schedule(server, scheduler, len(trace.tasks))
+            version = "{major}.{minor}".format(**server.call("GET", "/version"))
+        say(f"{len(outcome.nodes):,} bound, from {outcome.first_binding:.1f} s to {outcome.last_binding:.1f} s")
+        rates.append(len(outcome.nodes) / outcome.last_binding)
+        gpus.append(_gpus_allocated(trace, outcome))
+    against = f"against kube-scheduler {version}"
+    yield Row(
+        f"Pods bound, {against}", "{:,.0f} against {:,.0f} a second".format(*rates), rates[0] / rates[1], at_least=1
+    )
+    figures = f"{gpus[0]:,} against {gpus[1]:,}, of {trace.gpus:,}"
+    yield Row(f"GPUs allocated, {against}", figures, gpus[0] / gpus[1], at_least=1)
 
 
-def _follow(scheduler: Scheduler, pods: int) -> tuple[float, Counter[str]]:
-    """Attempts a second from the first that is seen, which leaves out start-up; and the attempts by result."""
-    samples, deadline = [], time.monotonic() + PATIENCE
-    while not samples or samples[-1][1] < pods:
-        confirm(time.monotonic() < deadline, f"the scheduler tries every pod within {PATIENCE} s")
-        time.sleep(_SAMPLE_SECONDS)
-        if attempts := scheduler.attempts():
-            samples.append((time.monotonic(), attempts.total()))
-    confirm(len(samples) > 1, "the scheduler is seen at work")
-    (began, first), (ended, last) = samples[0], samples[-1]
-    return (last - first) / (ended - began), attempts
-
-
-def _node(host: Data) -> Data:
-    capacity = _quantities(host) | {"pods": "110"}
-    status = {"capacity": capacity, "allocatable": capacity, "conditions": [{"type": "Ready", "status": "True"}]}
-    return {"metadata": {"name": host["name"], "labels": host.get("labels")}, "status": status}
-
-
-def _pod(task: Data) -> Data:
-    container = {"name": "task", "image": "example", "resources": {"limits": _quantities(task)}}
-    return {"metadata": {"name": task["name"]}, "spec": {"containers": [container]}}
-
-
-def _quantities(data: Data) -> dict[str, str]:
-    cpu, memory, gpu = (data["resources"].get(name, 0) for name in ("cpu", "memory", "gpu"))
-    return {"cpu": str(cpu), "memory": f"{memory}Mi", "nvidia.com/gpu": str(math.ceil(gpu))}
+def _gpus_allocated(trace: Trace, outcome: Outcome) -> int:
+    used: dict[str, Counter[str]] = defaultdict(Counter)
+    for at, task in enumerate(trace.tasks):
+        if node := outcome.nodes.get(pod_name(at)):
+            used[node].update(amounts_of(task))
+    confirm(all(used[host["name"]] <= Counter(amounts_of(host)) for host in trace.hosts), "no node is overcommitted")
+    return sum(amounts["gpu"] for amounts in used.values())
