@@ -27,7 +27,7 @@ from tests.support.waiting import wait_until
 
 _JOBS_ON_A_HOST = 10
 _LOADING_SECONDS = 1800
-_CHANGE_EVERY_SECONDS = 0.25
+_CHANGE_EVERY_SECONDS = 0.5
 _MOST_SLOWER = 5
 
 
@@ -93,8 +93,10 @@ def _use(run: Run, browser: Browser, gateway: Gateway, process: psutil.Process, 
         "filter it by user": _filter_work,
     }
     with _changing(gateway.as_(pool=pool)), watched_page(browser, bypass_csp=True) as page:
-        rounds = [[_timed(step, page) for step in steps.values()] for _ in range(run.size(7, quick=1))]
+        before = _processor_seconds(process)
+        rounds = [[_timed(step, page) for step in steps.values()] for _ in range(run.size(5, quick=1))]
         figures = dict(zip(steps, map(median, zip(*rounds, strict=True)), strict=True))
+        figures["the gateway's processor for those four"] = (_processor_seconds(process) - before) / len(rounds)
         _open(page, address)
         return figures | _watching(page, process, run.size(20, quick=2))
 

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
@@ -42,6 +43,12 @@ def watched_page(browser, **options):
     assert not faults
 
 
+def period(days):
+    """A day that starts so many from now."""
+    start = datetime.now(UTC) + timedelta(days=days)
+    return {"starts_at": start.isoformat(), "ends_at": (start + timedelta(days=1)).isoformat()}
+
+
 def furnish(ops):
     """Of 14 GPUs, 5 are free whole. There is markup in every kind of name."""
     lab = {"guarantee": {"gpu": 6, "memory": "16Gi"}, "limit": {"gpu": 7}, "queues": {MARKUP: {}}}
@@ -67,5 +74,7 @@ def furnish(ops):
     for host in ("n1", "n2"):
         ops.decide("reservation.create", name=f"on-{host}", host=host, role="<b>", resources={"gpu": 1})
     ops.decide("host.drain", name="1-n1", deadline="10h")
+    ops.decide("booking.create", name="paper", resources={"cpu": 1}, where={"hosts": ["n1"]}, **period(days=2))
+    ops.decide("maintenance.create", name=MARKUP, where={"hosts": ["n2"]}, **period(days=4))
     last = ops.decide("allocation.request", name=MARKUP, queue="default", resources={"disk": "2Ti"})
     ops.view("capacity", at_least=last["id"])

@@ -91,6 +91,25 @@ def test_each_queues_use_is_charted_with_that_of_the_queues_beneath(visit):
     expect(lab.get_by_role("img")).to_have_accessible_name(re.compile(r"lately (0\.\d+|1|1\.[0-4]\d?|1\.5)$"))
 
 
+def test_a_waiting_request_shows_its_present_reason_and_its_start_in_the_calendar(visit, shown):
+    shown.decide("allocation.request", name="wide", queue="small", resources={"cpu": 32}, where={"hosts": ["n1"]})
+    page = visit()
+    row = page.locator("#waiting li", has_text="wide")
+    expect(row).to_contain_text("limit of 1")
+    shown.decide("queue.configure", name="small", limit={"cpu": 64})
+    expect(row).to_contain_text(words("expected to start ... (in 5 h) it does not fit now"))  # once `half` ends
+
+    link(page, "Calendar").click()
+    entries = ["wide expected ... (in 5 h)", "paper booking default · 1 cpu", f"{MARKUP} maintenance 1 host"]
+    expect(page.locator("#calendar li")).to_have_text(list(map(words, entries)))
+    bars = page.locator("#calendar .track i:not(.tick)")
+    assert [round(bar.evaluate("(bar) => 0.07 * parseFloat(bar.style.left)")) for bar in bars.all()] == [0, 2, 4]
+    link(page.locator("#calendar"), "paper").click()
+    link(page.locator("#details"), "n1").click()
+    expect(page.locator("#details")).to_contain_text(words("Bookings paper"))
+    shown.decide("allocation.release", name="wide")
+
+
 def test_work_is_filtered_by_user_queue_host_and_state(visit):
     page = visit(view="work")
     names = page.locator("#work tbody th")

@@ -1,7 +1,10 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from allotter_services.gateway.index import copies
 from allotter_services.views.reader import Views
+from tests.gateway.browsing import period
 from tests.gateway.conftest import QUEUES
 from tests.projector.test_synchroniser import kept
 from tests.support.waiting import wait_until
@@ -88,6 +91,20 @@ def test_what_is_free_follows_hosts_as_they_come_and_go(ops):
     after = ops.view("map", since=before["sequence"], build=before["build"])
     assert (after["whole"], sorted(names_of(after["items"]))) == (True, ["1-n1", "n1", "n10"])
     assert ops.view("map", since=after["sequence"], build="another")["whole"]
+
+
+def test_what_is_free_follows_bookings_and_taints(ops):
+    def figures(after):
+        [model] = ops.view("dashboard/free", at_least=after["id"])["models"]
+        return [model.get(standing, 0) for standing in ("free", "booked", "tainted")]
+
+    start = (datetime.now(UTC) + timedelta(seconds=1)).isoformat()
+    terms = {"resources": {"gpu": 3}, "where": {"hosts": ["n10"]}}
+    booked = ops.decide("booking.create", name="now", **terms, **period(days=1) | {"starts_at": start})
+    wait_until(lambda: figures(booked) == [7, 3, 0])
+    assert figures(ops.decide("booking.delete", name="now")) == [10, 0, 0]
+    assert figures(ops.decide("host.configure", name="n10", taints=["spot"])) == [2, 0, 8]
+    assert figures(ops.decide("host.configure", name="n10", taints=[])) == [10, 0, 0]
 
 
 def test_heartbeats_questions_and_refusals_push_no_decision_off_the_feed(ops, open_gateway):
