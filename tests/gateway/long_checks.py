@@ -9,7 +9,6 @@ import pytest
 from playwright.sync_api import expect
 
 from allotter.kafka import create_pool
-from allotter.kafka.pools import delete_pool
 from allotter_services.local.child import Child
 from allotter_services.local.ports import LOOPBACK, claim_port
 from tests.gateway.browsing import DESKTOP, MARKUP, PHONE, watched_page
@@ -136,15 +135,18 @@ def test_it_says_when_commands_go_unanswered(page, own):
     expect(pill).to_contain_text("Live")
 
 
-def test_nothing_of_a_pool_stays_once_it_is_made_anew(page, own, settings):
+@pytest.mark.parametrize("ticks", [0, 10], ids=["a longer log", "a shorter log"])
+def test_nothing_of_a_pool_stays_once_it_is_made_anew(page, own, settings, cli, ticks):
+    for _ in range(ticks):
+        own.ops.decide("clock.tick")
     page.goto(own.gateway.url)
     for panel in ("#activity", "#map"):
         expect(page.locator(panel)).to_contain_text("old")
     own.allocator.stop()
-    run_apart(delete_pool(settings))
+    cli("pool", "delete", settings.pool, "--yes")
     run_apart(create_pool(settings))
     own.start("allocator")
-    for name in ("new-1", "new-2", "new-3"):  # so that the new log is longer than the old
+    for name in ("new-1", "new-2", "new-3"):
         wait_until(lambda name=name: own.ops.decide("inventory.update", name=name, resources={"gpu": 1}))
     expect(page.locator(".tile")).to_have_text(["new-1", "new-2", "new-3"])
     expect(page.locator("#activity b")).to_have_text(["new-3", "new-2", "new-1"])
