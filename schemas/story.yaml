@@ -51,3 +51,30 @@
 - type: allotter.allocation.request
   time: 2026-01-01T01:02:00Z
   data: {name: urgent, queue: research, priority: 9, resources: {cpu: 4}}
+
+# A booking moves when its host is drained, and is short once the next goes under maintenance.
+- {type: allotter.inventory.update, data: {name: g1, resources: {gpu: 8}, taints: [paper]}}
+- {type: allotter.inventory.update, data: {name: g2, resources: {gpu: 8}, labels: {rack: r2}, taints: [paper]}}
+- type: allotter.booking.create
+  data:
+    name: paper
+    queue: research
+    resources: {gpu: 8}
+    tolerates: [paper]
+    starts_at: 2026-01-02T09:00:00Z
+    ends_at: 2026-01-02T18:00:00Z
+- {type: allotter.host.drain, data: {name: g1}}
+- type: allotter.maintenance.create
+  data: {name: rack-2, where: {labels: {rack: [r2]}}, starts_at: 2026-01-02T08:00:00Z, ends_at: 2026-01-02T12:00:00Z}
+- {type: allotter.host.resume, data: {name: g1}}
+- type: allotter.allocation.request
+  data: {name: run-1, queue: research, booking: paper, resources: {gpu: 8}, tolerates: [paper]}
+- {type: allotter.request.explain, data: {name: run-1}}
+- {type: allotter.clock.tick, time: 2026-01-02T09:00:00Z, data: {}}
+- {type: allotter.clock.tick, time: 2026-01-02T18:00:00Z, data: {}}
+- type: allotter.booking.create
+  data: {name: later, queue: batch, resources: {cpu: 1}, starts_at: 2026-02-01T00:00:00Z, ends_at: 2026-02-02T00:00:00Z}
+- {type: allotter.booking.delete, data: {name: later}}
+- type: allotter.maintenance.create
+  data: {name: all, where: {}, starts_at: 2026-02-01T00:00:00Z, ends_at: 2026-02-02T00:00:00Z}
+- {type: allotter.maintenance.delete, data: {name: all}}

@@ -195,6 +195,25 @@ class Pool:
     def dry_run(self, name, resources=None, **fields):
         return self.send("request.dry_run", {"name": name, "resources": resources, **fields})
 
+    def book(self, name, resources, starts, ends, **fields):
+        """From and until so long after the start."""
+        period = {"starts_at": at(starts), "ends_at": at(ends)}
+        return self.send("booking.create", {"name": name, "resources": resources, **period, **fields})
+
+    def maintain(self, name, starts, ends, **where):
+        return self.send(
+            "maintenance.create", {"name": name, "where": where, "starts_at": at(starts), "ends_at": at(ends)}
+        )
+
+    def until(self, elapsed):
+        """Tick whenever the pool asks for it, as an allocator does, up to so long after the start."""
+        stories, end = [], START + parse_duration(elapsed)
+        while (due := self.engine.next_due()) is not None and due <= end:
+            self.now = max(self.now, due)
+            stories += self.tick().story
+        self.now = end
+        return stories
+
     def total(self, resource):
         return rows.pool_row(self.ledger)["resources"][resource]["total"]
 

@@ -48,6 +48,11 @@ def check_preemption(ledger, before, now, data, victims, yielded):
     """It was decided as of some time from `before` to `now`. The `yielded` queues have just lost earmarks."""
     request = ledger.requests.read(data["request"]) if "request" in data else ledger.waiting[data["name"]].request
     evicted = [it for it in map(ledger.allocations.get, victims) if not _is_leaving(ledger, now, it)]
+    if request.booking:
+        assert all(it.request.preemptible and it.request.booking in (None, request.booking) for it in evicted)
+        assert all(it.request.priority < request.priority for it in evicted if it.request.booking)
+        return
+    assert not any(it.request.booking for it in evicted)
     by_right = [it for it in evicted if int(data["allocation_id"]) not in it.grant.lent_by]
     assert all(victim.request.preemptible for victim in evicted)
     assert all(victim.request.priority < request.priority for victim in by_right if victim.queue == data["queue"])

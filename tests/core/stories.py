@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 
+from allotter.times import format_time
 from allotter_services.codec.rows import host_row
 from tests.core.samples import FUNCTIONS, HOSTS, ROLES, TYPES, Samples
 
@@ -168,3 +169,59 @@ class Story(Samples):
         limit = self.some(0.15, cpu=self.one(4, 8, "50%"), gpu=self.one(0, 1, 2.5, "50%"), fpga=0.5)
         others = self.some(0.06, user_limit={"cpu": 3, "gpu": 1}, max_priority=1, where={"labels": {"rack": ["r1"]}})
         return {"guarantee": guarantee, "limit": limit} | others | self.some(0.02, stopped=True)
+
+
+class CalendarStory(Story):
+    """With bookings, maintenance, budgets, fair orders, taints and gangs of unlike members too."""
+
+    def __init__(self, seed, **options):
+        super().__init__(seed, **options)
+        self._weights |= {self._book: 7, self._cancel: 1.5, self._maintain: 1.5, self._use_booking: 12}
+
+    def pause(self):
+        return super().pause() if self.chance(0.995) else 86_400
+
+    def _period(self, ledger):
+        starts_at = ledger.time + 1000 * self.one(0, 20, 60, 150, 300)
+        return {"starts_at": format_time(starts_at), "ends_at": format_time(starts_at + 1000 * self.one(20, 100, 400))}
+
+    def _book(self, ledger):
+        request = self._request(ledger)[1]
+        fields = ("resources", "groups", "where", "queue", "role", "count", "colocate", "max_per_host", "tolerates")
+        booking = {field: request[field] for field in fields if field in request}
+        return "booking.create", booking | {"name": f"b{self.randint(1, 9)}"} | self._period(ledger)
+
+    def _use_booking(self, ledger):
+        kind, request = self._request(ledger)
+        if not ledger.bookings:
+            return kind, request
+        terms = self.choice(list(ledger.bookings.values())).terms
+        if self.chance(0.7):
+            request = {"name": request["name"], **self._terms(), **terms.request.written}
+        return kind, request | {"booking": terms.name, "queue": terms.queue}
+
+    def _maintain(self, ledger):
+        where = self.one({"hosts": [self.choice(self._hosts)]}, {"labels": {"rack": {"not_in": ["r1"]}}})
+        return "maintenance.create", {"name": f"m{self.randint(1, 3)}", "where": where} | self._period(ledger)
+
+    def _cancel(self, ledger):
+        names = [("booking.delete", name) for name in ledger.bookings]
+        kind, name = self.choice(names + [("maintenance.delete", name) for name in (*ledger.windows, "m1")])
+        return kind, {"name": name}
+
+    def _request(self, ledger):
+        kind, request = super()._request(ledger)
+        if self.chance(0.1) and "count" not in request and "alternatives" not in request:
+            request["components"] = [{"resources": {"cpu": 1}}, {"count": self.one(1, 2)}]
+        return kind, request | self.some(0.2, preemptible=False) | self.some(0.5, tolerates=["s*"])
+
+    def _label(self, ledger):
+        kind, tags = super()._label(ledger)
+        return kind, tags | self.some(0.5, taints=self.one([], ["spot"]))
+
+    def _policy(self):
+        return super()._policy() | self.some(0.3, order="fair", half_life=600)
+
+    def _queue(self):
+        budget = {"hours": {"cpu": self.one(0.1, 1), "gpu": 0.2}, "per": self.one("day", "week")}
+        return super()._queue() | self.some(0.4, order="fair") | self.some(0.15, budget=budget, max_duration=200)

@@ -15,7 +15,8 @@ from allotter_services.codec.reading import apply_decision
 from allotter_services.core.state.ledger import Ledger
 from tests.core.driver import Pool, copy_of, through_json
 from tests.core.evictions import check_preemption, find_preemption
-from tests.core.stories import Story
+from tests.core.promises import check_calendar, check_grant
+from tests.core.stories import CalendarStory, Story
 
 SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 20)))
 RARE_SEEDS = [  # each has found a fault that the first twenty miss
@@ -29,8 +30,16 @@ RARE_SEEDS = [  # each has found a fault that the first twenty miss
     491,
     796,
 ]
+CALENDAR_SEEDS = range(len(SEEDS) // 2)
 COMMANDS = 150
-CHANGES = ("allotter.pool.", "allotter.inventory.", "allotter.host.", "allotter.reservation.")
+CHANGES = (
+    "allotter.pool.",
+    "allotter.inventory.",
+    "allotter.host.",
+    "allotter.reservation.",
+    "allotter.booking.",
+    "allotter.maintenance.",
+)
 KEPT_BACK_BY = {
     "not_preemptible",
     "never_fits",
@@ -40,6 +49,11 @@ KEPT_BACK_BY = {
     "queue_limit",
     "user_limit",
     "max_concurrent",
+    "booked",
+    "maintenance",
+    "before_booking",
+    "booking_full",
+    "queue_budget",
 }
 
 
@@ -65,6 +79,7 @@ class WatchedPool(Pool):
         kind, data = upcoming[0]["type"], upcoming[0]["data"]
         self.seen.update([kind, data.get("reason", {}).get("code")])
         self._check_that_room_stays_kept(upcoming)
+        check_grant(self.ledger, upcoming[0])
         if upcoming[0]["subject"] in self._checked_victims and kind == decisions.REVOKED:
             return
         self._checked_victims = []
@@ -123,17 +138,18 @@ def check_that_nothing_is_counted_once_all_have_left(pool):
 
 
 @cache
-def play(seed):
-    story, pool = Story(seed), WatchedPool(seed)
+def play(seed, kind=Story):
+    story, pool = kind(seed), WatchedPool(seed)
     for command in story.opening():
         pool.send(*command)
     for _ in range(COMMANDS):
         repeated = f"c{story.randrange(pool.offset)}" if story.chance(0.01) else None
         source = "/other" if story.chance(0.1) else "/test"
         pool.after(story.pause()).send(*story.next_command(pool.ledger), id=repeated, source=source)
-        assert all(
-            it.name in pool.ledger.nominations for it in pool.ledger.allocations.values() if it.notice("preempted")
-        )
+        for it in pool.ledger.allocations.values():
+            notice = it.notice("preempted")
+            assert not notice or it.name in pool.ledger.nominations or notice.reason.booking in pool.ledger.bookings
+        check_calendar(pool.ledger)
         if story.chance(0.08):
             check_that_waiters_are_kept_back(pool)
     assert list(map(through_json, checkpoints.dump(pool.ledger))) == list(
@@ -148,8 +164,13 @@ def test_a_random_story_breaks_no_rule_and_is_decided_alike_after_any_restore(se
     assert play(seed)[decisions.GRANTED] > 0
 
 
+@pytest.mark.parametrize("seed", CALENDAR_SEEDS)
+def test_so_is_a_story_with_a_calendar_and_it_breaks_no_promise(seed):
+    assert play(seed, CalendarStory)[decisions.GRANTED] > 0
+
+
 def test_the_stories_reach_every_kind_of_decision_and_nearly_every_reason():
-    seen = sum(map(play, [*SEEDS, *RARE_SEEDS]), Counter())
+    seen = sum([*map(play, [*SEEDS, *RARE_SEEDS]), *(play(seed, CalendarStory) for seed in CALENDAR_SEEDS)], Counter())
     kinds = {kind for name, kind in vars(decisions).items() if name.isupper() and isinstance(kind, str)}
     out_of_reach = {"search_limit", "backlog_full", "unreadable", "unknown_command", "too_large", "internal_error"}
     out_of_reach.add("unknown_resource")  # only by the chance of naming a type just after it is removed

@@ -5,6 +5,7 @@ from typing import Final
 
 from allotter import commands
 from allotter.envelope import Envelope
+from allotter.times import DAY
 from allotter_services.codec import checkpoints
 from allotter_services.codec.fields import Data
 from allotter_services.core.engine import Core, Outcome
@@ -15,6 +16,7 @@ from allotter_services.core.state.ledger import Ledger
 LARGEST_POOL: Final = 3000  # in allocations, live and waiting
 MOST_DECISIONS: Final = 6000
 _HOST_WEIGHT: Final = 3
+_LONGEST_PERIOD: Final = 32 * DAY
 _SOURCE: Final = "/allotter/forecast"
 
 
@@ -24,7 +26,7 @@ class Forecast:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = checkpoints.load(_undisturbed(ledger))
         self.starts: dict[str, int] = {}  # of the requests that waited, so far
-        self.decisions = 0
+        self.decisions, self._changed_at = 0, ledger.time
         self._core, self._commands = Core(self.ledger), 0
 
     def ask(self, kind: str, data: object) -> events.Event:
@@ -34,20 +36,27 @@ class Forecast:
 
     def step(self) -> bool:
         """Go on to the next deadline. False if there is none, or no one waits."""
-        due = self._core.next_due() if self.ledger.waiting else None
-        if due is not None:
-            self._decide(commands.Tick.TYPE, {}, due)
-        return due is not None
+        ledger = self.ledger
+        due = self._core.next_due() if ledger.waiting else None
+        if due is None or self._is_stuck(due):
+            return False  # a request that a fresh budget could not pay for would be woken every day, for ever
+        self._decide(commands.Tick.TYPE, {}, due)
+        return True
 
     def start_of(self, name: str) -> int | None:
         while name in self.ledger.waiting and self.decisions < MOST_DECISIONS and self.step():
             pass
         return self.starts.get(name)
 
+    def _is_stuck(self, due: int) -> bool:
+        ledger = self.ledger
+        return bool(ledger.budgeted) and not ledger.timers.due and due > self._changed_at + _LONGEST_PERIOD
+
     def _decide(self, kind: str, data: object, time: int) -> Outcome:
         self._commands += 1
         outcome = self._core.decide(Envelope(self.ledger.offset + 1, time, _SOURCE, str(self._commands), kind, data))
         self.decisions += len(outcome.events)
+        self._changed_at = outcome.time if len(outcome.events) > 1 else self._changed_at
         for event in outcome.events:
             if isinstance(event, events.Granted):
                 self.starts[event.allocation.name] = outcome.time

@@ -10,8 +10,6 @@ from allotter_services.codec.sentences import write_reason
 from allotter_services.core.model import events
 from allotter_services.core.state.ledger import Ledger
 
-_MOST_IDLE_STEPS = 400  # a request that no budget could pay for would be looked at again every day, for ever
-
 
 def outlook(ledger: Ledger, has_time: Callable[[], bool]) -> dict[str, Data]:
     """By name, a `reason` and perhaps an `expected_start`, for as many as there is time for. The oldest go first."""
@@ -28,9 +26,8 @@ def outlook(ledger: Ledger, has_time: Callable[[], bool]) -> dict[str, Data]:
                     reasons[key] = reason
         if reason is not None:
             found[waiter.name] = {"reason": reason}
-    idle_steps = 0
-    while idle_steps < _MOST_IDLE_STEPS and has_time() and forecast.step():
-        idle_steps = 0 if forecast.ledger.timers.due else idle_steps + 1
+    while has_time() and forecast.step():
+        pass
     for name, start in forecast.starts.items():
         found.setdefault(name, {})["expected_start"] = format_time(start)
     return found

@@ -31,6 +31,13 @@ class Peak:
             usage = usage.at_least(used)
         return usage
 
+    def within_room(self, load: Usage) -> Usage:
+        """Only in the lots that its bookings take. Elsewhere, work that is evicted does make room."""
+        for cell, booked in enumerate(self.usage.cells):
+            if not booked:
+                load.cells[cell] = 0
+        return load
+
 
 def peaks_of(host: Host, bookings: Iterable[Booking], since: int) -> list[Peak]:
     """In order of time. Work only ends, so a peak that is no higher than an earlier one is left out."""

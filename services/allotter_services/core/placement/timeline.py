@@ -150,7 +150,7 @@ class Timeline(Follower):
             return []
         if own is not None:
             others = [it for it in (bookings or {}).values() if it is not own and it.starts_at < own.ends_at]
-            return self._add_up(host, peaks_of(host, others, 0), True)
+            return self._add_up(host, peaks_of(host, others, 0), True, may_evict_firm=True)
         if (known := self._loads.get((host.name, is_firm))) is None:
             if bookings and host.name not in self._peaks:
                 self._peaks[host.name] = peaks_of(host, bookings.values(), 0)
@@ -177,12 +177,15 @@ class Timeline(Follower):
             )
         return self._unbooked[1]
 
-    def _add_up(self, host: Host, peaks: list[Peak], is_firm: bool) -> list[tuple[int, Usage]]:
+    def _add_up(
+        self, host: Host, peaks: list[Peak], is_firm: bool, may_evict_firm: bool = False
+    ) -> list[tuple[int, Usage]]:
         closes_at = min([it.starts_at for it in host.windows if is_firm or it.phase != PLANNED], default=UNLIMITED)
         loads: list[tuple[int, Usage]] = []
         for peak in peaks:
             if peak.moment < closes_at and (is_firm or peak.is_starting):
                 load = peak.load(host, host.allocations.values() if peak.is_starting else self.firm_work(host))
+                load = peak.within_room(load) if peak.is_starting or may_evict_firm else load
                 loads.append((peak.moment, load.at_least(loads[-1][1]) if loads else load))
         return loads if closes_at == UNLIMITED else [*loads, (closes_at, all_of(host))]
 
