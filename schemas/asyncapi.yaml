@@ -68,8 +68,8 @@ channels:
           $ref: ./inventory.remove.schema.json
       host.configure:
         name: allotter.host.configure
-        summary: The operator's labels and traits, which outlive reports. Each field given replaces the last one
-          given.
+        summary: The operator's labels, traits and taints, which outlive reports. Each field given replaces the
+          last.
         correlationId:
           location: $message.payload#/id
         payload:
@@ -145,6 +145,34 @@ channels:
           location: $message.payload#/id
         payload:
           $ref: ./request.explain.schema.json
+      booking.create:
+        name: allotter.booking.create
+        summary: Set room aside for a queue, for a period. Rejected unless the promise can be kept.
+        correlationId:
+          location: $message.payload#/id
+        payload:
+          $ref: ./booking.create.schema.json
+      booking.delete:
+        name: allotter.booking.delete
+        summary: Give a booking up. With `if_queue`, only if it is of that queue or one beneath it.
+        correlationId:
+          location: $message.payload#/id
+        payload:
+          $ref: ./booking.delete.schema.json
+      maintenance.create:
+        name: allotter.maintenance.create
+        summary: Take the selected hosts out of service for a period.
+        correlationId:
+          location: $message.payload#/id
+        payload:
+          $ref: ./maintenance.create.schema.json
+      maintenance.delete:
+        name: allotter.maintenance.delete
+        summary: Call a maintenance window off, or end it early.
+        correlationId:
+          location: $message.payload#/id
+        payload:
+          $ref: ./maintenance.delete.schema.json
   decisions:
     address: allotter.{pool}.decisions
     description: The source of truth. Read it with `isolation.level=read_committed`, and ignore the fields, types
@@ -306,9 +334,97 @@ channels:
           location: $message.payload#/causeid
         payload:
           $ref: ./reservation.deleted.schema.json
+      booking.created:
+        name: allotter.booking.created
+        summary: A whole booking. `members` is its room, which counts as `charge`. `reason` says what a short one
+          lacks.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./booking.created.schema.json
+      booking.moved:
+        name: allotter.booking.moved
+        summary: A whole booking. `members` is its room, which counts as `charge`. `reason` says what a short one
+          lacks.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./booking.moved.schema.json
+      booking.short:
+        name: allotter.booking.short
+        summary: A whole booking. `members` is its room, which counts as `charge`. `reason` says what a short one
+          lacks.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./booking.short.schema.json
+      booking.starting:
+        name: allotter.booking.starting
+        summary: The CloudEvent allotter.booking.starting.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./booking.starting.schema.json
+      booking.started:
+        name: allotter.booking.started
+        summary: The CloudEvent allotter.booking.started.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./booking.started.schema.json
+      booking.ended:
+        name: allotter.booking.ended
+        summary: The CloudEvent allotter.booking.ended.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./booking.ended.schema.json
+      booking.deleted:
+        name: allotter.booking.deleted
+        summary: The CloudEvent allotter.booking.deleted.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./booking.deleted.schema.json
+      maintenance.created:
+        name: allotter.maintenance.created
+        summary: '`selected` counts the hosts that `where` selects now. Any that it comes to select are covered
+          too.'
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./maintenance.created.schema.json
+      maintenance.starting:
+        name: allotter.maintenance.starting
+        summary: The CloudEvent allotter.maintenance.starting.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./maintenance.starting.schema.json
+      maintenance.started:
+        name: allotter.maintenance.started
+        summary: The CloudEvent allotter.maintenance.started.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./maintenance.started.schema.json
+      maintenance.ended:
+        name: allotter.maintenance.ended
+        summary: The CloudEvent allotter.maintenance.ended.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./maintenance.ended.schema.json
+      maintenance.deleted:
+        name: allotter.maintenance.deleted
+        summary: The CloudEvent allotter.maintenance.deleted.
+        correlationId:
+          location: $message.payload#/causeid
+        payload:
+          $ref: ./maintenance.deleted.schema.json
       timer.postponed:
         name: allotter.timer.postponed
-        summary: Deciding a deadline of this host or allocation made the allocator fail. It is tried again at `until`.
+        summary: Deciding a deadline of the thing of this name made the allocator fail. It is tried again at `until`.
         correlationId:
           location: $message.payload#/causeid
         payload:

@@ -4,6 +4,7 @@ from benchmarks.measures import (
     backlog,
     busy_day,
     cache,
+    calendar,
     core,
     dashboard,
     end_to_end,
@@ -25,7 +26,7 @@ from benchmarks.measures import (
     usage,
 )
 
-WITHOUT_SERVERS = (packing, core, profile, hosts, loading, shapes, cache, groups, backlog, rack)
+WITHOUT_SERVERS = (packing, core, profile, hosts, loading, shapes, cache, groups, backlog, rack, calendar)
 WITH_SERVERS = (
     end_to_end,
     busy_day,

@@ -1,4 +1,4 @@
-"""The examples and the tables in docs/model.md and docs/sharing.md say what the engine does."""
+"""The examples and the tables in the pages on the model, sharing and the calendar say what the engine does."""
 
 import re
 from pathlib import Path
@@ -10,8 +10,10 @@ from allotter.standard_types import standard_types
 from allotter_services.cli.commands import replay
 from tests.core.driver import Pool
 
-MODEL, SHARING = ((Path(__file__).parents[2] / "docs" / name).read_text() for name in ("model.md", "sharing.md"))
-EXAMPLES = re.findall(r"```yaml\n(.*?)```\n\n```text\n(.*?)```", MODEL + SHARING, re.S)
+DOCS = Path(__file__).parents[2] / "docs"
+MODEL, SHARING, CALENDAR = ((DOCS / f"{name}.md").read_text() for name in ("model", "sharing", "calendar"))
+CALENDAR = CALENDAR[CALENDAR.index("## Bookings") :]  # what comes before is about the command line
+EXAMPLES = re.findall(r"```yaml\n(.*?)```\n\n```text\n(.*?)```", MODEL + SHARING + CALENDAR, re.S)
 SETUP = ("pool.configured", "inventory.updated", "a tick only moves time")
 
 
@@ -33,7 +35,7 @@ def test_an_example_prints_what_is_shown(commands, shown, tmp_path):
 
 
 def test_every_block_belongs_to_an_example():
-    assert (MODEL + SHARING).count("```") == 4 * len(EXAMPLES) > 0
+    assert (MODEL + SHARING + CALENDAR).count("```") == 4 * len(EXAMPLES) > 0
 
 
 def test_the_table_of_types_has_every_type_and_spelling():
