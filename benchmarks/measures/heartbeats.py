@@ -1,21 +1,22 @@
 """What quiet hosts and renewed leases write to a broker's disk, against sending them as version 1.0 did.
 
 A fleet's heartbeats are sent for a while at their true rate, each in a batch of its own, as separate machines do.
+For the baseline, the broker stores them uncompressed, and each has a transaction of its own.
 """
 
 import asyncio
 import random
 import uuid
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 
-from allotter import Client, kafka
+from allotter import Client
 from allotter.client.leases import DEFAULT_LEASE
-from allotter.client.outgoing import fresh_id, prepare, unhurried_id
+from allotter.client.outgoing import fresh_id, unhurried_id
 from allotter.client.schedule import Schedule
 from allotter.commands import Renew, Request, UpdateInventory
-from allotter.envelope import STRUCTURED_HEADERS
 from allotter.settings import Settings
 from allotter.times import parse_duration
 from allotter_services.agent.gpus import Gpus
@@ -30,6 +31,7 @@ from benchmarks.run import Run
 from tests.allocator.driving import Allocator, Pool
 
 FLEET = 1000
+_BASELINE_BEATS = 20
 _YEAR = 365 * 86_400
 
 # The source of a heartbeat, and the event.
@@ -68,30 +70,25 @@ def measure(run: Run) -> Iterator[Row]:
 
 
 async def _bytes_each(pool: Pool, folder: Path, kind: Kind, seconds: float) -> tuple[float, float]:
-    """Now, and with no compression and a transaction for each."""
-    settings, count = pool.settings, round(FLEET * seconds / kind.pause)
-    async with Client(settings) as client, kafka.started(kafka.new_producer(settings), settings) as plain:
+    """Now, and as before."""
+    async with Client(pool.settings) as client:
         await client.submit(UpdateInventory(name="first", resources={"cpu": 10**6, "gpu": 1000, "gpu_memory": "80Gi"}))
-        beats = await asyncio.gather(*(kind.begin(client, number) for number in range(count)))
+        beats = await asyncio.gather(*(kind.begin(client, at) for at in range(round(FLEET * seconds / kind.pause))))
 
-        async def send_all(send: Callable[[Beat], Awaitable[None]], some: list[Beat]) -> float:
-            before, last = _bytes_of(pool, folder), await client.position() + len(some)
-            for beat in some:
-                await send(beat)
-            while await client.position() < last:
-                await asyncio.sleep(0.2)
-            return (_bytes_of(pool, folder) - before) / len(some)
-
-        async def as_now(beat: Beat) -> None:
-            await client.publish([beat[1] | {"source": beat[0], "id": unhurried_id()}])
+        start, last = _bytes_of(pool, folder), await client.position() + len(beats)
+        for source, event in beats:
+            await client.publish([event | {"source": source, "id": unhurried_id()}])
             await asyncio.sleep(kind.pause / FLEET)
+        async with aclosing(client.follow(last)) as decisions:
+            await anext(decisions)
+        now = (_bytes_of(pool, folder) - start) / len(beats)
 
-        async def as_before(beat: Beat) -> None:
-            value = prepare(beat[1], beat[0], fresh_id()).value
-            await plain.send_and_wait(pool.topics.commands, value, headers=list(STRUCTURED_HEADERS))
-            await asyncio.sleep(kind.old_pause / FLEET)
-
-        return await send_all(as_now, beats), await send_all(as_before, beats)
+        for topic in (pool.topics.commands, pool.topics.decisions):
+            pool.configure(topic, {"compression.type": "uncompressed"})
+        start, beats = _bytes_of(pool, folder), beats[:_BASELINE_BEATS]
+        for source, event in beats:
+            await client.submit(event, source=source)
+        return now, (_bytes_of(pool, folder) - start) / len(beats)
 
 
 def _bytes_of(pool: Pool, folder: Path) -> int:
@@ -110,7 +107,7 @@ def _report(number: int, gpus: int) -> Data:
         at: Gpu(f"GPU-{uuid.UUID(int=chance.getrandbits(128))}", "NVIDIA H100 80GB HBM3", 81_559 * 2**20, None)
         for at in range(gpus)
     }
-    report = {"name": f"node-{number:04}", "ttl": "360s", "resources": {"cpu": 192, "memory": 1_547_823}}
+    report = {"name": f"node-{number:04}", "ttl": "420s", "resources": {"cpu": 192, "memory": 1_547_823}}
     return report | ({"children": Gpus().providers(Survey(cards))} if gpus else {})
 
 

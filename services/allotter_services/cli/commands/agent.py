@@ -17,7 +17,7 @@ from allotter_services.operations.flags import Level, LogLevel, MetricsHost, Met
 
 app = typer.Typer()
 
-DEFAULT_HEARTBEAT = "4m"
+DEFAULT_HEARTBEAT = "5m"
 # A host falls silent once its heartbeat is late by two more, or by this long.
 _LATEST_MILLISECONDS = 120_000
 _REPLY_SECONDS = 5
