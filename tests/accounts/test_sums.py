@@ -122,6 +122,6 @@ def test_a_book_that_is_written_after_every_entry_has_few_parts_and_loads_whole(
     for time in range(1000):
         book.post(Account("q", f"user{time % 70}"), ["started"], Entries([time], [], [0], [1]))
         stored = {field: content for field, content in (stored | book.take_changes()).items() if content}
-        assert len(stored) <= 10
+        assert sum(":part:" in field for field in stored) <= 9
     loaded = Book.load("users", stored)
     assert (loaded.cells, loaded.page(None)) == (book.cells, book.page(None))

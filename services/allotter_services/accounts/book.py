@@ -23,8 +23,10 @@ Cell = tuple[str, ...]  # a measure, and the book's columns of an account
 # Each book has some of an account's columns. A narrow one has few cells, so a question goes to the first that will do.
 _SPANS = {"queues": slice(0, 1), "users": slice(0, 3), "hosts": slice(2, 5), "all": slice(0, 5)}
 COLUMNS: dict[str, tuple[str, ...]] = {name: tuple(Account._fields)[span] for name, span in _SPANS.items()}
-LEAST_PAGE = 4096
-_ENTRIES_PER_CELL = 4  # so that balances are at most a fifth of a page
+# A small page is quick to read. But each has a balance for every cell, and closing one writes the list of them all.
+LEAST_PAGE = 512
+_ENTRIES_PER_CELL = 2
+_PAGES_PER_ENTRY = 64
 _MOST_PARTS = 32  # each is over twice the size of the next
 
 
@@ -96,18 +98,16 @@ class Book:
 
     def stop_all(self, time: int) -> None:
         """Bring every rate to nothing."""
-        rates = {cell: -rate for cell, rate in enumerate(self._closing().rates) if rate}
+        rates = {cell: -rate for cell, rate in enumerate(self._balances_after(self._entries).rates) if rate}
         self._entries.extend(Entries([time] * len(rates), list(rates), list(rates.values()), [0] * len(rates)))
 
     def take_changes(self) -> Fields:
         """The fields that have changed since the last call."""
-        stale: Fields = {f"{self.name}:part:{number}": None for number in range(len(self._parts))}
-        if len(self._entries) >= max(LEAST_PAGE, _ENTRIES_PER_CELL * len(self.cells), len(self._ends)):
-            return stale | self._close_page()
-        if len(self._entries) == self._end_of(len(self._parts))[0]:
-            return {}
-        number, part = self._add_part()
-        return dict(list(stale.items())[number:]) | {f"{self.name}:part:{number}": part}
+        had_parts = len(self._parts)
+        fields = self._close_pages()
+        if len(self._entries) > self._end_of(len(self._parts))[0]:
+            fields |= self._add_part()
+        return fields | {f"{self.name}:part:{number}": None for number in range(len(self._parts), had_parts)}
 
     def field_before(self, time: int) -> str | None:
         """That of the closed page that gives the balances just before this time. None if the open page does."""
@@ -118,18 +118,25 @@ class Book:
         """The opening balances and the entries of this closed page, or else of the open one."""
         return (self._opening, self._entries) if closed is None else _PAGE.decode(zlib.decompress(closed))
 
-    def _closing(self) -> Balances:
+    def _balances_after(self, entries: Entries) -> Balances:
         balances = self._opening.widened(len(self.cells))
-        balances.enter(self._entries)
+        balances.enter(entries)
         return balances
 
-    def _close_page(self) -> Fields:
-        field, page = f"{self.name}:page:{len(self._ends)}", _pack((self._opening, self._entries))
-        self._ends.append(self._entries.times[-1])
-        self._opening, self._entries, self._parts = self._closing(), Entries(), []
-        return {field: page, f"{self.name}:open": _pack((_Cells.of(self.cells), self._ends, self._opening))}
+    def _close_pages(self) -> Fields:
+        size = max(LEAST_PAGE, _ENTRIES_PER_CELL * len(self.cells), len(self._ends) // _PAGES_PER_ENTRY)
+        if not (full := len(self._entries) // size * size):
+            return {}
+        fields: Fields = {}
+        for start in range(0, full, size):
+            entries = self._entries[start : start + size]
+            fields[f"{self.name}:page:{len(self._ends)}"] = _pack((self._opening, entries))
+            self._ends.append(entries.times[-1])
+            self._opening = self._balances_after(entries)
+        self._entries, self._parts = self._entries[full:], []
+        return fields | {f"{self.name}:open": _pack((_Cells.of(self.cells), self._ends, self._opening))}
 
-    def _add_part(self) -> tuple[int, bytes]:
+    def _add_part(self) -> Fields:
         """It takes in the small parts before it, so that there are few, and no entry is written often."""
         number = len(self._parts)
         while number:
@@ -139,7 +146,7 @@ class Book:
             number -= 1
         entries, cells = self._end_of(number)
         self._parts[number:] = [(len(self._entries), len(self.cells))]
-        return number, _pack((_Cells.of(self.cells[cells:]), self._entries[entries:]))
+        return {f"{self.name}:part:{number}": _pack((_Cells.of(self.cells[cells:]), self._entries[entries:]))}
 
     def _end_of(self, parts: int) -> tuple[int, int]:
         return self._parts[parts - 1] if parts else (0, len(self._opening.rates))

@@ -16,7 +16,7 @@ from allotter_services.views.results import NoView, Position, Row
 
 CATCH_UP_SECONDS = 5
 _POLL_SECONDS = 0.05
-_PAGES_AT_ONCE = 16  # Redis serves no one else while it copies them
+_PAGES_AT_ONCE = 32  # Redis serves no one else while it copies them
 
 
 class Books:

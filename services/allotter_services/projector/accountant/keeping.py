@@ -35,7 +35,7 @@ class Keeping:
         self.current_at = time.time()
 
     async def run(self) -> NoReturn:
-        last_cause, delay = "", 0.0
+        last_cause = ""
         while True:
             began = time.time()
             try:
