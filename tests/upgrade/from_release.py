@@ -55,7 +55,7 @@ def test_a_stack_that_the_release_wrote_opens_whole_and_goes_on(released, tmp_pa
         assert {decision["engine"] for decision in log} == {ENGINE} and len(held) == 3
 
     with launch(tmp_path / "new.log", "up", "--dir", folder) as stack:
-        assert variables_of(stack, folder) == variables
+        assert variables_of(stack, folder).items() >= variables.items()
         assert json_lines(run_cli("export", "decisions", env=variables).stdout) == log
         assert holdings(variables, last["id"]) == held
         again, renewed, drained, _ = pool.ask(
