@@ -10,11 +10,12 @@ from threading import Event
 
 import pytest
 
-from allotter import BlockingClient
+from allotter import BlockingClient, kafka
 from allotter_services.local.child import Child
 from allotter_services.local.ports import LOOPBACK, claim_port
 from tests.archive.pools import Written, hosts, jobs
 from tests.support.cli import ALLOTTER, environment, json_lines
+from tests.support.pools import run_apart
 from tests.support.programs import on_path
 from tests.support.waiting import wait_until
 
@@ -26,7 +27,7 @@ from allotter import Settings
 from allotter_services.archive.archiver import archive_pool
 print("started", flush=True)
 while True:
-    archive_pool(Settings(), sys.argv[1], int(time.time() * 1000), segment_bytes=20_000)
+    archive_pool(Settings(), sys.argv[1], int(time.time() * 1000), segment_bytes=100_000)
 """
 
 
@@ -81,20 +82,23 @@ def test_nothing_is_lost_when_archivers_overlap_and_are_killed(place, request, s
 
     def send():
         commands, offsets = jobs(0, 10**9), pool.send(*hosts())
-        while not done.wait(0.3):
+        while not done.wait(0.5):
             offsets += pool.send(*islice(commands, 20))
         return offsets
 
-    def segments():
-        return archive.count if (archive := pool.opened_archive()) else 0
+    async def beginning():
+        async with kafka.open_reader(pool.settings, pool.topics.decisions) as reader:
+            return await reader.beginning()
 
     with ThreadPoolExecutor() as threads:
         sending, archivers = threads.submit(send), [start(), start()]
         try:
             for _ in range(KILLS):
-                victim, before = archivers[0], segments()
-                victim.wait_until(lambda victim=victim, before=before: victim.output() and segments() > before)
-                time.sleep(chance.random())
+                victim, before = archivers[0], run_apart(beginning())
+                victim.wait_until(
+                    lambda victim=victim, before=before: victim.output() and run_apart(beginning()) > before
+                )
+                time.sleep(2 * chance.random())
                 assert victim.output() == "started\n"
                 archivers.pop(0).kill()
                 archivers.append(start())
@@ -112,7 +116,7 @@ def test_nothing_is_lost_when_archivers_overlap_and_are_killed(place, request, s
     assert pool.kafka_ids()[0] > 1 and pool.run("history", "job-0").stdout and pool.run("state", "--at", 50).stdout
     pool.assert_sound()
     assert_restores_though_killed(pool, tmp_path)
-    print(f"{len(offsets)} commands, {segments()} segments")
+    print(f"{len(offsets)} commands, {pool.opened_archive().count} segments")
 
 
 def assert_restores_though_killed(pool, folder):

@@ -16,6 +16,8 @@ async def seek_decision(reader: TopicReader, sequence: int) -> int:
     middle, high = low, end if sequence > 1 else low
     while low < high:
         record = await first_record(reader, middle, end)
+        while record and id_of(record.value) is None:  # which whoever reads on will meet
+            record = await first_record(reader, record.offset + 1, end)
         if record is None:
             high = middle
         else:

@@ -9,7 +9,7 @@ from allotter.envelope import decode_decision
 from allotter.errors import AllotterError
 from allotter.settings import Settings
 from allotter_services.archive.backup_file import About, BackupWriter
-from allotter_services.archive.causes import Causes, unsound
+from allotter_services.archive.checks import Causes, unsound
 from allotter_services.history.pool_log import PoolLog
 from allotter_services.recovery.errors import LogLost
 

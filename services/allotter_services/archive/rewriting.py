@@ -88,7 +88,7 @@ class Rewriter:
         if offset != self._end:
             raise AllotterError(
                 f"another program has written to {self._topics.commands}, at about offset {min(offset, self._end)}; "
-                f"stop it, run `allotter pool delete {self._settings.pool}`, and restore again"
+                f"stop it and try again, which for a restore needs `allotter pool delete {self._settings.pool}` first"
             )
 
     async def _transact(self, topic: str, batches: Iterable[BatchBuilder], commit: bool = True) -> None:

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 from allotter.archive import Archive
 from allotter.archive.decisions import Record
 from allotter.archive.formats import Command
-from allotter.decisions import Decision
-from allotter_services.archive.causes import Causes, unsound
-from allotter_services.codec.errors import TooOld
-from allotter_services.core.engine import VERSION
+from allotter_services.archive.checks import Causes, require_known_engine, unsound
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.history.log import apply_recorded
 from allotter_services.history.names import names_in
@@ -35,7 +32,7 @@ def drafts(log: PoolLog, archive: Archive, ledger: Ledger, segment_bytes: int) -
     causes = Causes(log.command_records(archive.offset + 1))
     try:
         for decisions, _ in whole_commands(_noting(log.decisions_after(archive), values), ledger, []):
-            _require_understood(decisions[0])
+            require_known_engine(decisions[0])
             command = causes.take(decisions[0])
             for decision in decisions:
                 apply_recorded(ledger, decision)
@@ -57,11 +54,3 @@ def _noting(records: Iterable[Record], values: list[bytes]) -> Iterator[Record]:
     for record in records:
         values.append(record.value or b"")
         yield record
-
-
-def _require_understood(decision: Decision) -> None:
-    """Checkpoints would lack whatever a later version has added to the state."""
-    if (engine := decision["engine"]) != VERSION and engine.isdecimal() and int(engine) > int(VERSION):
-        raise TooOld(
-            f"this version of allotter is too old for the log: decision {decision['id']} is of engine {engine}"
-        )

@@ -11,7 +11,7 @@ from allotter.archive.formats import Command
 from allotter.decisions import Decision
 from allotter.envelope import encode
 from allotter.times import parse_time
-from allotter_services.archive.causes import is_cause
+from allotter_services.archive.checks import is_cause
 from allotter_services.archive.repair.findings import Findings
 from allotter_services.history.verify import LOST_COMMAND
 

@@ -1,5 +1,6 @@
 """Sorts a damaged log into a backup of what can be trusted, and a file of what cannot. It changes nothing in Kafka."""
 
+import asyncio
 from typing import BinaryIO
 
 from msgspec.json import decode
@@ -19,7 +20,9 @@ from allotter_services.codec import checkpoints
 from allotter_services.codec.engine import Engine
 from allotter_services.history import blocking
 from allotter_services.history.pool_log import PoolLog
+from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.packing import pack
+from allotter_services.recovery.snapshots import find_start
 
 
 def salvage(settings: Settings, backup: BinaryIO, aside: BinaryIO) -> Findings:
@@ -36,7 +39,7 @@ def salvage(settings: Settings, backup: BinaryIO, aside: BinaryIO) -> Findings:
         _count_set_aside(as_decision(value), findings)
 
     with PoolLog(settings) as log:
-        beginning = blocking.run(_beginning(settings))
+        beginning = blocking.run(_check_bounds(settings, findings))
         commands = CommandSorter(
             log.command_records(beginning), beginning, sources.archive, findings, set_command_aside
         )
@@ -84,6 +87,15 @@ def _is_completed_by(command: Command | None, trusted: Trusted, pool: str) -> bo
     return [decode_decision(encode(it)) for it in decisions[: len(trusted.unfinished)]] == trusted.unfinished
 
 
-async def _beginning(settings: Settings) -> int:
+async def _check_bounds(settings: Settings, findings: Findings) -> int:
+    """Notes what stops a pool though no record is amiss. Returns the offset at which the commands begin."""
+    try:
+        await find_start(settings, None, lambda *_: asyncio.sleep(0))
+    except LogLost as error:
+        findings.note("start", str(error))
     async with kafka.open_reader(settings, settings.topics().commands, fetch_max_wait_ms=10) as reader:
+        if (end := await reader.end()) <= findings.ledger.offset:
+            findings.note(
+                "lost", f"the commands end at offset {end}, but those up to {findings.ledger.offset} are decided"
+            )
         return await reader.beginning()

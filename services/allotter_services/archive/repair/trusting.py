@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from allotter.decisions import Decision
 from allotter.envelope import decode_decision
+from allotter_services.archive.checks import require_known_engine
 from allotter_services.archive.repair.findings import Findings
 from allotter_services.archive.repair.sources import Sources
 from allotter_services.codec.reading import apply_decision
@@ -55,6 +56,7 @@ def _follow(sources: Sources, findings: Findings, stop: int | None) -> Trusted:
         elif sequence == stop:
             break
         else:
+            require_known_engine(decision)
             due += 1
             unfinished += [decision] if sequence > stored else []
             if decision["causelast"]:
