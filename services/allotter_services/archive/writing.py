@@ -12,7 +12,7 @@ from allotter_services.history import name_index
 from allotter_services.recovery.packing import pack, unpacked_size
 
 # A question about the past applies at most this many times the state's size in decisions, and one segment more.
-_LOG_PER_CHECKPOINT = 4
+_LOG_PER_CHECKPOINT = 2
 # The duplicate window is large and compresses badly, and only an archiver or an allocator needs it.
 _LOG_PER_FULL_CHECKPOINT = 16
 
