@@ -19,7 +19,7 @@ def check_calendar(ledger):
 
 
 def check_grant(ledger, decision):
-    """Before it is applied: work that cannot be evicted runs into no maintenance, and booked work keeps to its period."""
+    """Work that cannot be evicted runs into no maintenance, and booked work keeps to its booking."""
     data = decision["data"]
     if decision["type"] != decisions.GRANTED or "adopted" in data.get("request", ()):
         return
