@@ -157,3 +157,37 @@ def test_one_that_starts_now_gives_full_notice_and_one_that_is_over_is_rejected(
     pool.run("filler", {"gpu": 1})
     assert pool.after("1h").book("over", {"gpu": 1}, "0s", "1h").outcome == "rejected invalid"
     assert pool.book("b", {"gpu": 1}, "0s", "2h").about("filler").data["deadline"] == at("3630s")
+
+
+def test_a_new_booking_withdraws_an_eviction_that_it_would_make_vain():
+    pool = Pool().with_host({"gpu": 1})
+    pool.run("low", {"gpu": 1})
+    pool.queue("high", {"gpu": 1}, priority=1, preemptible=False)
+    assert pool.book("b", {"gpu": 1}, "5h", "6h").story == ["reprieved low"]
+
+
+def test_it_evicts_the_lowest_priority_and_spares_that_if_other_room_comes_free():
+    pool = booked(gpus=1)
+    pool.run("high", {"gpu": 1}, queue="lab", priority=9)
+    pool.run("low", {"gpu": 1}, queue="lab")
+    assert pool.until("7180s") == ["revoking low"]
+    assert pool.release("high").story == ["released high", "reprieved low"]
+
+
+def test_it_says_when_a_lower_limit_leaves_it_short():
+    pool = booked()
+    assert pool.send("queue.configure", {"name": "paper", "limit": {"gpu": 1}}).about("b").kind == "booking.short"
+    assert pool.send("queue.configure", {"name": "paper", "limit": {"gpu": 2}}).about("b").kind == "booking.moved"
+
+
+def test_a_budget_counts_booked_work_only_up_to_the_booking_s_end():
+    pool = booked(queues={"paper": {"max_duration": "2d", "budget": {"hours": {"gpu": 4}}}})
+    pool.queue("run", {"gpu": 2}, queue="paper", booking="b")
+    assert pool.until("2h") == ["granted run"]
+
+
+def test_users_of_a_fair_queue_take_turns_in_it():
+    pool = booked(queues={"paper": {"order": "fair"}})
+    for user in "ab":
+        pool.queue(f"{user}1 {user}2", {"gpu": 1}, queue="paper", booking="b", user=user)
+    assert pool.until("2h") == ["granted a1", "granted b1"]

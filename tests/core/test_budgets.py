@@ -72,3 +72,9 @@ def test_the_shortest_max_duration_above_a_request_binds_and_is_its_default():
     refused = pool.request("b", {"cpu": 1}, queue="lab.a", duration="61m")
     assert (refused.outcome, refused.reason["queue"]) == ("rejected duration_too_long", "lab")
     assert "ends_at" not in pool.adopt("old", {"n1": {"cpu": 1}}, queue="lab.a").data
+
+
+def test_nor_for_one_whose_budget_would_run_out_during_the_grace():
+    pool = budgeted(hours=8)
+    pool.run("low", {"gpu": 8}, queue="lab.a")
+    assert pool.after("3590s").request("high", {"gpu": 1}, queue="lab.a", priority=1).story == ["queued high"]

@@ -54,11 +54,13 @@ def test_there_is_none_behind_work_with_no_end_whose_lease_may_be_renewed():
     assert pool.explain("behind-timed").data["expected_start"] == at("1h")
 
 
-def test_a_pool_too_large_to_copy_still_says_when_victims_will_have_left(monkeypatch):
+def test_a_pool_too_large_to_copy_still_says_when_room_comes_free_for_the_first_in_line(monkeypatch):
     monkeypatch.setattr(forecast, "LARGEST_POOL", 0)
     pool = Pool().with_host({"gpu": 1})
     pool.run("low", {"gpu": 1}, duration="1h")
+    assert pool.dry_run("next", {"gpu": 1}).data["expected_start"] == at("1h")
     pool.queue("next", {"gpu": 1})
+    assert pool.explain("next").data["expected_start"] == at("1h")
     pool.queue("high", {"gpu": 1}, priority=1)
     assert "expected_start" not in pool.explain("next").data
     assert pool.explain("high").data["expected_start"] == at("30s")

@@ -12,9 +12,10 @@ from itertools import islice
 from numba.core import config
 from tests.core.test_against_sharing_oracle import small_story
 from tests.core.test_compiled import logs_of_stories
+from tests.core.test_random_stories import CalendarStory, play
 from tests.corpus.record import decisions_by_command
 
-stories = [*logs_of_stories(), *map(small_story, range(10))]
+stories = [*logs_of_stories(), *map(small_story, range(10)), *(play(seed, CalendarStory) for seed in range(3))]
 print(config.BOUNDSCHECK, len(stories), len(list(islice(decisions_by_command(), 1500))))
 """
 

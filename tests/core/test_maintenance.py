@@ -60,3 +60,10 @@ def test_guarantees_leave_out_the_hosts_under_it():
     pool = planned(queues={"a": {"guarantee": {"gpu": "50%"}}}).with_host({"gpu": 4})
     pool.until("2h")
     assert pool.queues("guarantee") == {"a": {"gpu": 2}}
+
+
+def test_no_room_is_held_for_a_request_that_could_not_end_before_it_once_the_room_is_free():
+    pool = planned()
+    pool.run("busy", {"gpu": 1}, duration="90m")
+    pool.queue("wide", {"gpu": 2}, preemptible=False, duration="1h")
+    assert pool.after("10m").probe({"gpu": 1}, duration="100m").kind == "granted"

@@ -19,7 +19,7 @@ def write_booking(booking: Booking, members: Members, charge: Amounts) -> Data:
     data |= _times(booking)
     room = {"request": terms.request.written, "members": write_members(members), "charge": charge.written}
     if lacking:
-        message = f"it lacks {lacking} of its {terms.request.count} members, and no host has room for them then"
+        message = f"it lacks {lacking} of its {terms.request.count} members, for want of hosts or of headroom"
         room["reason"] = {"code": "room_lost", "message": message, "needed": terms.request.count, "left": len(members)}
     return data | room
 

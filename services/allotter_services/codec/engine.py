@@ -11,7 +11,6 @@ from allotter_services.codec.forecast import Forecast, is_foreseeable
 from allotter_services.codec.reading import apply_decision
 from allotter_services.codec.writing import DecisionWriter
 from allotter_services.core.engine import Core, Failure
-from allotter_services.core.placement.contest import leaves_at
 from allotter_services.core.state.ledger import Ledger
 
 _QUESTIONS: Final = frozenset({commands.Explain.TYPE, commands.DryRun.TYPE})
@@ -35,28 +34,25 @@ class Engine:
         if command.type not in _QUESTIONS or len(written) > 1:
             self._forecast = None
         if command.type in _QUESTIONS:
-            reply = next(decision for decision in written if decision["reply"])
-            if (start := self._expected_start(command, reply)) is not None:
-                reply["data"]["expected_start"] = format_time(start)
+            self._foresee(command, next(decision for decision in written if decision["reply"]))
         return written
 
-    def _expected_start(self, command: Envelope, reply: Decision) -> int | None:
+    def _foresee(self, command: Envelope, reply: Decision) -> None:
+        """In a small pool, a forecast replaces the core's own estimate, which looks at no other waiting request."""
         ledger, data = self.ledger, reply["data"]
-        if reply["type"] == decisions.PREVIEWED and data["outcome"] == "granted":
-            return ledger.time
         is_waiting = data.get("outcome") == "queued" or data.get("state") == "waiting"
-        if not is_waiting or data["reason"]["code"] == "never_fits":
-            return None
-        if not is_foreseeable(ledger, will_evict="victims" in data):
-            nomination = ledger.earmarks.get(data["name"])  # which needs no forecast
-            return max([leaves_at(it) for it in nomination.victims.values()], default=None) if nomination else None
+        if not is_waiting or data["reason"]["code"] == "never_fits" or not is_foreseeable(ledger):
+            return
         if reply["type"] == decisions.PREVIEWED:
             forecast = Forecast(ledger)
             forecast.ask(commands.Request.TYPE, command.data)
-            return forecast.start_of(data["name"])
-        if self._forecast is None or self._forecast[0] != ledger.time:
-            self._forecast = ledger.time, Forecast(ledger)
-        return self._forecast[1].start_of(data["name"])
+        elif self._forecast is not None and self._forecast[0] == ledger.time:
+            forecast = self._forecast[1]
+        else:
+            forecast = Forecast(ledger)
+            self._forecast = ledger.time, forecast
+        if (start := forecast.start_of(data["name"])) is not None:
+            data["expected_start"] = format_time(start)
 
     def follow(self, decision: Decision) -> None:
         """Apply one that another allocator decided under the same version, and keep the indexes in step."""

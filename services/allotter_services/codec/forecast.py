@@ -12,10 +12,11 @@ from allotter_services.core.engine import Core, Outcome
 from allotter_services.core.model import events
 from allotter_services.core.state.ledger import Ledger
 
-# A question is answered within one command's time, so only in a pool that is quick to copy, and only so far ahead.
-LARGEST_POOL: Final = 3000  # in allocations, live and waiting
-MOST_DECISIONS: Final = 6000
-_HOST_WEIGHT: Final = 3
+# A question may cost no more than another hard command, so the pool has to be quick to copy, and steps are counted.
+LARGEST_POOL: Final = 600  # in allocations, live and waiting
+MOST_STEPS: Final = 100_000
+_STEPS_PER_DECISION: Final = 50
+_HOST_WEIGHT: Final = 2
 _LONGEST_PERIOD: Final = 32 * DAY
 _SOURCE: Final = "/allotter/forecast"
 
@@ -26,7 +27,7 @@ class Forecast:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = checkpoints.load(_undisturbed(ledger))
         self.starts: dict[str, int] = {}  # of the requests that waited, so far
-        self.decisions, self._changed_at = 0, ledger.time
+        self._decisions, self._changed_at = 0, ledger.time
         self._core, self._commands = Core(self.ledger), 0
 
     def ask(self, kind: str, data: object) -> events.Event:
@@ -44,9 +45,12 @@ class Forecast:
         return True
 
     def start_of(self, name: str) -> int | None:
-        while name in self.ledger.waiting and self.decisions < MOST_DECISIONS and self.step():
+        while name in self.ledger.waiting and self._steps_spent() < MOST_STEPS and self.step():
             pass
         return self.starts.get(name)
+
+    def _steps_spent(self) -> int:
+        return self._core.steps_spent + _STEPS_PER_DECISION * self._decisions
 
     def _is_stuck(self, due: int) -> bool:
         ledger = self.ledger
@@ -55,7 +59,7 @@ class Forecast:
     def _decide(self, kind: str, data: object, time: int) -> Outcome:
         self._commands += 1
         outcome = self._core.decide(Envelope(self.ledger.offset + 1, time, _SOURCE, str(self._commands), kind, data))
-        self.decisions += len(outcome.events)
+        self._decisions += len(outcome.events)
         self._changed_at = outcome.time if len(outcome.events) > 1 else self._changed_at
         for event in outcome.events:
             if isinstance(event, events.Granted):
@@ -63,13 +67,13 @@ class Forecast:
         return outcome
 
 
-def is_foreseeable(ledger: Ledger, will_evict: bool) -> bool:
+def is_foreseeable(ledger: Ledger) -> bool:
     """Whether it is small enough for a question, and anything is due that could let a request start."""
     size = _HOST_WEIGHT * (len(ledger.hosts) + len(ledger.bookings)) + len(ledger.allocations) + len(ledger.waiting)
     if size + len(ledger.queues) > LARGEST_POOL:
         return False
     is_planned = ledger.bookings or ledger.windows or ledger.budgeted or ledger.deferral
-    return will_evict or bool(is_planned) or any(it.grant.ends_at or it.notices for it in ledger.allocations.values())
+    return bool(is_planned) or any(it.grant.ends_at or it.notices for it in ledger.allocations.values())
 
 
 def _undisturbed(ledger: Ledger) -> Iterator[Data]:

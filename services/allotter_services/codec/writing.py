@@ -119,6 +119,10 @@ def _deadline(deadline: int | None) -> Data:
     return {} if deadline is None else {"deadline": format_time(deadline)}
 
 
+def _expected_start(start: int | None) -> Data:
+    return {} if start is None else {"expected_start": format_time(start)}
+
+
 def _present(**fields: object) -> Data:
     return {field: value for field, value in fields.items() if value is not None}
 
@@ -162,11 +166,13 @@ def _explained(event: events.Explained) -> _Written:
     else:
         data |= {"members": write_members(event.grant.members)} | _deadline(event.deadline)
     reason = event.reason and write_reason(event.reason)
+    data |= _expected_start(event.expected_start)
     return decisions.EXPLAINED, data | _present(reason=reason, holds=list(event.holds) or None, behind=event.behind)
 
 
 def _previewed(event: events.Previewed) -> _Written:
     data = _present(name=event.name, outcome=event.outcome, reason=event.reason and write_reason(event.reason))
+    data |= _expected_start(event.expected_start)
     if event.allocation is not None:
         data |= {"members": write_members(event.members)} | _alternative(event.allocation, event.alternative)
     return decisions.PREVIEWED, data if event.victims is None else data | {"victims": list(event.victims)}

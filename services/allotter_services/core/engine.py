@@ -120,6 +120,10 @@ class Core:
             return "turn", self._scheduler.turn.name
         return self._deadlines.deciding or ("", "")
 
+    @property
+    def steps_spent(self) -> int:
+        return self._scheduler.steps_spent
+
     def next_due(self) -> int | None:
         first = self._ledger.timers.first()
         due = min(self._scheduler.next_due(), first[0] if first else FOREVER)

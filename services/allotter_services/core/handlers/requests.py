@@ -5,6 +5,7 @@ from allotter_services.core.handlers.admission import Admission, admit_request, 
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.refusals import Rejected, unknown
+from allotter_services.core.placement.contest import leaves_at
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.plans import Plan, Unmet
 from allotter_services.core.scheduler.scheduler import Scheduler
@@ -45,7 +46,10 @@ class Requests:
             earmark, reason = ledger.earmarks.get(allocation.name), self._scheduler.why_it_waits(allocation)
             (place, first), waiting = self._scheduler.place_in_queue(allocation), ledger.queue(allocation.queue).waiting
             holds, behind = tuple(earmark.by_host) if earmark else (), first.name if place > 1 else None
-            event = events.Explained(allocation, "waiting", allocation.since, reason, place, waiting, holds, behind)
+            start = self._scheduler.soonest_start(allocation)
+            event = events.Explained(
+                allocation, "waiting", allocation.since, reason, place, waiting, holds, behind, expected_start=start
+            )
         elif allocation.notices:
             grant, notice = allocation.grant, allocation.notices[0]
             event = events.Explained(
@@ -56,12 +60,14 @@ class Requests:
         self._recorder.emit(event, is_reply=True)
 
     def _preview(self, asking: Allocation, answer: Plan | Unmet) -> events.Previewed:
-        name, policy = asking.name, self._ledger.policy
+        name, policy, now = asking.name, self._ledger.policy, self._ledger.time
         if isinstance(answer, Unmet):
-            return events.Previewed(name, "queued" if answer.waits else "denied", answer.reason)
+            start = self._scheduler.soonest_start(asking) if answer.waits else None
+            return events.Previewed(name, "queued" if answer.waits else "denied", answer.reason, expected_start=start)
         victims = tuple([victim.name for victim in answer.victims]) or None
         if answer.victims and policy.grace:
-            return events.Previewed(name, "queued", answer.reason(), victims=victims)
+            start = min(max([leaves_at(it) for it in answer.victims]), now + policy.grace)
+            return events.Previewed(name, "queued", answer.reason(), victims=victims, expected_start=start)
         if not lifecycle.is_writable(policy, answer.members):
             return events.Previewed(name, "rejected", lifecycle.too_large(policy))
-        return events.Previewed(name, "granted", None, asking, answer.members, answer.alternative, victims)
+        return events.Previewed(name, "granted", None, asking, answer.members, answer.alternative, victims, now)

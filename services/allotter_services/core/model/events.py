@@ -176,6 +176,7 @@ class Explained(Answer, frozen=True):
     behind: str | None = None
     grant: Grant = NO_GRANT
     deadline: int | None = None
+    expected_start: int | None = None
 
 
 class Previewed(Answer, frozen=True):
@@ -186,6 +187,7 @@ class Previewed(Answer, frozen=True):
     members: Members = ()
     alternative: int = 0
     victims: tuple[str, ...] | None = None
+    expected_start: int | None = None
 
 
 class Refused(Answer, frozen=True):

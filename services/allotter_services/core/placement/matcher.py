@@ -54,9 +54,9 @@ class Matcher(Follower):
         self.present()
         return self._vacant
 
-    def breaks_promise(self, waiter: Allocation, members: Members) -> bool:
-        """Whether, if it started there now, it would be in the way of a booking or of maintenance."""
-        fence = self.timeline.fence(waiter)
+    def breaks_promise(self, waiter: Allocation, members: Members, delay: int = 0) -> bool:
+        """Whether, if it started there after this delay, it would be in the way of a booking or of maintenance."""
+        fence = self.timeline.fence(waiter, delay)
         return fence is not None and self.present().view.breach(members, fence) is not None
 
     def _start(self) -> None:

@@ -1,6 +1,7 @@
 """What a booking may not have of each host, over its whole period."""
 
 from allotter_services.core.model.calendar import Booking
+from allotter_services.core.placement.kernels.layout import UNLIMITED
 from allotter_services.core.placement.peaks import Peak, all_of, peaks_of
 from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.placement.timeline import Fence, Timeline
@@ -10,14 +11,14 @@ from allotter_services.core.state.lots import Usage
 
 
 class PeriodFence(Fence):
-    """Other bookings, maintenance, drains, and work that cannot be evicted; or if it `spares_all`, any work."""
+    """Other bookings, maintenance, drains, work that cannot be evicted, and any other of a priority that it spares."""
 
     def __init__(
-        self, ledger: Ledger, timeline: Timeline, booking: Booking, since: int, until: int, spares_all: bool = False
+        self, ledger: Ledger, timeline: Timeline, booking: Booking, since: int, until: int, spares_from: int = UNLIMITED
     ) -> None:
         super().__init__(ledger, until)
         self._ledger, self._timeline, self._booking = ledger, timeline, booking
-        self._since, self._spares_all = since, spares_all
+        self._since, self._spares_from = since, spares_from
 
     def usage(self, name: str) -> Usage:
         return self.floor(name) or self.hosts[name].lots.unused()
@@ -40,7 +41,11 @@ class PeriodFence(Fence):
         if self._is_out_of_service(host):
             return all_of(host)
         booking, since = self._booking, self._since
-        work = list(host.allocations.values()) if self._spares_all else self._timeline.firm_work(host)
+        work = [
+            it
+            for it in host.allocations.values()
+            if it.request.priority >= self._spares_from or self._timeline.is_firm(it)
+        ]
         work = [it for it in work if it.request.booking != booking.name]
         others = self._ledger.booked.get(host.name, {}).values()
         rivals = [it for it in others if it is not booking and it.overlaps(since, self.until)]

@@ -23,6 +23,7 @@ class Agenda:
     def __init__(self, recorder: Recorder, effort: Effort, steps: int) -> None:
         self._recorder, self._ledger, self._effort = recorder, recorder.ledger, effort
         self.budget = self.left = steps
+        self.spent = 0  # by all the commands so far
         self.turn_steps = max(1, steps // _TURNS_PER_BUDGET)
         self.turn: Allocation | None = None  # whose it is, so that a failure can be put down to it
         self._allowed = 0
@@ -70,6 +71,7 @@ class Agenda:
 
     def finish(self) -> None:
         draft, ledger = self._draft, self._ledger
+        self.spent += self.budget - self.left
         self.left, self._draft = self.budget, None
         if draft is None:
             return

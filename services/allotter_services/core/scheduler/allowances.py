@@ -76,13 +76,13 @@ class Allowances(Follower):
         return found
 
     def budgets(self, rights: Rights) -> list[Limit]:
-        ledger, duration, found = self._ledger, rights.asking.request.duration, list[Limit]()
+        ledger, duration, found = self._ledger, self._longest_run(rights.asking), list[Limit]()
         for queue in reversed(rights.leaf.queue.budgeted):
             assert queue.budget is not None
             standing, spending = rights.standings.of[queue.path], ledger.accounts.spending(queue, ledger.time)
             promised = self._nominated(rights, standing, spending.until - ledger.time) if standing.nominations else {}
             for name, amount in queue.budget.amounts.items():
-                remainder = amount - spending.committed(name, ledger.time) - promised.get(name, 0)
+                remainder = amount - spending.committed(name, ledger.time + rights.delay) - promised.get(name, 0)
                 if duration is not None or remainder <= 0:
                     found.append(BudgetLimit(standing, name, remainder, duration, spending.until))
         return found
@@ -111,6 +111,12 @@ class Allowances(Follower):
             found.append(limit)
         return found
 
+    def _longest_run(self, asking: Allocation) -> int | None:
+        duration, booking = asking.request.duration, asking.request.booking
+        if duration is None or booking is None:
+            return duration
+        return max(1, min(duration, self._ledger.bookings[booking].ends_at - self._ledger.time))
+
     def _nominated(self, rights: Rights, standing: Standing, time_left: int) -> Tally:
         """What those who are about to start beneath a queue may use."""
         total: Tally = {}
@@ -118,7 +124,7 @@ class Allowances(Follower):
             waiter = earmark.waiter
             is_beneath = earmark.is_nomination and standing in rights.standings.of[waiter.queue].lineage
             if is_beneath and waiter is not rights.asking:
-                add_to(total, earmark.charge, min(waiter.request.duration or 0, time_left))
+                add_to(total, earmark.charge, min(self._longest_run(waiter) or 0, time_left))
         return total
 
     def _bookings_beneath(self, queue: Queue) -> list[Booking]:

@@ -1,5 +1,6 @@
 """Serves the requests that name a booking. They go before all others, to whom its room is only lent."""
 
+from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.calendar import STARTED, Booking
 from allotter_services.core.model.resources import Tally, add_to, exceeds
 from allotter_services.core.placement.placer import EVERYWHERE
@@ -22,12 +23,13 @@ class BookedWork:
                 self._serve(booking)
 
     def _serve(self, booking: Booking) -> None:
-        agenda, path, refused = self._agenda, booking.terms.queue, set[bytes]()
-        ranks = {user: self._backlog.rank(path, user) for user in {it.request.user for it in booking.waiters.values()}}
-        waiters = sorted(booking.waiters.values(), key=lambda it: (-it.request.priority, ranks[it.request.user], it.id))
+        waiters, refused = list(booking.waiters.values()), set[bytes]()
+        is_fair = self._ledger.queue(booking.terms.queue).is_fair
+        self._sort(waiters)
         within_reach: dict[int, Tally] = {}  # by priority
-        for waiter in waiters:
-            request = waiter.request
+        while waiters:
+            waiter = waiters.pop()
+            request, agenda = waiter.request, self._agenda
             if request.priority not in within_reach:
                 within_reach[request.priority] = _within_reach(booking, request.priority)
             reach, gangs = within_reach[request.priority], self._catalogue.gangs(waiter)
@@ -38,8 +40,15 @@ class BookedWork:
                 agenda.defer_turn(waiter)
             elif ending != REFUSED:
                 within_reach.clear()
+                if is_fair:
+                    self._sort(waiters)
             elif request.max_wait is None and waiter.name not in self._ledger.earmarks:
                 refused.add(request.key)
+
+    def _sort(self, waiters: list[Allocation]) -> None:
+        """The next to be served goes last."""
+        ranks = {user: self._backlog.rank(waiters[0].queue, user) for user in {it.request.user for it in waiters}}
+        waiters.sort(key=lambda it: (it.request.priority, -ranks[it.request.user], -it.id))
 
 
 def _within_reach(booking: Booking, priority: int) -> Tally:

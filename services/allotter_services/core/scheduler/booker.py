@@ -9,11 +9,11 @@ from allotter_services.core.model.calendar import Booking
 from allotter_services.core.model.claims import Member, Members, hosts_of
 from allotter_services.core.model.resources import Tally, exceeds
 from allotter_services.core.placement.gangs import Filling, place_gang, place_within
-from allotter_services.core.placement.kernels.layout import Array, Verdict
+from allotter_services.core.placement.kernels.layout import UNLIMITED, Array, Verdict
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.misses import Miss
 from allotter_services.core.placement.periods import PeriodFence
-from allotter_services.core.placement.placer import EVERYWHERE, NO_BUDGET, Placer
+from allotter_services.core.placement.placer import EVERYWHERE, FEW_HOSTS, NO_BUDGET, Placer
 from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.scheduler.allowances import Allowances
 from allotter_services.core.scheduler.catalogue import Catalogue
@@ -36,13 +36,13 @@ class Booker:
     def steps_taken(self) -> int:
         return limits.STEPS_PER_COMMAND - self._matcher.vacant().effort.left
 
-    def place(self, booking: Booking, since: int, until: int, spares_all: bool = False) -> Members | Miss:
-        """All its members, for this period. If it `spares_all`, then beside all work that would still run."""
+    def place(self, booking: Booking, since: int, until: int, spares_from: int = UNLIMITED) -> Members | Miss:
+        """All its members, for this period. It also goes around the work of the priorities that it spares."""
         placer, gang = self._matcher.vacant(), self._gang(booking)
         budget = self._allowances.headroom(booking, since, until)[0]
         if exceeds(gang.least_charge, budget):
             return Miss(Verdict.BUDGET.value, charge=gang.least_charge, is_proof=False)
-        fence = PeriodFence(self._ledger, self._matcher.timeline, booking, since, until, spares_all)
+        fence = PeriodFence(self._ledger, self._matcher.timeline, booking, since, until, spares_from)
         room = self._room(placer, gang, fence, EVERYWHERE)
         if (total := sum(room.values())) < gang.count:
             return Miss(Verdict.PROMISED.value, placed=total, is_proof=False)
@@ -91,6 +91,11 @@ class Booker:
                     continue  # the host is no longer selected, or has a new taint
                 taken |= there
             sound.append(member)
+        headroom = self.headroom(booking)[0] if ledger.has_limits else {}
+        while headroom and exceeds(
+            ledger.charger.charge(tuple([Member(it.host, it.claims) for it in sound])), headroom
+        ):
+            sound.pop()
         return tuple(sound)
 
     def refilled(self, booking: Booking, kept: Members, among: Array) -> Members:
@@ -105,17 +110,19 @@ class Booker:
             return members if isinstance(anew, Miss) else anew
         return members
 
-    def out_of_the_way(self, booking: Booking, crowded: dict[str, None]) -> Members:
-        """With those of its members on crowded hosts moved, where they can be, to room that no work has."""
+    def out_of_the_way(self, booking: Booking, crowded: dict[str, None], spares_from: int) -> Members:
+        """With those of its members on crowded hosts moved, where they can be, to room with no work that it spares."""
         placer, gang = self._matcher.present(), self._gang(booking)
         if gang.colocate and isinstance(
-            anew := self.place(booking, self._since(booking), booking.ends_at, True), tuple
+            anew := self.place(booking, self._since(booking), booking.ends_at, spares_from), tuple
         ):
             return anew
         idle = placer.count_members(gang.shape, 1, EVERYWHERE)[0].nonzero()[0]
-        among = np.union1d(idle, placer.columns.rows_of(crowded))
+        among = (
+            EVERYWHERE if len(self._ledger.hosts) <= FEW_HOSTS else np.union1d(idle, placer.columns.rows_of(crowded))
+        )
         movers = [it for it in booking.members if not crowded.keys().isdisjoint(hosts_of((it,)))]
-        return self._rearranged(booking, self._fence(booking, spares_all=True), booking.members, movers, among)
+        return self._rearranged(booking, self._fence(booking, spares_from), booking.members, movers, among)
 
     def headroom(self, booking: Booking) -> tuple[Tally, dict[str, str]]:
         return self._allowances.headroom(booking, self._since(booking), booking.ends_at)
@@ -171,9 +178,9 @@ class Booker:
                 return False
         return member.host in hosts
 
-    def _fence(self, booking: Booking, spares_all: bool = False) -> PeriodFence:
+    def _fence(self, booking: Booking, spares_from: int = UNLIMITED) -> PeriodFence:
         timeline = self._matcher.timeline
-        return PeriodFence(self._ledger, timeline, booking, self._since(booking), booking.ends_at, spares_all)
+        return PeriodFence(self._ledger, timeline, booking, self._since(booking), booking.ends_at, spares_from)
 
     def _since(self, booking: Booking) -> int:
         return max(booking.starts_at, self._ledger.time)

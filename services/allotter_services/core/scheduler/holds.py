@@ -16,7 +16,7 @@ from allotter_services.core.placement.shapes import Gang, gang_of
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.allowances import Allowances
 from allotter_services.core.scheduler.backlog import Backlog
-from allotter_services.core.scheduler.calendar import wait_on_host
+from allotter_services.core.scheduler.calendar import delay_of, wait_on_host
 from allotter_services.core.scheduler.catalogue import FITS, Catalogue
 from allotter_services.core.scheduler.indexes import Indexes
 from allotter_services.core.scheduler.limits import NOT_PREEMPTIBLE, limits_of
@@ -63,14 +63,19 @@ class Holds:
 
     def give(self, waiter: Allocation) -> bool:
         """Give a request its queue's hold, where that can be met soonest."""
+        if (best := self.best_for(waiter)) is not None:
+            self._record(waiter, best.members, best.alternative, self._standings.of[waiter.queue].hold)
+        return best is not None
+
+    def best_for(self, waiter: Allocation) -> Earmark | None:
+        """The hold that it would have, in place of its queue's present one."""
         former = self._standings.of[waiter.queue].hold
         for alternative in self._alternatives(waiter):
             gang = self._catalogue.gangs(waiter)[alternative]
             members = self._soonest(waiter, gang, EVERYWHERE, former.earmark if former else None, ())
             if members is not None and lifecycle.is_writable(self._ledger.policy, members):
-                self._record(waiter, members, alternative, former)
-                return True
-        return False
+                return Earmark(waiter, members, alternative, self._ledger.charger.charge(members), ())
+        return None
 
     def mend(self, lost: Earmark, hosts: dict[str, None]) -> bool:
         """For a gang's hold that has yielded on these hosts: keep the rest, and replace only those members."""
@@ -132,8 +137,22 @@ class Holds:
     def _soonest(
         self, waiter: Allocation, gang: Gang, among: Array, lifted: Earmark | None, kept: Members
     ) -> Members | None:
+        """It has to end before the calendar takes the room, counting from when that comes free."""
+        delay = 0
+        for _ in range(2):
+            members = self._search(waiter, gang, among, lifted, kept, delay)
+            if members is None or not (self._ledger.bookings or self._ledger.windows):
+                return members
+            delay = delay_of(self._ledger, kept + members, waiter)
+            if not self._matcher.breaks_promise(waiter, kept + members, delay):
+                return members
+        return None
+
+    def _search(
+        self, waiter: Allocation, gang: Gang, among: Array, lifted: Earmark | None, kept: Members, delay: int
+    ) -> Members | None:
         clearing, rights = self._indexes.clearing(), Rights(self._standings, Query(waiter, WAIT, self._ledger.time))
-        rights.fence = fence = self._matcher.timeline.fence(waiter)
+        rights.fence = fence = self._matcher.timeline.fence(waiter, delay)
         hosts = among if fence is None else fence.narrow(clearing.tables.columns, gang, among)
         if hosts is None:
             return None

@@ -68,7 +68,7 @@ class Planner:
         if (earmark := ledger.earmarks.get(asking.name)) is not None and earmark.is_nomination:
             query.nominated = earmark.charge
         rights = Rights(self._standings, query)
-        rights.fence = self._matcher.timeline.fence(asking, delay)
+        rights.delay, rights.fence = delay, self._matcher.timeline.fence(asking, delay)
         if gang is not None and ledger.has_guarantees and ledger.policy.preempt and request.booking is None:
             charge = self._likely_charge(gang)
             for depth, standing in enumerate(rights.leaf.lineage):

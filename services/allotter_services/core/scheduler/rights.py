@@ -30,6 +30,7 @@ class Rights:
         self.standings, self.query, self.asking = standings, query, query.asking
         self.leaf = standings.of[query.asking.queue]
         self.booking = query.asking.request.booking  # with one, it may move whatever has none
+        self.delay = 0  # before it would start
         self.fence: RequestFence | None = None  # what the calendar keeps from it
 
     def tier(self, occupant: Occupant) -> int:

@@ -7,6 +7,7 @@ from allotter.times import DAY
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members
 from allotter_services.core.model.reasons import ForBooking, Preempting, Reason
+from allotter_services.core.placement.contest import FOREVER, leaves_at
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
@@ -15,6 +16,7 @@ from allotter_services.core.scheduler.allowances import Allowances
 from allotter_services.core.scheduler.backlog import Backlog, place_key
 from allotter_services.core.scheduler.booked_work import BookedWork
 from allotter_services.core.scheduler.booker import Booker
+from allotter_services.core.scheduler.calendar import met_at
 from allotter_services.core.scheduler.catalogue import Catalogue
 from allotter_services.core.scheduler.earmarks import Earmarks
 from allotter_services.core.scheduler.hold_reviews import HoldReviews
@@ -50,7 +52,7 @@ class Scheduler(Follower):
         self._indexes = indexes = Indexes(ledger, matcher, catalogue, standings, lending)
         self._allowances = allowances = Allowances(ledger)
         self._planner = planner = Planner(ledger, matcher, catalogue, standings, backlog, indexes, allowances)
-        holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes, allowances)
+        self._holds = holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes, allowances)
         earmarks = Earmarks(ledger, matcher, catalogue, standings, planner)
         self._turns = turns = Turns(recorder, agenda, standings, lending, planner, earmarks, holds)
         self._passes = Passes(ledger, matcher, agenda, standings, backlog, wakeups, indexes, turns)
@@ -73,6 +75,10 @@ class Scheduler(Follower):
     @property
     def turn(self) -> Allocation | None:
         return self._agenda.turn
+
+    @property
+    def steps_spent(self) -> int:
+        return self._agenda.spent
 
     def next_due(self) -> int:
         """When it next needs a tick. A hold needs none to be placed: that is done before whatever comes next."""
@@ -175,6 +181,22 @@ class Scheduler(Follower):
         if isinstance(outcome, Plan) or self._agenda.ran_out or waiter.name in ledger.deferral.searches:
             return Reason(code="search_limit")
         return self._reasons.why_not(waiter, outcome)
+
+    def soonest_start(self, asking: Allocation) -> int | None:
+        """When its room comes free, for a request that has room kept for it or no one before it."""
+        ledger, earmark = self._ledger, self._ledger.earmarks.get(asking.name)
+        if earmark is not None and earmark.is_nomination:
+            return max([leaves_at(it) for it in earmark.victims.values()], default=None)
+        if ledger.bookings or ledger.windows or ledger.queue(asking.queue).budgeted or not ledger.timers.due:
+            return None
+        if earmark is None:
+            is_alone = asking.name in ledger.waiting and ledger.queue(asking.queue).waiting == len(ledger.waiting)
+            if ledger.waiting and not (is_alone and self._backlog.place_of(asking)[0] == 1):
+                return None
+            self._agenda.begin_turn(None, self._agenda.turn_steps)
+            earmark = self._holds.best_for(asking)
+        start = FOREVER if earmark is None else met_at(ledger, earmark)
+        return start if ledger.time < start < FOREVER else None
 
     def limit_passed(self, adopted: Allocation, members: Members) -> Reason | None:
         return self._reasons.limit_passed(adopted, self._ledger.charger.charge(members))

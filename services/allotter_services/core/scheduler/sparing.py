@@ -58,7 +58,7 @@ class SubsetSearch:
         trial = self._trial
         if at == len(self._order):
             if trial.is_allowed(members):
-                self.best = trial.selection(members)
+                self.best = self._without_bystanders(members)
             return
         occupant = self._order[at]
         if self._sets_left > 0:
@@ -72,3 +72,22 @@ class SubsetSearch:
             settled = [it for it in self._order[: at + 1] if it in trial.moved]
             if trial.rights.are_borrowed(settled, None):
                 self._visit(at + 1, members, cost)
+
+    def _without_bystanders(self, members: Members) -> Selection:
+        """One may have gone only because the gang would otherwise have been placed where it has no right."""
+        trial, spared = self._trial, list[Occupant]()
+        by_host, charge = members_by_host(members), trial.ledger.charger.charge(members)
+        for occupant in [it for it in self._order if it in trial.moved] if len(trial.moved) > 1 else []:
+            trial.restore(occupant)
+            if (
+                not binding(trial.limits, charge)
+                and _leaves_room(trial, occupant, by_host)
+                and trial.is_allowed(members)
+            ):
+                spared.append(occupant)
+            else:
+                trial.move(occupant)
+        selection = trial.selection(members)
+        for occupant in spared:
+            trial.move(occupant)
+        return selection

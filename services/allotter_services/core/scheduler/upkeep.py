@@ -1,5 +1,7 @@
 """Keeps the calendar's promises: it mends bookings that lose room, and clears the room of whatever is starting."""
 
+from typing import Final
+
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.calendar import PLANNED, STARTED, STARTING, Booking, Period
@@ -13,11 +15,15 @@ from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.agenda import Agenda
 from allotter_services.core.scheduler.booker import Booker
+from allotter_services.core.scheduler.calendar import delay_of
 from allotter_services.core.scheduler.drains import first_drain
 from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.fit import fits_on
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.recorder import Recorder
+
+_ANY_PRIORITY: Final = -(2**31)
+_PRIORITIES_TRIED: Final = 3  # the highest among its victims, each of which a starting booking tries to spare
 
 
 class Upkeep(Follower):
@@ -29,6 +35,7 @@ class Upkeep(Follower):
         self._doubted: dict[str, None] = {}  # hosts on which a booking may have lost its room
         self._offered: dict[str, None] = {}  # that may have room for a short one
         self._unsettled: dict[str, None] = {}  # on which notices may be due, or no longer be
+        self._vacated: dict[str, None] = {}  # where a starting booking may now spare a victim
         self._known_short: list[Booking] | None = None
         self._next_step: int | None = None
         self.is_due = False
@@ -42,19 +49,25 @@ class Upkeep(Follower):
             self._next_step = self._known_short = None
         if changes.configuration_before is not None:
             names = list(ledger.booked)
+            self.offer_all()
         if changes.started is not None and changes.started.request.adopted:
-            names = changes.hosts
+            is_limited = any(queue.limit for queue in ledger.queue(changes.started.queue).lineage)
+            names = changes.hosts + list(
+                ledger.booked if is_limited and self._matcher.timeline.is_firm(changes.started) else ()
+            )
         for name in names:
             self._doubted[name] = self._offered[name] = self._unsettled[name] = None
         if (work := changes.ended or changes.noticed) is not None:
             for name in [name for name in hosts_of(work.members) if self._is_starting_on(name)]:
                 self._unsettled[name] = None
+                if changes.ended is not None:
+                    self._vacated[name] = None
             if changes.ended is not None and self._short() and self._matcher.timeline.is_firm(work):
                 self._offered.update(hosts_of(work.members))
         self.is_due = bool(self._offered or self._unsettled)
 
     def clear(self) -> None:
-        self._doubted, self._offered, self._unsettled, self.is_due = {}, {}, {}, False
+        self._doubted, self._offered, self._unsettled, self._vacated, self.is_due = {}, {}, {}, {}, False
 
     def next_step_at(self) -> int:
         """When a booking or a window next changes its phase."""
@@ -86,7 +99,7 @@ class Upkeep(Follower):
         self._recorder.emit(events.Closed(period, is_deleted), is_reply=is_deleted)
 
     def offer_all(self) -> None:
-        """For the short bookings that steps did not suffice for."""
+        """Short bookings look at every host: their limits may have changed, or steps may not have sufficed."""
         if self._short():
             self._offered, self.is_due = dict.fromkeys(self._ledger.hosts), True
 
@@ -95,9 +108,14 @@ class Upkeep(Follower):
             doubted, offered, self._doubted, self._offered = self._doubted, self._offered, {}, {}
             if doubted or offered:
                 self._mend(doubted, offered)
+            vacated, self._vacated = self._vacated, {}
+            for booking in self._bookings_on(vacated):
+                if booking.phase == STARTING and booking.starts_at > self._ledger.time:
+                    self._step_aside(booking, _ANY_PRIORITY)
             unsettled, self._unsettled = self._unsettled, {}
             for name in sorted(unsettled):
                 if (host := self._ledger.hosts.get(name)) is not None:
+                    self._settle_earmarks(host)
                     self._settle_drains(host)
                     self._settle_bookings(host)
             self.is_due = bool(self._offered or self._unsettled)
@@ -105,8 +123,7 @@ class Upkeep(Follower):
     def _mend(self, doubted: dict[str, None], offered: dict[str, None]) -> None:
         """Where two no longer fit together the later one yields, and room that comes free goes to the earlier."""
         ledger, booker = self._ledger, self._booker
-        found = {it.terms.id: it for name in doubted if name in ledger.booked for it in ledger.booked[name].values()}
-        for _, booking in sorted(found.items(), reverse=True):
+        for booking in reversed(self._bookings_on(doubted)):
             if booking.ends_at > ledger.time:
                 sound = booker.sound_members(booking, doubted)
                 if len(sound) < len(booking.members):
@@ -116,6 +133,11 @@ class Upkeep(Follower):
                 members = self._refilled(booking, booking.members, offered)
                 if len(members) > len(booking.members):
                     self._record(booking, members)
+
+    def _bookings_on(self, hosts: dict[str, None]) -> list[Booking]:
+        booked = self._ledger.booked
+        found = {it.terms.id: it for name in hosts if name in booked for it in booked[name].values()}
+        return [found[identifier] for identifier in sorted(found)]
 
     def _refilled(self, booking: Booking, kept: Members, names: dict[str, None] | None) -> Members:
         """With None for `names`, it looks at every host."""
@@ -132,15 +154,22 @@ class Upkeep(Follower):
         members = self._refilled(booking, booking.members, None) if booking.is_short else booking.members
         if len(members) > len(booking.members):
             self._record(booking, members)
-        hosts = self._ledger.hosts
-        crowded: dict[str, None] = {name: None for name in booking.by_host if self._in_the_way(booking, hosts[name])}
+        self._step_aside(booking, _ANY_PRIORITY)
+        for priority in sorted({it.request.priority for _, it in self._victims(booking)})[-_PRIORITIES_TRIED:]:
+            self._step_aside(booking, priority)
+
+    def _step_aside(self, booking: Booking, spares_from: int) -> None:
+        crowded = dict.fromkeys([name for name, it in self._victims(booking) if it.request.priority >= spares_from])
         if crowded and self._agenda.left > 0:
             self._booker.begin()
-            members = self._booker.out_of_the_way(booking, crowded)
+            members = self._booker.out_of_the_way(booking, crowded, spares_from)
             self._agenda.spend(self._booker.steps_taken)
             has_moved = sorted(map(str, write_members(members))) != sorted(map(str, write_members(booking.members)))
             if has_moved and lifecycle.is_writable(self._ledger.policy, members):
                 self._record(booking, members)
+
+    def _victims(self, booking: Booking) -> list[tuple[str, Allocation]]:
+        return [(name, it) for name in booking.by_host for it in self._in_the_way(booking, self._ledger.hosts[name])]
 
     def _record(self, booking: Booking, members: Members) -> None:
         for earmark in [it for it in self._ledger.earmarks.values() if it.waiter.request.booking == booking.name]:
@@ -160,6 +189,13 @@ class Upkeep(Follower):
     def _is_starting_on(self, name: str) -> bool:
         booked = self._ledger.booked
         return name in booked and any(it.phase != PLANNED for it in booked[name].values())
+
+    def _settle_earmarks(self, host: Host) -> None:
+        """A request that could no longer start in its earmark has to plan again, before its victims go in vain."""
+        for earmark in host.earmarks if host.windows or host.name in self._ledger.booked else ():
+            delay = delay_of(self._ledger, earmark.members, earmark.waiter)
+            if self._matcher.breaks_promise(earmark.waiter, earmark.members, delay):
+                lifecycle.drop_earmark(self._recorder, earmark)
 
     def _settle_drains(self, host: Host) -> None:
         for work in list(host.allocations.values()):
@@ -207,7 +243,7 @@ class Upkeep(Follower):
         room = host.cells_of(booking.by_host[host.name])
         guests = [it for it in host.allocations.values() if not timeline.is_firm(it)]
         found = []
-        for work in sorted(guests, key=lambda it: (bool(it.notices), -it.request.priority, it.serial)):
+        for work in sorted(guests, key=_sparing_order):
             members = work.members_on(host.name)
             if work.grant.ends_at is None or work.grant.ends_at > moment:
                 is_apart = room.keys().isdisjoint(host.cells_of(members)) and not host.tree.frame.has_parts
@@ -216,6 +252,11 @@ class Upkeep(Follower):
                 else:
                     found.append(work)
         return found
+
+
+def _sparing_order(work: Allocation) -> tuple[int, int, int]:
+    """Work under notice goes last, and last of all a gang, which may have to leave another host anyway."""
+    return min(len(work.members), 2) if work.notices else 0, -work.request.priority, work.serial
 
 
 def _is_for_maintenance(reason: object) -> bool:
