@@ -68,6 +68,8 @@ def test_axe_finds_no_violation(browser, open_gateway, gateway, shown, viewport,
         found += violations("search", "#search-results li")
         page.goto(gateway.url)
         found += violations("sign-in", "#sign-in")
+        page.get_by_role("button", name="Sign in").evaluate("(button) => button.replaceChildren()")
+        assert any("button-name" in fault for fault in violations("spoilt", "#sign-in")), "axe sees nothing"
     assert not found, "\n".join(found)
 
 

@@ -11,7 +11,8 @@ const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "short" });
 const EXACT_CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 const DAY = new Intl.DateTimeFormat("en-GB", { weekday: "short", day: "numeric", month: "short" });
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
-const HALF_A_YEAR_MS = 182 * 86_400_000;
+export const HOUR_MS = 3_600_000;
+const HALF_A_YEAR_MS = 182 * 24 * HOUR_MS;
 
 export const number = (value) => TO_PLACES[value < 1 ? 3 : value < 1000 ? 2 : 1].format(value);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

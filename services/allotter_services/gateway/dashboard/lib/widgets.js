@@ -49,7 +49,3 @@ export function offer(select, options, chosen = select.value) {
   const value = options.some(([value]) => value === chosen) ? chosen : options[0]?.[0];
   if (select.value !== value) select.value = value;
 }
-
-export function legend(entries) {
-  return Object.entries(entries).map(([kind, text]) => element(`li.${kind}`, text));
-}

@@ -1,12 +1,12 @@
 // The map of hosts. It loads them all once, and from then on only those that have changed.
 
 import { isShown } from "../frame/views.js";
-import { byId } from "../lib/dom.js";
+import { byId, element } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 import { patch } from "../lib/patch.js";
 import { poll } from "../lib/polling.js";
 import { pool } from "../lib/pool.js";
-import { legend, offer } from "../lib/widgets.js";
+import { offer } from "../lib/widgets.js";
 import { Grid } from "./grid.js";
 import { coloursOf, LEGEND, tileLink } from "./tile.js";
 import { Tooltip } from "./tooltip.js";
@@ -52,7 +52,8 @@ function arrange(grid) {
   }
   modelMenu.hidden = models.size < 2;
   offer(modelMenu, [["", "All models"], ...[...models].sort(byName).map((model) => [model, model])]);
-  patch(byId("map-legend"), legend(Object.fromEntries(Object.entries(LEGEND).filter(([kind]) => colours.has(kind)))));
+  const legend = Object.entries(LEGEND).map(([kind, text]) => colours.has(kind) && element(`li.${kind}`, text));
+  patch(byId("map-legend"), legend);
 
   const [passes, model] = [FILTERS[filterMenu.value], modelMenu.value];
   const shown = names

@@ -76,7 +76,7 @@ const sample = (devices) =>
     ? devices
     : Array.from({ length: MOST_BARS }, (_, at) => devices[Math.floor((at * devices.length) / MOST_BARS)]);
 
-export function deviceBar(device, tile) {
+function deviceBar(device, tile) {
   const { used = 0, free = 0, kept } = device;
   return bar([
     [usedColour(device), used],

@@ -2,7 +2,7 @@
 
 import { isShown } from "../frame/views.js";
 import { byId, element, joined } from "../lib/dom.js";
-import { counted, day, moment, number, when } from "../lib/format.js";
+import { counted, day, HOUR_MS, moment, number, when } from "../lib/format.js";
 import { accountOf, link, linkTo } from "../lib/links.js";
 import { patch } from "../lib/patch.js";
 import { poll } from "../lib/polling.js";
@@ -10,7 +10,6 @@ import { pool } from "../lib/pool.js";
 import { badge, empty, note, span } from "../lib/widgets.js";
 import { needsOf } from "../lib/words.js";
 
-const HOUR_MS = 3_600_000;
 const EVERY_MS = 3000;
 const WAITERS = 200;
 const MOST_ROWS = 300;

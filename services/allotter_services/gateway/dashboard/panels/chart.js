@@ -1,8 +1,8 @@
 // Use over time, as columns.
 
 import { element } from "../lib/dom.js";
+import { HOUR_MS } from "../lib/format.js";
 
-const HOUR_MS = 3_600_000;
 const HEIGHT = 100;
 const HEADROOM = 1.08;
 

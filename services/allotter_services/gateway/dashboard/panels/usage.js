@@ -2,7 +2,7 @@
 
 import { isShown } from "../frame/views.js";
 import { byId, element, joined } from "../lib/dom.js";
-import { amount, amounts, moment, number } from "../lib/format.js";
+import { amount, amounts, duration, HOUR_MS, moment, number } from "../lib/format.js";
 import { linkTo } from "../lib/links.js";
 import { Pager } from "../lib/pager.js";
 import { patch } from "../lib/patch.js";
@@ -19,7 +19,9 @@ const pager = new Pager(byId("usage-pager"), 25);
 let [tree, use] = [null, null];
 
 export function showUsage() {
+  let isChosen = false;
   typeMenu.addEventListener("change", show);
+  periodMenu.addEventListener("change", () => (isChosen = true));
   poll({
     ask: () => isShown(list) && { offset: pager.offset },
     load: loadQueues,
@@ -28,7 +30,12 @@ export function showUsage() {
   poll({
     ask: () => isShown(list) && { ...periodMenu.selectedOptions[0].dataset },
     load: loadUse,
-    show: (answer) => show((use = answer)),
+    show(answer) {
+      // A new pool's use would be a sliver of a day.
+      const isNew = answer.rows.every(({ at }) => Date.parse(at) > answer.to - HOUR_MS);
+      if (isNew && !isChosen) periodMenu.selectedIndex = 0;
+      show((use = answer));
+    },
     every: EVERY_MS,
     timed: true,
   });
@@ -83,7 +90,7 @@ function row(queue, type, series) {
 }
 
 function useOf(queue, type, means) {
-  const peak = `highest ${amount(Math.max(...means), type)}`;
+  const peak = `highest mean over ${duration(use.stepMs / 1000)}: ${amount(Math.max(...means), type)}`;
   const label = (at) => `${moment(use.from + at * use.stepMs)}: ${amount(means[at], type)} ${type}`;
   const marks = { guarantee: queue.guarantee[type], limit: queue.limit[type] };
   return element(
