@@ -1,4 +1,4 @@
-"""What is decided changes only with `engine`. The corpus is 6,000 commands of every type on 200 contended hosts."""
+"""What is decided changes only with `engine`. The corpus is 6,400 commands of every type on 200 contended hosts."""
 
 import gzip
 import json
