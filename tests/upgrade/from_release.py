@@ -79,7 +79,9 @@ def test_a_rolling_upgrade_under_load_loses_nothing(released, kafka_address, red
     with ExitStack() as stack:
         settings = stack.enter_context(private_settings(kafka_address, redis_url))
         pools = [Pool(settings, name).create() for name in ("a", "b")]
-        old = [stack.enter_context(Allocator(settings, tmp_path, "--snapshot-interval", 1, env=released)) for _ in "ab"]
+        old = [Allocator(settings, tmp_path, "--snapshot-interval", 5, env=released, session=None) for _ in "ab"]
+        for allocator in old:
+            stack.enter_context(allocator)
         projector = services.start("projector", settings=settings, env=released)
         witnesses = [stack.enter_context(Witness(pool.settings)) for pool in pools]
         streams = [stack.enter_context(Stream(pool.settings, seed, pause=0.2)) for seed, pool in enumerate(pools)]
