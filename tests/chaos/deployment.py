@@ -22,6 +22,7 @@ _BROKER_PROPERTIES = {
     # A broker that was killed cannot register again until its old session has ended, which by default takes 9 s.
     "broker.session.timeout.ms": "4000",
     "broker.heartbeat.interval.ms": "500",
+    "initial.broker.registration.timeout.ms": str(PATIENCE * 1000),  # on a busy machine, a minute may not do
 }
 _NO_FLUSHING = {"log.flush.interval.messages": str(2**63 - 1)}  # Kafka's default, which relies on replicas
 
