@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import msgspec
+import psutil
 
 from allotter.kafka import create_pool
 from allotter_services.local.child import Child
@@ -22,8 +23,9 @@ _PODS = "/api/v1/namespaces/default/pods"
 _LONGEST_SECONDS = 1200
 
 
-class _Metadata(msgspec.Struct):
+class _Metadata(msgspec.Struct, rename="camel"):
     name: str
+    resource_version: str
 
 
 class _Spec(msgspec.Struct, rename="camel"):
@@ -51,6 +53,7 @@ class Outcome:
     nodes: dict[str, str]  # by pod
     first_binding: float
     last_binding: float
+    processor_seconds: float  # of that process alone
 
 
 def amounts_of(data: Data) -> dict[str, int]:
@@ -75,11 +78,9 @@ def store(server: ApiServer, trace: Trace, scheduler: str) -> None:
 def schedule(server: ApiServer, scheduler: Child, pods: int) -> Outcome:
     """Starts the scheduler, and watches until each pod is bound or says that it cannot be."""
     version = server.call("GET", f"{_PODS}?limit=1")["metadata"]["resourceVersion"]
-    query = {"watch": "true", "resourceVersion": version, "timeoutSeconds": _LONGEST_SECONDS}
     nodes, answered, times, began = {}, set(), [], time.monotonic()
-    with scheduler, server.http.stream("GET", _PODS, params=query, timeout=_LONGEST_SECONDS) as events:
-        for line in events.iter_lines():
-            pod = msgspec.json.decode(line, type=_Event).object
+    with scheduler:
+        for pod in _changes(server, version, scheduler):
             if pod.spec.node_name and pod.metadata.name not in nodes:
                 nodes[pod.metadata.name] = pod.spec.node_name
                 times.append(time.monotonic() - began)
@@ -87,11 +88,24 @@ def schedule(server: ApiServer, scheduler: Child, pods: int) -> Outcome:
             if len(answered) == pods:
                 break
         confirm(len(answered) == pods and nodes, f"every pod is answered, and not just {len(answered)}")
-        # A pod that was told to wait may have been bound after all.
-        time.sleep(3)
+        processor_seconds = sum(psutil.Process(scheduler.pid).cpu_times()[:2])
+        time.sleep(3)  # a pod that was told to wait may be bound after all
         listed = server.call("GET", _PODS)["items"]
         confirm(sum("nodeName" in it["spec"] for it in listed) == len(nodes), "no pod is bound after the last answer")
-    return Outcome(nodes, times[0], times[-1])
+    return Outcome(nodes, times[0], times[-1], processor_seconds)
+
+
+def _changes(server: ApiServer, version: str, scheduler: Child) -> Iterator[_Pod]:
+    """The server ends a watch that falls behind, so it goes on from the last version."""
+    deadline = time.monotonic() + _LONGEST_SECONDS
+    while time.monotonic() < deadline:
+        confirm(scheduler.running, f"{scheduler.name} runs; it last said: {scheduler.output()[-500:]}")
+        query = {"watch": "true", "resourceVersion": version, "timeoutSeconds": 20}
+        with server.http.stream("GET", _PODS, params=query) as events:
+            for line in events.iter_lines():
+                pod = msgspec.json.decode(line, type=_Event).object
+                version = pod.metadata.resource_version
+                yield pod
 
 
 @contextmanager

@@ -29,6 +29,7 @@ def measure(run: Run) -> Iterator[Row]:
                 outcome = harness.schedule(server, scheduler, len(trace.tasks))
             version = "{major}.{minor}".format(**server.call("GET", "/version"))
         say(f"{len(outcome.nodes):,} bound, from {outcome.first_binding:.1f} s to {outcome.last_binding:.1f} s")
+        say(f"its own process took {outcome.processor_seconds:.1f} s of processor time")
         rates.append(len(outcome.nodes) / outcome.last_binding)
         gpus.append(_gpus_allocated(trace, outcome))
     against = f"against kube-scheduler {version}"
