@@ -56,8 +56,8 @@ archive: native ## Kill real archivers and restores, on a folder and on S3; need
 	$(INSTALL) --constraint requirements-dev.txt s3fs
 	$(BIN)/pytest tests/archive/long_*.py $(ARGS)
 
-kubernetes: native ## Put the Kubernetes scheduler through outages of each of its servers
-	$(BIN)/pytest tests/kubernetes/outages.py $(ARGS)
+kubernetes: native ## Put the Kubernetes scheduler through outages, and run its demo
+	$(BIN)/pytest tests/kubernetes/outages.py tests/kubernetes/demo.py $(ARGS)
 
 schemas: .venv/.runtime ## Write schemas/ again from the models
 	$(BIN)/python -m allotter_services.schemas schemas

@@ -12,7 +12,7 @@ from allotter_services.views.keys import Table
 from allotter_services.views.opening import open_view
 
 _VIEW_SECONDS = 60
-_QUIET_SECONDS = 60
+_QUIET_SECONDS = 30
 
 
 def command(kind: type[Command], **data: object) -> Json:
