@@ -16,8 +16,6 @@ from tests.kubernetes.stage import staged
 from tests.support.pools import run_apart
 from tests.support.waiting import PATIENCE, wait_until
 
-LEASE = ("--lease", "6")
-
 
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
@@ -28,7 +26,7 @@ def broker(tmp_path_factory):
 @pytest.fixture(scope="module")
 def stage(broker, redis_url, tmp_path_factory):
     with staged(broker.address, redis_url, tmp_path_factory.mktemp("outages")) as stage:
-        stage.scheduler = stage.start_scheduler(*LEASE)
+        stage.scheduler = stage.start_scheduler()
         yield stage
 
 
@@ -99,7 +97,7 @@ def test_kafka_is_down(stage, broker, case):
 
 
 def test_a_leader_freezes_and_wakes_after_it_was_replaced(stage, case):
-    frozen, stage.scheduler = stage.scheduler, stage.start_scheduler(*LEASE)
+    frozen, stage.scheduler = stage.scheduler, stage.start_scheduler()
     wait_until(lambda: "standing by" in stage.scheduler.output())
     seen = len(frozen.output())
     os.kill(frozen.pid, signal.SIGSTOP)
@@ -116,7 +114,7 @@ def test_an_empty_pool_adopts_what_runs_before_it_grants_anything(stage, case):
     turn_over(case)
     stage.use(stage.settings.model_copy(update={"pool": "fresh"}))
     run_apart(create_pool(stage.settings))
-    stage.scheduler = stage.start_scheduler(*LEASE)
+    stage.scheduler = stage.start_scheduler()
     recovers(case)
     assert "a grant is returned" not in stage.scheduler.output()
 

@@ -15,7 +15,7 @@ def test_a_pod_is_bound_by_a_decision_and_released_when_it_ends(case):
     uid = case.pod("first", gpus=2, more={"memory": "1G"})["metadata"]["uid"]
     assert case.bound("first") == ["a"]
     allocation = case.allocations()["first"]
-    assert allocation["metadata"]["kubernetes"]["uid"] == uid
+    assert allocation["metadata"]["allotter/kubernetes"]["uid"] == uid
     assert allocation["charge"] == {"cpu": 1, "gpu": 2, "memory": 1e9 / 2**20, "pods": 1}
     wait_until(lambda: ("Normal", "Scheduled") in case.events("first"))
 
@@ -36,7 +36,7 @@ def test_a_namesake_does_not_inherit_an_allocation(case):
     case.remove("web")
     uid = case.pod("web", cpu=2)["metadata"]["uid"]
     case.bound("web")
-    assert case.allocations()["web"]["metadata"]["kubernetes"]["uid"] == uid
+    assert case.allocations()["web"]["metadata"]["allotter/kubernetes"]["uid"] == uid
 
 
 def test_other_schedulers_pods_take_room_until_they_have_gone(case):

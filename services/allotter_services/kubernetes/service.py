@@ -48,6 +48,7 @@ class Scheduler:
                 log.info("standing by")
             self._failure = None
         log.info("leading", extra={"identity": election.identity})
+        self._failure = None
         LEADING.set(1)
         try:
             async with Client(self._settings, source=_SOURCE) as client, asyncio.TaskGroup() as tasks:

@@ -39,21 +39,17 @@ class Term:
         self._pool, self._election, self._tasks = settings.pool, election, tasks
         agenda, writer = Agenda(), Writer(api, election.is_leading)
         cluster, devices, mirror, holdings = Cluster(agenda), Devices(agenda), Mirror(agenda), Holdings(agenda)
-        roster, demands, explainer = (
-            Roster(agenda, cluster, mirror),
-            Demands(agenda, cluster, devices),
-            Explainer(mirror),
-        )
+        roster, demands = Roster(agenda, cluster, mirror), Demands(agenda, cluster, devices)
+        link, explainer = Link(settings, client, mirror), Explainer(mirror)
 
         reporter = Reporter(writer, cluster.pods, election.identity)
         binder = Binder(agenda, tasks, writer, cluster.pods, devices.claims, reporter)
         evictor = Evictor(agenda, tasks, writer, cluster.pods, reporter)
 
         inventory = Inventory(agenda, cluster, devices, mirror, holdings, evictor.is_leaving)
-        requests, adoptions = (
-            Requests(cluster, demands, mirror),
-            Adoptions(cluster, devices, mirror, holdings, inventory),
-        )
+        requests = Requests(cluster, demands, mirror)
+        adoptions = Adoptions(cluster, devices, mirror, holdings, inventory)
+
         admission = Admission(agenda, cluster, devices, demands, evictor.is_leaving)
         starter = Starter(agenda, cluster, roster, requests, holdings, admission, binder, reporter, explainer)
         keeper = Keeper(agenda, roster, holdings, adoptions, admission, binder, evictor, reporter)
@@ -63,13 +59,8 @@ class Term:
         stores = [*cluster.stores, devices.catalog.slices, devices.claims, devices.classes]
         self._progress = asyncio.Event()
         self._watches = [Watch(api, store.path, store, self._progress.set) for store in stores]
-        self._link, self._cluster, self._inventory, self._reporter = (
-            Link(settings, client, mirror),
-            cluster,
-            inventory,
-            reporter,
-        )
-        self._rounds = Rounds(agenda, self._link, inventory, roster, reviewer, starter, explainer, reporter)
+        self._link, self._cluster, self._inventory, self._reporter = link, cluster, inventory, reporter
+        self._rounds = Rounds(agenda, link, inventory, roster, reviewer, starter, explainer, reporter)
         self._is_loaded = False
 
     def trouble(self) -> str | None:
@@ -101,7 +92,5 @@ class Term:
         nodes = [name for name, traits in hosts.items() if NODE_TRAIT in traits]
         if not replace and (other := next((name for name in nodes if trait not in hosts[name]), None)):
             cause = f"the pool {self._pool} holds the nodes of another cluster, such as {other}"
-            raise OtherCluster(
-                f"{cause}; give each cluster its own pool, or pass --replace to end that one's work here"
-            )
+            raise OtherCluster(f"{cause}; give each cluster its own pool, or pass --replace to remove them")
         self._inventory.take_over(nodes, trait)

@@ -5,7 +5,7 @@ from hashlib import sha256
 from allotter import limits
 from allotter_services.importers.kubernetes.objects import Taint
 
-MARK = "kubernetes"  # the key, in an allocation's metadata, that says it stands for pods
+MARK = "allotter/kubernetes"  # the key, in an allocation's metadata, that says it stands for pods
 REPELLING = ("NoSchedule", "NoExecute")  # the effects of a taint that keep pods off
 
 _TAINT_KEY_LENGTH = 180  # leaves room for a value and an effect

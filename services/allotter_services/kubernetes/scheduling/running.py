@@ -18,9 +18,9 @@ from allotter_services.kubernetes.scheduling.eviction import Evictor
 from allotter_services.kubernetes.scheduling.reporting import Reporter
 from allotter_services.kubernetes.scheduling.work import Roster, Work
 
-REPLACEMENT_SECONDS = 60  # how long the seat of a pod that the gang still needs is kept
-SETTLING_SECONDS = 2  # pods mostly finish together, and each change of a gang's allocation names all that are left
-PROTECTION_SECONDS = 300
+_REPLACEMENT_SECONDS = 60  # how long the seat of a pod that the gang still needs is kept
+_SETTLING_SECONDS = 2  # pods mostly finish together, and each change of a gang's allocation names all that are left
+_PROTECTION_SECONDS = 300
 
 
 class Keeper:
@@ -66,9 +66,9 @@ class Keeper:
             missing = max(self._roster.missing(work, len(staying)), 0)
         pods = staying + apart[:missing]
         is_stale = self._has_idle_seats(work, holdings, missing > len(apart)) or self._was_protected(work)
-        is_waiting = work.allocation is not None and not work.allocation.seats
-        if is_stale or is_waiting or any(pod.uid not in seated for pod in pods):
-            self._adopt(work, pods, set() if is_stale or is_waiting else seated, batch)
+        is_incomplete = not holdings or any(pod.uid not in seated for pod in pods)
+        if (is_stale or is_incomplete) and not self._agenda.is_paused(work.name):
+            self._adopt(work, pods, set() if is_stale else seated, batch)
 
     def _staying(self, pods: list[Pod]) -> list[Pod]:
         return [pod for pod in pods if not self._evictor.is_leaving(pod)]
@@ -92,14 +92,14 @@ class Keeper:
     def _has_idle_seats(self, work: Work, holdings: list[Holding], awaits_pods: bool) -> bool:
         """A replacement that has come, and cannot use the seat, needs the room or the quota that the seat holds."""
         if all(it.occupant for it in holdings):
-            self._agenda.stop_waiting(work.name, REPLACEMENT_SECONDS, SETTLING_SECONDS)
+            self._agenda.stop_waiting(work.name, _REPLACEMENT_SECONDS, _SETTLING_SECONDS)
             return False
-        seconds = REPLACEMENT_SECONDS if awaits_pods and not work.pending else SETTLING_SECONDS
+        seconds = _REPLACEMENT_SECONDS if awaits_pods and not work.pending else _SETTLING_SECONDS
         return not work.is_gang or self._agenda.has_waited(work.name, seconds, seconds)
 
     def _was_protected(self, work: Work) -> bool:
         is_protected = work.allocation is not None and bool(work.allocation.mark.get("protected"))
-        if is_protected and self._agenda.has_waited(work.name, "protected", PROTECTION_SECONDS):
+        if is_protected and self._agenda.has_waited(work.name, "protected", _PROTECTION_SECONDS):
             self._evictor.protected -= {pod.uid for pod in work.placed}
             return True
         return False
@@ -115,19 +115,13 @@ class Keeper:
             self._agenda.reads(("host", pod.node))
         if seated and all(pod.uid in seated for pod, _, _ in members):
             return
-        is_protected = any(pod.uid in self._evictor.protected for pod in pods)
-        mark, before = work.mark | ({"protected": True} if is_protected else {}), work.allocation
-        try:
-            may_adopt = members and not self._agenda.is_paused(work.name)
-            adoption = may_adopt and self._adoptions.data(
-                work.name, mark, members, before if before and before.seats else None
-            )
-        except Unschedulable:
-            adoption = None
-        ending = [work.name] * (before is not None) + (own if adoption else [])
-        for name in ending:
+        mark = work.mark | ({"protected": True} if any(pod.uid in self._evictor.protected for pod in pods) else {})
+        before, adoption = work.allocation, None
+        with suppress(Unschedulable):
+            adoption = self._adoptions.data(work.name, mark, members, before) if members else None
+        for name in ([work.name] if before else []) + (own if adoption else []):
             self._holdings.record(name, [])
-        batch.releases += ending
+            batch.releases.append(name)
         self._agenda.stop_waiting(work.name)
         if adoption:
             batch.adoptions.append(adoption)
