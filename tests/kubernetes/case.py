@@ -70,6 +70,9 @@ class Case:
 
     def priority(self, value, **fields):
         self.create_global("scheduling.k8s.io/v1", "PriorityClass", f"p{value}", value=value, **fields)
+        spec = {"priorityClassName": self.full(f"p{value}"), "containers": [{"name": "c", "image": "none"}]}
+        trial = {"metadata": {"name": "trial"}, "spec": spec}  # admission learns of the class a moment later
+        wait_until(lambda: self.stage.server.http.post(f"{self.pods}?dryRun=All", json=trial).is_success)
         return self.full(f"p{value}")
 
     def queue(self, name=None, **fields):

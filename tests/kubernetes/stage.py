@@ -17,7 +17,7 @@ from allotter_services.views.opening import open_view
 from tests.support.pools import private_settings, run_apart
 from tests.support.programs import unavailable
 from tests.support.services import Services
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, wait_until
 
 MANIFESTS = Path(__file__).parents[2] / "manifests"
 GRACE = 1
@@ -45,6 +45,16 @@ class Stage:
 
     def start_scheduler(self, *arguments):
         return self.services.start("kubernetes", "--kubeconfig", self.kubeconfig, *arguments, settings=self.settings)
+
+    def define(self, api_version, kind):
+        """Adds a kind of custom resource."""
+        (group, version), plural = api_version.split("/"), f"{kind.lower()}s"
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
+        spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions}
+        definition = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+        self.server.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
+        wait_until(lambda: self.server.http.get(f"/apis/{api_version}/{plural}").is_success)
 
     def controllers(self, *names):
         flags = [f"--kubeconfig={self.server.write_kubeconfig()}", f"--controllers={','.join(names)}"]

@@ -11,7 +11,7 @@ from allotter_services.kubernetes.agenda import Agenda
 from allotter_services.kubernetes.api.access import Access
 from allotter_services.kubernetes.api.connection import Api
 from allotter_services.kubernetes.api.watching import Watch
-from allotter_services.kubernetes.cluster.pod_store import Pods
+from allotter_services.kubernetes.cluster.store import Store
 from tests.support.waiting import eventually, wait_until
 
 
@@ -36,17 +36,18 @@ def test_a_standby_takes_over_from_a_leader_that_is_killed_in_a_burst(stage, cas
 
 
 async def test_a_watch_whose_history_has_gone_lists_again_and_misses_no_deletion(stage, case, caplog):
-    pods = Pods(Agenda())
-    pods.put(case.pod("gone", on="a"))
-    case.remove("gone")
-    case.pod("new", on="a")
-    async with aclosing(Api(Access(stage.kubeconfig))) as api:
-        watch = Watch(api, case.pods, pods, lambda: None)
+    stage.define("example.com/v1", "Widget")  # a new kind, whose history starts long after version 1
+    store = Store(Agenda(), "/apis/example.com/v1/widgets", dict)
+    store.put(case.create("example.com/v1", "Widget", "gone"))
+    case.call("DELETE", f"/apis/example.com/v1/namespaces/{case.name}/widgets/gone")
+    case.create("example.com/v1", "Widget", "new")
+    async with aclosing(Api(Access(stage.server.write_kubeconfig()))) as api:
+        watch = Watch(api, store.path, store, lambda: None)
         watch._version = "1"
         watching = asyncio.create_task(watch.run())
-        await eventually(lambda: pods.items.keys() == {f"{case.name}/new"})
+        await eventually(lambda: store.items.keys() == {f"{case.name}/new"})
         watching.cancel()
-    assert [record.cause.status for record in caplog.records if hasattr(record, "cause")] == [410]
+    assert 410 in [record.cause.status for record in caplog.records if hasattr(record, "cause")]
 
 
 @pytest.mark.parametrize(

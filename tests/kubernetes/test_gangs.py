@@ -6,29 +6,13 @@ from allotter_services.views.keys import Table
 from tests.kubernetes.case import apart_from
 from tests.support.waiting import wait_until
 
-POD_GROUPS = {
-    "metadata": {"name": "podgroups.scheduling.x-k8s.io", "annotations": {"api-approved.kubernetes.io": "unapproved"}},
-    "spec": {
-        "group": "scheduling.x-k8s.io",
-        "scope": "Namespaced",
-        "names": {"kind": "PodGroup", "plural": "podgroups"},
-        "versions": [
-            {
-                "name": "v1alpha1",
-                "served": True,
-                "storage": True,
-                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
-            }
-        ],
-    },
-}
 WORKERS = ["w0", "w1", "w2"]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _pod_groups(stage):
     """Installed while the scheduler runs, which has to notice."""
-    stage.server.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", POD_GROUPS)
+    stage.define("scheduling.x-k8s.io/v1alpha1", "PodGroup")
 
 
 @pytest.fixture
