@@ -94,7 +94,7 @@ class Deployment(ExitStack):
 
     def await_progress(self):
         """Until a command that is sent from now on is decided."""
-        sent = self.stream.last_offset
+        sent = max(self.stream.last_offset, self.witness.decided_offset)  # which may be a tick's
         self.stream.prod()
         patiently(lambda: self._ended() or self.witness.decided_offset > sent, "a new decision")
         assert not self._ended(), f"these ended by themselves: {self._ended()}"
