@@ -33,7 +33,7 @@ PANELS = {
     "Configure": {"configure": "config apply queue"},
     "Look": {"views": "capacity queues allocations hosts reservations", "usage": "usage", "watch": "watch"},
     "Replay": {"replay": "replay what-if validate", "history": "export state history audit"},
-    "Keep": {"archive": "archive backup restore"},
+    "Keep": {"archive": "backup restore archive"},
 }
 
 
