@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 LONGEST_LINE = 2**24
 _WORD_SECONDS = 0.25
 _RESTART_SECONDS = 1
+_END_SECONDS = 5
 
 
 class Accountant:
@@ -48,6 +49,8 @@ class Accountant:
         finally:
             with suppress(ProcessLookupError):
                 process.kill()
+            with suppress(TimeoutError):  # reaped here, so that nothing outlives the projector
+                await asyncio.wait_for(process.wait(), _END_SECONDS)
 
     async def _converse(self, says: asyncio.StreamWriter, hears: asyncio.StreamReader) -> NoReturn:
         level = logging.getLevelName(log.getEffectiveLevel()).lower()
