@@ -7,7 +7,7 @@ FROM_SOURCE := PYTHONPATH='$(CURDIR)/events:$(CURDIR)/services'
 # More than the cores of a small machine, since tests often wait for a server.
 WORKERS ?= 4
 
-.PHONY: help demo native kernels classes test lint benchmarks browsers chaos upgrade archive kubernetes schemas
+.PHONY: help demo native kernels classes test long lint benchmarks browsers chaos upgrade archive kubernetes schemas
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -26,7 +26,10 @@ classes: .venv/.requirements
 	$(FROM_SOURCE) $(BIN)/python -m tests.support.class_archive
 
 test: native kernels ## Run the tests; some of them with ARGS=tests/local
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder -m 'not long' $(ARGS)
+
+long: native kernels ## Run the tests that are too long for `make test`
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile -m long $(ARGS)
 
 lint: .venv/.requirements ## Check style, types and import layers
 	$(BIN)/ruff check

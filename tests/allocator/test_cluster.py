@@ -35,6 +35,7 @@ def copies(pool, topic):
     return described.replicas, *map(described.configs.get, ("min.insync.replicas", "unclean.leader.election.enable"))
 
 
+@pytest.mark.long
 def test_a_pool_has_three_replicas_of_which_two_must_take_a_write(settings, cli):
     cli("pool", "create")
 

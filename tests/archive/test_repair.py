@@ -88,7 +88,11 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("damage", CASES, ids=lambda damage: damage.__name__)
+@pytest.mark.parametrize(
+    "damage",
+    [it if at < 2 else pytest.param(it, marks=pytest.mark.long) for at, it in enumerate(CASES)],
+    ids=lambda damage: damage.__name__,
+)
 def test_a_repaired_pool_goes_on_from_what_could_be_trusted(damage, settings):
     shown, allocated = CASES[damage]
     damage(pool := Written(settings).create())

@@ -81,6 +81,7 @@ def test_a_name_opens_with_its_history_even_after_it_has_ended(visit, shown):
     expect(page.locator("#history")).to_contain_text(words("released brief ... granted brief ... reported"))
 
 
+@pytest.mark.long
 def test_each_queues_use_is_charted_with_that_of_the_queues_beneath(visit):
     page = visit(view="queues")
     page.get_by_label("Period").first.select_option("Last hour")
@@ -110,6 +111,7 @@ def test_a_waiting_request_shows_its_present_reason_and_its_start_in_the_calenda
     shown.decide("allocation.release", name="wide")
 
 
+@pytest.mark.long
 def test_work_is_filtered_by_user_queue_host_and_state(visit):
     page = visit(view="work")
     names = page.locator("#work tbody th")
@@ -161,6 +163,7 @@ def test_a_waiting_request_gives_its_place_when_asked(visit):
     expect(page.locator("#details")).to_contain_text("1 of 1 waiting in its queue")
 
 
+@pytest.mark.long
 def test_a_tooltip_a_dialog_and_the_focus_outlive_changes(visit, shown):
     page = visit()
     tile(page, "n1").hover()
@@ -178,6 +181,7 @@ def test_a_tooltip_a_dialog_and_the_focus_outlive_changes(visit, shown):
     expect(page.locator("#details-body")).to_be_focused()
 
 
+@pytest.mark.long
 def test_the_map_and_the_menu_of_pools_work_by_keyboard(visit):
     page = visit()
     expect(page.locator(".tile")).to_have_count(4)
@@ -200,6 +204,7 @@ def test_the_map_and_the_menu_of_pools_work_by_keyboard(visit):
     expect(page.locator("#pool-name")).to_have_text("tenants")
 
 
+@pytest.mark.long
 def test_on_a_phone_names_are_whole_and_controls_large(visit, page):
     page.set_viewport_size(PHONE)
     faults = """() => [
@@ -213,6 +218,7 @@ def test_on_a_phone_names_are_whole_and_controls_large(visit, page):
         assert page.evaluate(faults) == []
 
 
+@pytest.mark.long
 def test_seven_windows_all_stay_live(page, open_gateway, shown):
     for window in [page.context.new_page() for _ in range(7)]:
         window.goto(f"{open_gateway.url}/?pool=shown")
@@ -220,6 +226,7 @@ def test_seven_windows_all_stay_live(page, open_gateway, shown):
         expect(window.locator("#freshness")).to_contain_text("Live")
 
 
+@pytest.mark.long
 def test_it_recovers_from_a_first_request_that_fails_and_from_a_silent_gateway(visit, page, open_gateway):
     page.route("**/v1/me", lambda route: route.abort(), times=2)
     expect(visit().get_by_role("alert")).to_contain_text("The gateway does not answer")
@@ -268,6 +275,7 @@ def paged(open_gateway, stack_settings):
     return ops
 
 
+@pytest.mark.long
 def test_many_hosts_load_once_and_only_those_in_sight_are_drawn(visit, paged):
     page = visit(pool="paged")
     expect(page.locator("#map-summary")).to_have_text("1,000 hosts")
@@ -280,6 +288,7 @@ def test_many_hosts_load_once_and_only_those_in_sight_are_drawn(visit, paged):
     assert page.locator(".tile").count() < 200
 
 
+@pytest.mark.long
 def test_a_double_click_on_next_turns_two_pages(visit, paged):
     page = visit(pool="paged", view="work")
     page.get_by_role("button", name="Next").dblclick()

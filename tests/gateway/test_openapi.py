@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.gateway.stack import token_of
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -14,6 +16,7 @@ CONFIGURATION = """
 """
 
 
+@pytest.mark.long
 def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(gateway, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
     options = {

@@ -1,6 +1,8 @@
 import re
 import subprocess
 
+import pytest
+
 from allotter_services.local.sample import GANG, WAITER
 from tests.local.stacks import descendants, launch, variables_of
 from tests.support.cli import environment, json_lines, run_cli
@@ -8,6 +10,7 @@ from tests.support.services import answers
 from tests.support.waiting import PATIENCE
 
 
+@pytest.mark.long
 def test_off_a_terminal_the_demo_shows_its_result_and_leaves_nothing(tmp_path):
     shown = run_cli("demo", cwd=tmp_path, env={"TMPDIR": str(tmp_path)}, timeout=600).stdout
     assert re.search(r"^gpu .*\b480\b", shown, re.MULTILINE)

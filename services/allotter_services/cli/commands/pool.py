@@ -126,4 +126,4 @@ async def _delete_views(settings: Settings) -> None:
     keys = Keys.of(settings.topic_prefix, settings.pool)
     async with connect(settings) as client:
         with answered(client):
-            await client.unlink(keys.writer, *keys.of_view(), *keys.draft.of_view())
+            await client.unlink(keys.writer, keys.usage, keys.outlook, *keys.of_view(), *keys.draft.of_view())
