@@ -8,7 +8,7 @@ from allotter.amounts import THOUSANDTHS
 from allotter.decisions import Decision
 from allotter_services.accounts.book import Book, Fields
 from allotter_services.accounts.entries import EVICTED, LOST, STARTED, USED, WAITED, WAITING, Account, Entries
-from allotter_services.accounts.head import Head
+from allotter_services.accounts.head import Head, new_mark
 from allotter_services.accounts.shares import Divider, Shares
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.resources import Tally
@@ -63,7 +63,10 @@ class Bookkeeper:
         """Brings the head up to the ledger, and returns the fields of the books that have changed."""
         head, ledger = self.head, self._ledger
         head.sequence, head.time, head.cause = ledger.sequence, ledger.time, ledger.offset
-        return {field: content for book in self.books for field, content in book.take_changes().items()}
+        fields = {field: content for book in self.books for field, content in book.take_changes().items()}
+        if fields:
+            head.edition = new_mark()
+        return fields
 
     def _reopen(self) -> None:
         """Sets every rate from the ledger, so that an ending takes away just what is there."""

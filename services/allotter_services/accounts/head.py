@@ -7,9 +7,14 @@ import msgspec
 FORMAT = 1  # books of another are built again from the log
 
 
+def new_mark() -> str:
+    return secrets.token_hex(8)
+
+
 class Head(msgspec.Struct):
     format: int = FORMAT
-    build: str = msgspec.field(default_factory=lambda: secrets.token_hex(8))  # new whenever the books are begun
+    build: str = msgspec.field(default_factory=new_mark)  # new whenever the books are begun
+    edition: str = ""  # new whenever they change, which reopening makes them do with no new decision
     # Of the last decision in the books. Its time and its command's offset tell one log from another of the same name.
     sequence: int = 0
     time: int = 0

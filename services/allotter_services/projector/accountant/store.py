@@ -1,7 +1,8 @@
 """A pool's books in Redis. They are one hash, so they are never lost in part.
 
-Every write replaces the head, and is refused unless it finds the head that its writer last read or wrote. So each
-decision is posted once, however many accountants try and whenever one dies.
+Every write replaces the head, and is refused unless it finds the head that its writer last read or wrote. No two
+states of the books have the same head. So each decision is posted once, however many accountants try and whenever one
+dies.
 """
 
 import time
