@@ -101,6 +101,7 @@ def test_what_cannot_be_corrected_is_an_error_that_names_it(pool, cli):
     assert f"{pool.topics.commands} has a replication factor of 1, not 3" in result.stderr
 
 
+@pytest.mark.long
 def test_the_record_limit_follows_the_topic_and_the_log_replays(settings, start_allocator, tmp_path):
     pool = limited(Pool(settings).create(), MIB)
     early = pool.send(large_host(), gang("before-the-limit-is-recorded"))

@@ -114,9 +114,8 @@ def test_the_small_stories_put_every_rule_to_work():
     assert min(checked[what] for what in ("rights", "thrift", "owed", "evictions")) > len(SEEDS)
 
 
-@pytest.mark.parametrize(
-    ("seed", "steps"), [pytest.param(1, limits.STEPS_PER_COMMAND, marks=pytest.mark.long), (2, 4000)]
-)
+@pytest.mark.long
+@pytest.mark.parametrize(("seed", "steps"), [(1, limits.STEPS_PER_COMMAND), (2, 4000)])
 def test_200_hosts_keep_the_rules_also_when_commands_run_out_of_steps(seed, steps):
     lab = Lab(seed, hosts=200, steps=steps)
     for _ in range(600):

@@ -193,6 +193,7 @@ def test_releasing_the_tasks_of_an_array_starts_no_more(start, operator, tmp_pat
     assert (runner.status(), "9 not started: 1-9" in runner.err) == (137, True)
 
 
+@pytest.mark.long
 def test_a_tenant_runs_and_is_warned_through_the_gateway_alone(lab, operator, tmp_path):
     with Services(lab[0], tmp_path) as services:
         services.start("projector")
