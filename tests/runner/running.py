@@ -1,8 +1,12 @@
 """`allotter run` as a process, and what its commands print."""
 
+import ctypes
+import os
 import re
+import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager
 
 import psutil
 
@@ -10,6 +14,8 @@ from allotter import Rejected
 from allotter.commands import Explain
 from tests.support.cli import ALLOTTER, environment
 from tests.support.waiting import PATIENCE, wait_until
+
+_PTRACE_SEIZE = 0x4206
 
 # It notes SIGTERM and carries on, and has a child in a session of its own, as torchrun's workers are.
 STUBBORN = (
@@ -71,3 +77,14 @@ def is_live(operator, name):
         return bool(operator.submit(Explain(name=name)))
     except Rejected:
         return False
+
+
+@contextmanager
+def slow_to_die(pid):
+    """As one with much memory is. A traced process's parent learns of its death only after its tracer has."""
+    assert ctypes.CDLL(None).ptrace(*map(ctypes.c_long, (_PTRACE_SEIZE, pid, 0, 0))) == 0
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)

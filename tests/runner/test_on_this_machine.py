@@ -14,7 +14,7 @@ import pytest
 
 from allotter.commands import ConfigurePool, Drain, Policy, Release, Request, Resume, Tick
 from tests.gateway.stack import Gateway, write_tokens
-from tests.runner.running import STUBBORN, Runner, is_live
+from tests.runner.running import STUBBORN, Runner, is_live, slow_to_die
 from tests.support.cli import ALLOTTER, environment, run_cli
 from tests.support.processes import all_end
 from tests.support.programs import on_path
@@ -90,6 +90,23 @@ def test_an_evicted_command_may_save_its_work_under_a_shell_and_is_run_again(sta
     runner.shows("requeued\n.*waiting")
     operator.submit(Release(name="urgent"))
     assert (runner.status(), runner.out) == (0, "training\ncheckpoint\n")
+
+
+def test_a_gpu_is_handed_over_only_once_its_killed_holder_has_died(start, operator):
+    operator.submit(ConfigurePool(policy=Policy(grace="0.3s")))
+    victim = start("gpu=1", "--", *STUBBORN)
+    _, (_, worker) = victim.stubborn()
+    operator.request(Request(name="other", priority=9, resources={"gpu": 1}, where={"hosts": [HERE]}))
+    with slow_to_die(worker.pid):
+        patient, impatient = (start("gpu=0.5", "--priority=9", "--", "echo", "started") for _ in range(2))
+        for runner in patient, impatient:
+            runner.shows("waiting for a killed command to leave the GPU")
+        impatient.process.send_signal(signal.SIGINT)
+        operator.submit(Release(name="other"))
+        elsewhere = start("gpu=1", "--", "true")
+        assert (impatient.status(), impatient.out, elsewhere.status(), elsewhere.err) == (130, "", 0, "")
+        assert patient.out == ""
+    assert (victim.status(), patient.status(), patient.out) == (137, 0, "started\n")
 
 
 def test_a_job_that_waits_is_told_when_it_should_start(start, operator):

@@ -28,6 +28,44 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _LINGER_SECONDS = 2  # for what a finished command leaves behind, such as a `tee` of its output
 _LONGEST_WAIT, _KILL_EVERY = 60, 0.02
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+_HANDOVER_SECONDS = 60  # a process that is stuck in the driver never dies
+
+
+class Handover:
+    """A killed process keeps its GPU memory until it has died, which can be seconds after the pool has given it away.
+
+    So a guard that is killing marks its GPUs, and the next one waits for the marks to go. A mark is the name of an
+    abstract socket, which takes no connections: all users see it, and it cannot outlast its guard.
+    """
+
+    def __init__(self, gpus: list[str]) -> None:
+        self._prefixes = [f"allotter-killing/{gpu}/" for gpu in gpus]
+        self._marks: dict[str, socket.socket] = {}
+        self._patient_until = time.monotonic() + _HANDOVER_SECONDS
+
+    def mark(self) -> None:
+        for prefix in self._prefixes - self._marks.keys():
+            with suppress(OSError):  # only Linux has them
+                self._marks[prefix] = socket.socket(socket.AF_UNIX)
+                self._marks[prefix].bind(f"\0{prefix}{os.getpid()}")
+
+    def unmark(self) -> None:
+        for mark in self._marks.values():
+            mark.close()
+
+    def must_wait(self) -> bool:
+        if not (self._prefixes and self._is_marked()):
+            return False
+        if time.monotonic() < self._patient_until:
+            return True
+        _complain(f"a killed command still holds the GPU after {_HANDOVER_SECONDS} s; starting all the same")
+        return False
+
+    def _is_marked(self) -> bool:
+        with suppress(OSError), open("/proc/net/unix", errors="replace") as sockets:
+            names = sockets.read()
+            return any(f" @{prefix}" in names for prefix in self._prefixes)
+        return False
 
 
 class Guard:
@@ -36,6 +74,8 @@ class Guard:
         self._unread = b""
         self._to_report: queue.Queue[bytes] = queue.Queue()
         self._to_input: queue.Queue[bytes] = queue.Queue()
+        self._handover = Handover([])
+        self._due: list[bytes] | None = None  # the command, while it waits for its GPUs
         self._command: subprocess.Popen[bytes] | None = None
         self._status: int | None = None
         self._deadline = self._last_moment = float("inf")  # the runner moves the first; nothing puts off the second
@@ -48,17 +88,23 @@ class Guard:
         _write(self._reports, self._line("ready", _free_port()))
         while self._status is None or self._reap():
             left = min(self._deadline, self._last_moment) - time.monotonic()
-            if left <= 0 and not self._command:
+            if left <= 0 and not (self._command or self._due):
                 return
             if left <= 0:
                 self._kill_all()
+            if self._due and not self._handover.must_wait():
+                self._start(self._due)
+            if self._status is not None and not self._command:
+                break
             sources = [woken] if self._last_moment == 0 else [woken, self._orders]
-            ready, _, _ = select.select(sources, [], [], min(max(left, _KILL_EVERY), _LONGEST_WAIT))
+            pause = _KILL_EVERY if self._due else min(max(left, _KILL_EVERY), _LONGEST_WAIT)
+            ready, _, _ = select.select(sources, [], [], pause)
             if woken in ready:
                 os.read(woken, 4096)
                 self._reap()
             if self._orders in ready:
                 self._read_orders()
+        self._handover.unmark()
         _write(self._reports, self._line("ended", self._status, self._was_killed))
         # An order that found the channel closed would cost the runner this last report.
         with suppress(OSError):
@@ -97,7 +143,12 @@ class Guard:
         elif word == b"enter":
             _enter(values[0])
         elif word == b"start":
-            self._start(values)
+            self._handover = Handover(list(filter(None, os.environ.get("CUDA_VISIBLE_DEVICES", "").split(","))))
+            if self._handover.must_wait():
+                _complain("waiting for a killed command to leave the GPU")
+                self._due = values
+            else:
+                self._start(values)
         elif word == b"input":
             self._to_input.put(values[0])
         elif word == b"signal":
@@ -108,6 +159,7 @@ class Guard:
             os.setpgid(0, 0)
             _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
+        self._due = None
         stdin = subprocess.PIPE if self._orders == 0 else None
         try:
             self._command = subprocess.Popen(arguments, stdin=stdin, close_fds=False, preexec_fn=in_child)
@@ -122,7 +174,9 @@ class Guard:
         self._to_report.put(self._line("started", self._command.pid))
 
     def _signal(self, number: int) -> None:
-        if self._command:
+        if self._due and number in (*_STOP_SIGNALS, signal.SIGKILL):
+            self._due, self._status = None, 128 + number
+        elif self._command:
             with suppress(OSError):
                 os.killpg(self._command.pid, number)
                 if number in _STOP_SIGNALS:
@@ -132,6 +186,7 @@ class Guard:
     def _kill_all(self) -> None:
         """Each child's children become ours as it dies, and die in the next round."""
         self._was_killed = self._was_killed or self._status is None
+        self._handover.mark()
         self._signal(signal.SIGKILL)
         for pid in _children():
             with suppress(OSError):
