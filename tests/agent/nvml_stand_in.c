@@ -2,6 +2,7 @@
  *
  * NVML_START is the code that starting gives. NVML_GPUS has a word for each GPU: an error's code, or a UUID.
  * A UUID that ends in "mig" is in MIG mode, with instances at the indexes 0 and 2. One that ends in "soc" has no memory.
+ * One with "reset" asks for a recovery action, one with "worn" has failed to remap a row, and one with "old" knows neither.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -51,6 +52,16 @@ int nvmlDeviceGetMemoryInfo(intptr_t handle, unsigned long long *memory) {
 
 int nvmlDeviceGetMigMode(intptr_t handle, unsigned *current, unsigned *pending) {
     return *current = *pending = 1, is(handle, "mig") ? 0 : NOT_SUPPORTED;
+}
+
+struct field { unsigned id, scope; long long time, latency; int type, code; unsigned long long value; };
+
+int nvmlDeviceGetFieldValues(intptr_t handle, int size, struct field *fields) {
+    for (struct field *field = fields; field < fields + size; field++) {
+        field->code = is(handle, "old") ? NOT_SUPPORTED : 0;
+        field->value = field->code || (field->id == 230 && is(handle, "reset")) || (field->id == 145 && is(handle, "worn"));
+    }
+    return is(handle, "soc") ? NOT_SUPPORTED : 0;
 }
 
 int nvmlDeviceGetMaxMigDeviceCount(intptr_t handle, unsigned *result) { return *result = 4, 0; }

@@ -1,6 +1,7 @@
 """No test machine has a GPU, so pynvml loads a stand-in for NVML's library. The codes are NVML's own."""
 
 import json
+import re
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -78,6 +79,15 @@ def test_gpus_are_named_by_uuid_whatever_their_order(survey):
 def test_a_dead_gpu_is_left_out_and_the_others_are_reported(survey, code):
     survey("GPU-a", "GPU-b", "GPU-c")
     assert offered(survey(code, "GPU-b", pynvml.NVML_ERROR_NO_PERMISSION)) == {"GPU-b": True, "GPU-c": False}
+
+
+def test_a_faulty_gpu_that_still_answers_is_not_offered(survey, caplog):
+    assert offered(survey("GPU-old", "GPU-reset", "GPU-worn")) == {
+        "GPU-old": True,
+        "GPU-reset": False,
+        "GPU-worn": False,
+    }
+    assert re.fullmatch("GPU 1: .*recovery action.*; GPU 2: .*remapped", caplog.records[-1].cause)
 
 
 def test_a_gpu_that_was_never_permitted_is_left_out(survey):

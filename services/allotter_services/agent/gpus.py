@@ -57,7 +57,7 @@ class Gpus:
             if in_doubt and uuid not in seen and index not in dead
         }
         self._known = seen | unseen
-        providers = [_provider(gpu) for _, gpu in seen.values()]
+        providers = [_withheld(_provider(gpu)) if gpu.faults else _provider(gpu) for _, gpu in seen.values()]
         providers += [_withheld(_provider(gpu)) for _, gpu in unseen.values()]
         return sorted(providers, key=lambda provider: provider["name"])
 
@@ -73,6 +73,7 @@ class Gpus:
 
     def _log_new_troubles(self, survey: Survey) -> None:
         troubles = [f"GPU {index}: {failure.message}" for index, failure in survey.failures.items()]
+        troubles += [f"GPU {index}: {fault}" for index, gpu in survey.gpus.items() for fault in gpu.faults]
         troubles += [f"NVML: {survey.failure.message}"] if survey.failure else []
         if troubles and troubles != self._troubles:
             log.warning("some GPUs are not offered", extra={"cause": "; ".join(troubles)})

@@ -15,6 +15,11 @@ import pynvml
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 60  # without persistence mode, each GPU takes seconds to start
+_RECOVERY_ACTION = 230  # NVML_FI_DEV_GET_GPU_RECOVERY_ACTION, which older versions of pynvml lack
+_FAULTS = {
+    _RECOVERY_ACTION: "the driver asks for a recovery action, which nvidia-smi -q names",
+    pynvml.NVML_FI_DEV_REMAPPED_FAILURE: "a row of its memory could not be remapped",
+}
 
 
 class Instance(msgspec.Struct):
@@ -29,6 +34,7 @@ class Gpu(msgspec.Struct):
     model: str
     memory: int | None  # bytes; none if it shares the host's
     instances: list[Instance] | None  # none unless it is in MIG mode
+    faults: list[str]
 
 
 class Failure(msgspec.Struct):
@@ -93,7 +99,16 @@ def _gpu(device: object) -> Gpu:
     # In MIG mode, only a privileged caller may ask about the whole card's memory.
     hidden = (*absent, pynvml.NVML_ERROR_NO_PERMISSION) if is_split else absent
     memory = _unless(hidden, lambda: pynvml.nvmlDeviceGetMemoryInfo(device).total)
-    return Gpu(uuid, model, memory, list(_instances(device)) if is_split else None)
+    return Gpu(uuid, model, memory, list(_instances(device)) if is_split else None, _faults(device))
+
+
+def _faults(device: object) -> list[str]:
+    """A faulty GPU may still answer everything else. Many sound cards and drivers cannot answer this."""
+    try:
+        fields = pynvml.nvmlDeviceGetFieldValues(device, list(_FAULTS))
+    except pynvml.NVMLError:
+        return []
+    return [_FAULTS[one.fieldId] for one in fields if one.nvmlReturn == pynvml.NVML_SUCCESS and one.value.uiVal]
 
 
 def _instances(device: object) -> Iterator[Instance]:
