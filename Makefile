@@ -56,8 +56,8 @@ upgrade: native ## Upgrade a stack of the last release, stopped and rolling
 	$(BIN)/pytest tests/upgrade/from_release.py $(ARGS)
 
 archive: native ## Kill real archivers and restores, on a folder and on S3; needs SeaweedFS's weed on the PATH
-	$(INSTALL) --constraint requirements-dev.txt s3fs
-	$(BIN)/pytest tests/archive/long_*.py $(ARGS)
+	$(INSTALL) --quiet --upgrade --target .venv/for-s3 s3fs==2026.9.0 aiobotocore==3.11.0
+	PYTHONPATH=.venv/for-s3 $(BIN)/pytest tests/archive/long_*.py $(ARGS)
 
 kubernetes: native ## Put the Kubernetes scheduler through outages, and run its demo
 	$(BIN)/pytest tests/kubernetes/outages.py tests/kubernetes/demo.py $(ARGS)
