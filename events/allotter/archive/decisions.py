@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from typing import NamedTuple, Protocol
 
 from allotter import kafka
-from allotter.archive.errors import Removed
+from allotter.archive.errors import BadArchive, Removed
 from allotter.archive.segments import Archive, open_archive
 from allotter.kafka.connections import OUTAGE_SECONDS
 from allotter.kafka.positions import first_record, id_of
@@ -113,7 +113,14 @@ class DecisionReader:
     async def _from_archive(self, max_records: int | None) -> Sequence[Record]:
         assert self._archive
         ids = self._archived
-        values = (await asyncio.to_thread(self._archive.decisions_from, ids.start))[: len(ids)][:max_records]
+        try:
+            values = (await asyncio.to_thread(self._archive.decisions_from, ids.start))[: len(ids)][:max_records]
+        except BadArchive:
+            before, self._archive = self._archive, await open_archive(self._settings)
+            if not self._archive or self._archive.head.url == before.head.url:
+                self._archive = before
+                raise
+            return await self._from_archive(max_records)  # from where it has been moved to
         self._archived, self._due = ids[len(values) :], ids.start + len(values)
         records = [_Archived(-1, value) for value in values]
         if not self._archived:

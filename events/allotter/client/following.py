@@ -15,6 +15,7 @@ from allotter.decisions import Decision
 from allotter.envelope import decode_decision
 from allotter.errors import AllotterError, Unreachable
 from allotter.kafka.connections import OUTAGE_SECONDS, unreachable
+from allotter.kafka.reading import Trimmed
 from allotter.settings import Settings
 
 _RECORDS_PER_POLL = 1000
@@ -39,8 +40,7 @@ async def follow_from(settings: Settings, start: int) -> AsyncGenerator[Decision
 
 async def follow_in_group(settings: Settings, group: str, start: int) -> AsyncGenerator[Decision]:
     """A decision counts as handled once the next is asked for, so each is seen at least once."""
-    async with kafka.open_reader(settings, settings.topics().decisions) as reader:
-        partition, start_offset = reader.partition, await kafka.seek_decision(reader, start)
+    partition, start_offset = TopicPartition(settings.topics().decisions, 0), await _offset_of(settings, start)
     member = kafka.new_consumer(settings, group_id=group, auto_offset_reset="earliest", heartbeat_interval_ms=1000)
     async with kafka.started(member, settings):
         member.subscribe([partition.topic])
@@ -69,6 +69,13 @@ async def follow_in_group(settings: Settings, group: str, start: int) -> AsyncGe
             finally:
                 if handled:
                     await _commit(member, partition, handled)
+
+
+async def _offset_of(settings: Settings, sequence: int) -> int:
+    async with kafka.open_reader(settings, settings.topics().decisions) as reader:
+        while True:
+            with suppress(Trimmed):  # during the search
+                return await kafka.seek_decision(reader, sequence)
 
 
 async def _due(member: AIOKafkaConsumer, partition: TopicPartition, settings: Settings, wanted: int, first: int) -> int:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from allotter import kafka
+from allotter.archive import DecisionReader
 from allotter.decisions import GRANTED, QUEUED, Decision
 from allotter.envelope import decode_decision
 from allotter.errors import AllotterError
+from allotter.kafka.positions import id_of, last_record
 from allotter.settings import Settings
 
 # A command's (source, id), or an allocation's id.
@@ -69,12 +71,14 @@ class Replies:
         topic = self._settings.topics().decisions
         try:
             async with kafka.open_reader(self._settings, topic) as reader:
-                reader.seek(await reader.end())
+                last = await last_record(reader)  # by its id, the archive stands in if a trim overtakes this reader
+                decisions = DecisionReader(reader, self._settings)
+                decisions.seek(await reader.position(), ((last and id_of(last.value)) or 0) + 1)
                 self._opened.set_result(reader)
                 while True:
-                    for record in await reader.poll(outage=None):
+                    for record in await decisions.poll(outage=None):
                         if self._inboxes:
-                            self._deliver(decode_decision(record.value))
+                            self._deliver(decode_decision(record.value or b""))
         except AllotterError as error:
             self._fail(error)
         except Exception as error:
