@@ -30,6 +30,11 @@ class Topics:
         return f"{self.prefix}.{self.pool}.snapshots"
 
     @property
+    def index(self) -> str:
+        """Made by a projector once the log is long."""
+        return f"{self.prefix}.{self.pool}.index"
+
+    @property
     def archive(self) -> str:
         """Made when the pool is first archived."""
         return f"{self.prefix}.{self.pool}.archive"

@@ -21,6 +21,7 @@ from allotter_services.accounts.question import Question
 from allotter_services.history.past import Moment, ledger_at
 from allotter_services.projector.accountant import checkpoints, trail
 from allotter_services.projector.accountant.forecasting import Forecaster
+from allotter_services.projector.accountant.indexer import Indexer
 from allotter_services.projector.accountant.keeping import Keeping
 from allotter_services.recovery import store as snapshots
 from allotter_services.recovery.packing import Anchor, pack
@@ -53,7 +54,7 @@ class Live:
 
     @asynccontextmanager
     async def kept(self):
-        task = asyncio.create_task(Keeping(self.settings, self.client, self.forecaster).run())
+        task = asyncio.create_task(Keeping(self.settings, self.client, self.forecaster, Indexer()).run())
         try:
             yield
         finally:

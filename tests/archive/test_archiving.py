@@ -7,7 +7,7 @@ import pytest
 from allotter import AllotterError, kafka
 from allotter.archive import stores
 from allotter.times import parse_time
-from allotter_services.archive import archiver, trimming
+from allotter_services.archive import archiver, locks, trimming
 from allotter_services.recovery import store
 from tests.allocator.driving import host, kind_of, request
 from tests.allocator.logs import restored
@@ -77,6 +77,27 @@ def test_nothing_is_trimmed_unless_the_files_read_back(pool, tmp_path, monkeypat
     assert pool.kafka_ids()[0] == 1 and pool.opened_archive() is None
 
 
+def test_a_file_that_is_damaged_while_kafka_has_its_content_is_written_again_before_the_trim(pool, tmp_path):
+    exports = pool.exports()
+    pool.archive(tmp_path, cutoff=0)
+    (decisions,), (commands,) = tmp_path.rglob("0000001.*.decisions.*"), tmp_path.rglob("0000002.*.commands.*")
+    decisions.write_bytes(b"rot")
+    commands.unlink()
+
+    assert pool.archive(tmp_path).kept_from > pool.opened_archive().segment(2).last
+    assert pool.exports() == exports
+
+
+def test_nothing_is_trimmed_while_a_file_of_it_is_damaged_and_cannot_be_written_again(pool, tmp_path):
+    cutoff = parse_time(pool.decisions()[-1]["time"])
+    kept = pool.decide(*jobs(8, 10)).archive(tmp_path, cutoff, segment_bytes=WHOLE).kept_from
+    next(tmp_path.rglob("*.commands.*")).unlink()
+
+    with pytest.raises(AllotterError, match=r"cannot read the archive's .*commands"):
+        pool.archive(tmp_path)
+    assert pool.kafka_ids()[0] == kept
+
+
 def test_a_damaged_file_is_named_unless_others_can_stand_in(pool, tmp_path):
     questions = [("history", "job-3"), ("state", "--at", 12)]
     answers = [pool.run(*question).stdout for question in questions]
@@ -123,6 +144,14 @@ def test_a_pool_that_is_made_again_leaves_the_old_archive_alone(pool, tmp_path):
     assert "no decisions to archive" in again.run("archive", tmp_path).stderr
     assert again.decide(host(), request("a")).archive(tmp_path).archived == 2
     assert {path: path.read_bytes() for path in files} == files
+
+
+def test_a_pool_that_is_being_restored_is_not_archived(pool, tmp_path):
+    run_apart(locks.lock(pool.settings))
+
+    with pytest.raises(AllotterError, match=r"a restore or a repair of .* is unfinished"):
+        pool.archive(tmp_path)
+    assert pool.opened_archive() is None
 
 
 def test_a_log_that_contradicts_itself_is_not_archived_or_backed_up(pool, tmp_path):

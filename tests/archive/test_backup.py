@@ -71,9 +71,13 @@ def test_an_interrupted_restore_takes_no_commands_and_is_run_again(source, targe
     die_after("skip_to", 2)
     target.run("pool", "create")  # as an allocator's message advises
     die_after("write_commands", 1)
-    target.run("restore", source.file)
-
+    with killed_after(locks, "admit_senders"):
+        target.run("restore", source.file)
     assert target.exports() == source.exports
+
+    target.send(late := host("late"), key=None)
+    target.run("restore", source.file)
+    assert target.records(target.topics.commands)[-1].value == late
     assert not run_apart(locks.is_rewriting(target.settings))
 
 
@@ -114,3 +118,18 @@ def test_a_backup_that_would_not_be_whole_fails_and_leaves_the_last_one(pool, tm
     with pytest.raises(AllotterError, match="a backup needs the log from its start"):
         pool.run("backup", file)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == {file: last}
+
+
+def test_a_backup_of_less_than_is_archived_fails(pool, tmp_path):
+    pool.decide(*hosts()).archive(tmp_path / "archive")
+    pool.delete_topics(pool.topics.commands, pool.topics.decisions)
+
+    with pytest.raises(AllotterError, match="lost or changed decision 2, which is archived; `allotter pool repair`"):
+        pool.create().run("backup", tmp_path / "backup")
+
+
+def test_a_backup_is_as_private_as_the_one_that_it_replaces(pool, tmp_path):
+    (file := tmp_path / "backup").touch(0o600)
+    pool.run("backup", file)
+
+    assert (file.stat().st_mode & 0o777, file.read_bytes()[:15]) == (0o600, b"allotter backup")

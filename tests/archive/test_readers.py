@@ -10,6 +10,7 @@ import pytest
 
 from allotter import BlockingClient, kafka
 from allotter.archive import DecisionReader
+from allotter.client.replies import Replies
 from allotter.envelope import encode
 from allotter_services.codec import checkpoints
 from allotter_services.gateway.news import is_news
@@ -19,10 +20,13 @@ from allotter_services.gateway.streaming.feed import Feed
 from allotter_services.gateway.streaming.history import History
 from allotter_services.history import name_index
 from allotter_services.history.pool_log import PoolLog
+from allotter_services.history.shortcuts import stretches_with
 from allotter_services.recovery.follower import following
+from tests.allocator.driving import request
 from tests.archive.pools import Written, hosts, jobs
 from tests.history.records import ODD_RECORDS
 from tests.support.pools import run_apart
+from tests.support.waiting import PATIENCE
 
 QUESTIONS = [
     "export commands",
@@ -98,10 +102,11 @@ async def test_the_gateway_streams_from_an_archived_decision(log):
 async def test_the_gateway_finds_a_names_history_in_the_archive(log, monkeypatch, kind, name):
     monkeypatch.setattr(stories, "STRETCH", 3)
     found, last, calls = [], len(log.decisions), 0
+    mentions = await asyncio.to_thread(stretches_with, log.pool.settings, name)
     async with aclosing(Feed(log.pool.settings, Pacer(step=1, rest=0))) as feed:
         await feed.catch_up()
         while last > 0:
-            story = await stories.older_story(log.pool.settings, feed, kind, name, last)
+            story = await stories.older_story(mentions, feed, kind, name, last)
             found, last, calls = story.decisions + found, story.first - 1, calls + 1
     wanted = [it for it in log.decisions if is_news(it) and stories.is_about(it, kind, name)]
     assert ([it["id"] for it in found], bool(found)) == ([it["id"] for it in wanted], name != "never")
@@ -134,6 +139,35 @@ def test_a_reader_that_is_overtaken_goes_on_in_the_archive(pool, tmp_path):
     ids, offsets = zip(*run_apart(read()), strict=True)
     assert ids == tuple(range(1, pool.engine.ledger.sequence + 1))
     assert offsets[0] == 0 and -1 in offsets
+
+
+async def test_a_call_that_is_overtaken_gets_its_reply_from_the_archive(pool, tmp_path):
+    pool.decide(*hosts())
+    event = json.loads(asked := request("asked"))
+    replies = Replies(pool.settings)
+    try:
+        reader = await replies.open()
+        with replies.expect(event["source"], event["id"]) as inbox:
+            reader.consumer.pause(reader.partition)
+            await asyncio.to_thread(lambda: pool.decide(asked, *jobs(0, 2)).archive(tmp_path))
+            reader.seek(await reader.position())  # drops whatever a fetch in flight has brought
+            reader.consumer.resume(reader.partition)
+            reply = await asyncio.wait_for(anext(inbox), PATIENCE)
+    finally:
+        await replies.close()
+
+    assert (reply["subject"], reply["id"]) == ("asked", "3") and pool.kafka_ids()[0] > 3
+
+
+async def test_a_reader_follows_an_archive_that_moves(pool, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    await asyncio.to_thread(lambda: pool.decide(*hosts(), *jobs(0, 3)).archive(old, segment_bytes=1500))
+    async with kafka.open_reader(pool.settings, pool.topics.decisions, fetch_max_wait_ms=10) as topic:
+        await (decisions := DecisionReader(topic, pool.settings)).find(1)
+        await asyncio.to_thread(pool.archive, old.rename(new))
+        ids = [json.loads(it.value)["id"] async for records in decisions.read_to() for it in records]
+
+    assert ids == list("12345")
 
 
 def test_readers_that_began_before_the_trim_end_where_the_log_ended(pool, tmp_path):

@@ -145,6 +145,18 @@ def test_nothing_changes_without_a_fault_or_without_a_yes(pool, tmp_path):
     assert pool.exports() == exports and not list(tmp_path.iterdir())
 
 
+@pytest.mark.long
+def test_the_file_of_an_interrupted_repair_never_replaces_a_pool_that_has_gone_on(pool):
+    damages.decision_missing(pool)
+    with killed_after(mending, "delete_topics"):
+        pool.run("pool", "repair", "--yes")
+    exports = pool.create().decide(host(), request("new")).exports()
+
+    with pytest.raises(AllotterError, match="is sound or has gone on since"):
+        pool.run("pool", "repair", "--yes")
+    assert pool.exports() == exports
+
+
 def test_an_interrupted_repair_is_finished_from_its_file_and_keeps_what_it_set_aside(pool, tmp_path, monkeypatch):
     damages.decision_missing(pool)
     commands, decisions = pool.exports()

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from allotter import AllotterError, Forbidden
 from allotter_services.cli.main import app
+from tests.gateway.stack import refusal
 from tests.support.cli import environment, json_lines, run_cli
 from tests.support.services import Services
 from tests.support.waiting import wait_until
@@ -70,9 +71,16 @@ def test_a_route_filters_before_it_pages(run, gateway):
     assert reader.get(f"{reader.root}/hosts?label=rack").status_code == 422
 
 
-def test_the_past_is_read_too(run):
-    assert "granted" in run("reader", "history", "train").stdout
-    assert "train" in run("reader", "state").stdout
+@pytest.mark.parametrize("command", ["history train", "state --at 5 --user solo --json"])
+def test_the_past_is_the_same_as_from_kafka(run, stack_settings, command):
+    direct = run(stack_settings.model_copy(update={"pool": POOL}), *command.split()).stdout
+    assert run("ops", *command.split()).stdout == direct and "train" in direct
+
+
+def test_a_moment_that_is_not_in_the_log_is_refused(gateway):
+    reader = gateway.as_("reader", POOL)
+    refusals = [refusal(reader.get(f"{reader.root}/state?at={at}")) for at in (10**9, "noon")]
+    assert refusals == [(416, "beyond_the_log"), (422, "invalid")]
 
 
 def test_only_the_tokens_pools_are_listed(run):

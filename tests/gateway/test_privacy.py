@@ -50,6 +50,14 @@ def test_in_every_decision(gateway, story, name):
     assert [SECRET in str(decision) for decision in about_work] == [SEES[name]] * 5
 
 
+@pytest.mark.parametrize("name", [pytest.param("bob", marks=pytest.mark.long), "reader"])
+def test_in_a_past_state(gateway, story, name):
+    state = gateway.as_(name).view("state", at=story[1])
+    work = [row for row in state.pop("allocations") + state.pop("waiting") if row["name"].startswith("private-")]
+    assert [SECRET in str(row) for row in work] == [SEES[name]] * 2
+    assert SECRET not in str(state)
+
+
 def test_no_other_route_shows_it(gateway, story):
     reader = gateway.as_("reader")
     answers = [reader.get(f"{reader.root}/{path}") for path in ("capacity", "queues", "hosts", "map", "contents")]

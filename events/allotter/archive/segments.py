@@ -42,10 +42,14 @@ class Archive:
         return [it for it in formats.unpack_commands(self.read(segment.commands)) if it.offset >= offset]
 
     def read(self, file: File) -> bytes:
-        data = self.store.read(file.name)
+        data = self.read_part(file, 0, file.size)
         if formats.digest(data) != file.sha256:
             raise self.damaged(file.name)
         return data
+
+    def read_part(self, file: File, start: int, end: int) -> bytes:
+        """This alone is for the caller to check."""
+        return self.store.read(file.name, start, end)
 
     def damaged(self, name: str) -> BadArchive:
         return BadArchive(f"the archive's {self.store.url}/{name} is damaged")

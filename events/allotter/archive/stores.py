@@ -1,10 +1,11 @@
 """Where an archive's files lie: in a folder, or in anything that fsspec reaches."""
 
 import os
+import shutil
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -101,10 +102,12 @@ def open_store(url: str) -> Store:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes its name only once it is whole and on the disk."""
+    """A file that takes its name only once it is whole and on the disk. It keeps an older one's permissions."""
     draft = path.with_name(_draft_name(path.name))
     try:
         with draft.open("xb") as file:
+            with suppress(OSError):  # there is none, or the file system has no permissions
+                shutil.copymode(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -104,9 +104,8 @@ async def delete_topics(settings: Settings, names: Sequence[str]) -> None:
 async def existing_topics(settings: Settings) -> list[str]:
     """Those of the pool's topics that are there, with the commands first. Raises if there is none."""
     topics, found = settings.topics(), await _all_topics(settings)
-    if names := [
-        name for name in (topics.commands, topics.decisions, topics.snapshots, topics.archive) if name in found
-    ]:
+    possible = (topics.commands, topics.decisions, topics.snapshots, topics.index, topics.archive)
+    if names := [name for name in possible if name in found]:
         return names
     raise NoSuchPool(f"Kafka at {settings.kafka} has no pool {settings.pool}")
 

@@ -46,8 +46,8 @@ def new_configs(settings: Settings, topic: str, replicas: int) -> dict[str, str]
             configs["flush.messages"] = "1"
     if topic.endswith(".archive") and replicas == 1:  # the log is trimmed on its word
         configs["flush.messages"] = "1"
-    if topic.endswith(".snapshots"):
-        configs["segment.bytes"] = str(64 * 2**20)  # old snapshots leave the disk a segment at a time
+    if topic.endswith((".snapshots", ".index")):
+        configs["segment.bytes"] = str(64 * 2**20)  # old records leave the disk a segment at a time
     return configs
 
 

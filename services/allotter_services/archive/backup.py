@@ -1,22 +1,26 @@
 """Writes a pool's whole history to one file while the pool runs."""
 
+import asyncio
 from typing import BinaryIO
 
 from rich.progress import Progress
 
-from allotter.archive import Removed
+from allotter.archive import Removed, open_archive
 from allotter.envelope import decode_decision
 from allotter.errors import AllotterError
 from allotter.settings import Settings
 from allotter_services.archive.backup_file import About, BackupWriter
 from allotter_services.archive.checks import Causes, unsound
 from allotter_services.history.pool_log import PoolLog
+from allotter_services.history.shortcuts import require_in_log
 from allotter_services.recovery.errors import LogLost
 
 
 def back_up(settings: Settings, file: BinaryIO, progress: Progress | None = None) -> About:
     writer = BackupWriter(file)
     try:
+        if archive := asyncio.run(open_archive(settings)):
+            require_in_log(settings, archive)
         with PoolLog(settings, progress) as log:
             _copy(log, writer)
     except LogLost as error:

@@ -24,8 +24,11 @@ async def restore(settings: Settings, backup: Backup, progress: Progress | None 
     if await read_head(settings):
         raise NotEmpty(settings, "is not empty: it has an archive")
     present, was_locked = await find_present(settings, backup), await locks.is_rewriting(settings)
-    if present == Present(about.decisions, about.commands) != Present() and not was_locked:
-        raise NotEmpty(settings, "already holds the whole of this backup")
+    if about.commands and present == Present(about.decisions, about.commands):
+        if not was_locked:
+            raise NotEmpty(settings, "already holds the whole of this backup")
+        await locks.unlock(settings)
+        return
     await locks.lock(settings)
     try:
         await write_backup(settings, backup, progress)

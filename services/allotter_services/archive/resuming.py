@@ -37,23 +37,26 @@ async def find_present(settings: Settings, backup: Backup) -> Present:
 
 
 async def commands_present(settings: Settings, backup: Backup) -> int:
+    """Others may follow the last, since an unlock that is cut short lets senders in."""
     expected = ((it.offset, it.time, it.value) for it in chain.from_iterable(backup.commands()))
 
     def is_next(record: ConsumerRecord) -> bool:
         is_restored = (record.key or b"").startswith(RESTORED)
         return is_restored and (record.offset, record.timestamp, record.value) == next(expected, None)
 
-    return await _count(settings, settings.topics().commands, is_next)
+    return await _count(settings, settings.topics().commands, is_next, backup.about.commands)
 
 
-async def _count(settings: Settings, topic: str, is_next: Callable[[ConsumerRecord], bool]) -> int:
+async def _count(settings: Settings, topic: str, is_next: Callable[[ConsumerRecord], bool], enough: int = 0) -> int:
     count = 0
     with suppress(NoSuchPool):
         async with kafka.open_reader(settings, topic, fetch_max_wait_ms=10) as reader:
             if await reader.beginning():
                 raise NotEmpty(settings)
             async for records in reader.read_to():
-                if not all(map(is_next, records)):
-                    raise NotEmpty(settings)
-                count += len(records)
+                for record in records:
+                    if not is_next(record):
+                        raise NotEmpty(settings)
+                    if (count := count + 1) == enough:
+                        return count
     return count

@@ -1,6 +1,5 @@
 """Removes from Kafka what the archive holds and nobody needs at hand."""
 
-import asyncio
 from contextlib import suppress
 
 from allotter import kafka
@@ -12,7 +11,6 @@ from allotter.kafka.pools import delete_records
 from allotter.kafka.positions import first_record, id_of
 from allotter.kafka.reading import Trimmed
 from allotter.settings import Settings
-from allotter_services.archive.states import first_decision_after
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery import store
 from allotter_services.recovery.errors import BadSnapshot, LogLost
@@ -20,18 +18,12 @@ from allotter_services.recovery.packing import Anchor, Manifest, pack
 from allotter_services.recovery.snapshots import newest_snapshot
 
 
-async def trim(settings: Settings, archive: Archive, ledger: Ledger, cutoff: int) -> int:
-    """Returns the id of the first decision that stays. `ledger` stands at the archive's end."""
-    # The last command always stays, with its decisions: a new owner checks that Kafka still has it.
-    if not archive.count:
-        return 1
-    kept = await asyncio.to_thread(first_decision_after, archive, cutoff)
+async def trim(settings: Settings, archive: Archive, ledger: Ledger, kept: Decision) -> None:
+    """Up to the decision `kept` and its command. `ledger` stands at the archive's end."""
     async with kafka.open_reader(settings, settings.topics().decisions, fetch_max_wait_ms=10) as reader:
-        while kept["id"] != "1":
+        while True:
             with suppress(Trimmed):  # by another archiver
-                await _trim_to(kept, settings, reader, archive, ledger)
-                break
-    return int(kept["id"])
+                return await _trim_to(kept, settings, reader, archive, ledger)
 
 
 async def _trim_to(

@@ -12,7 +12,7 @@ from allotter_services.history import name_index
 from allotter_services.recovery.packing import pack, unpacked_size
 
 # A question about the past applies at most this many times the state's size in decisions, and one segment more.
-_LOG_PER_CHECKPOINT = 2
+LOG_PER_CHECKPOINT = 2
 # The duplicate window is large and compresses badly, and only an archiver or an allocator needs it.
 _LOG_PER_FULL_CHECKPOINT = 16
 
@@ -31,9 +31,9 @@ def write_segment(archive: Archive, draft: Draft, ledger: Ledger) -> Segment:
     def write_state(ending: str, packed: bytes) -> Checkpoint:
         return Checkpoint(write(ending, packed), FORMAT, number, unpacked_size(packed), log_bytes)
 
-    if _is_due(checkpoint, log_bytes, _LOG_PER_CHECKPOINT):
+    if is_due(checkpoint, log_bytes, LOG_PER_CHECKPOINT):
         checkpoint = write_state("state.jsonl.gz", pack(ledger, with_commands=False))
-    if _is_due(full, log_bytes, _LOG_PER_FULL_CHECKPOINT):
+    if is_due(full, log_bytes, _LOG_PER_FULL_CHECKPOINT):
         full = write_state("full-state.jsonl.gz", pack(ledger))
     return Segment(
         number=number,
@@ -51,5 +51,5 @@ def write_segment(archive: Archive, draft: Draft, ledger: Ledger) -> Segment:
     )
 
 
-def _is_due(last: Checkpoint | None, log_bytes: int, log_per_state: int) -> bool:
+def is_due(last: Checkpoint | None, log_bytes: int, log_per_state: int) -> bool:
     return last is None or log_bytes - last.log_bytes >= log_per_state * last.state_bytes

@@ -17,7 +17,18 @@ from allotter_services.gateway.openapi import DescribedApp
 from allotter_services.gateway.pacing import PacedReads
 from allotter_services.gateway.parameters import check_query
 from allotter_services.gateway.pools import Pools
-from allotter_services.gateway.routes import accounts, batches, commands, decisions, fleet, pulse, service, views, work
+from allotter_services.gateway.routes import (
+    accounts,
+    batches,
+    commands,
+    decisions,
+    fleet,
+    past,
+    pulse,
+    service,
+    views,
+    work,
+)
 from allotter_services.gateway.tokens import Tokens
 
 _DASHBOARD = Path(__file__).with_name("dashboard")
@@ -41,7 +52,7 @@ def create_app(pools: Pools, tokens: Tokens | None) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.EXPECTED, problems.answer_problem),
     )
     app.state.pools, app.state.tokens = pools, tokens
-    for routes in (commands, batches, views, accounts, decisions, fleet, work, pulse, service):
+    for routes in (commands, batches, views, accounts, decisions, past, fleet, work, pulse, service):
         app.include_router(routes.router, dependencies=[Depends(identify), Depends(check_query)])
     app.include_router(service.probes, dependencies=[Depends(check_query)])
     app.include_router(_page)

@@ -11,6 +11,7 @@ from allotter.commands import Command, Tick
 from allotter.envelope import command_event
 from allotter_services.gateway.index.copies import Indexes
 from allotter_services.gateway.liveness import AllocatorWatches
+from allotter_services.gateway.past import Past
 from allotter_services.gateway.problems import Refused
 from allotter_services.gateway.shared_call import SharedCall
 from allotter_services.gateway.streaming.feed import Feed
@@ -28,6 +29,7 @@ class Pools:
         self.streams = Streams(self.settings, most_streams)
         self.names = SharedCall(self._list_names)
         self.indexes = Indexes()
+        self.past = Past(self.settings)
         self.watches = AllocatorWatches(self.settings, self.feed, self._tick)
         self._views = views
         self._clients: dict[str, Client] = {}

@@ -19,6 +19,9 @@ from allotter_services.codec.reading import apply_decision
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.recovery.checkpoints import IsEarly
 
+# The first and the last id of a run of decisions. With no last, it runs to the log's end.
+Stretch = tuple[int, int | None]
+
 _TEXTS = ("id", "source", "type", "subject", "time", "causeid", "causesource", "causeoffset", "engine")
 _ATTRIBUTES = dict.fromkeys(_TEXTS, str) | {"reply": bool, "causelast": bool, "data": dict}
 

@@ -14,8 +14,8 @@ from itertools import groupby
 from zlib import crc32
 
 from allotter.archive import Archive, BadArchive
-from allotter.decisions import Decision
 from allotter.envelope import decode_decision
+from allotter_services.history.names import names_in
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +32,9 @@ _READS_AT_ONCE = 16
 def build(archive: Archive, names: Iterable[str]) -> bytes:
     """The index of the segment that follows the archive's last, and that mentions these names."""
     number = archive.count + 1
-    postings = [key << _SEGMENT_BITS | number for key in set(map(_key, names))]
-    for earlier in _covering(number - 1, after=number - _span(number)):
-        data = archive.read(archive.segment(earlier).names)
-        for start in range(0, len(data), _PAGE_BYTES):
-            postings += filter(None, _POSTINGS.unpack_from(data, start + _CHECKSUM_BYTES))
+    postings = _postings(names, number)
+    for earlier in covering(number - 1, after=number - _span(number)):
+        postings += _all_postings(archive, earlier)
     return _paged(postings)
 
 
@@ -49,19 +47,36 @@ def segments_with(archive: Archive, name: str) -> list[int]:
             postings = _page(archive, number, key)
         except BadArchive as error:
             log.warning("%s; reading the segments that it indexes", error)
-            return range(number - _span(number) + 1, number + 1)
+            return _covered(number)
         found = {posting & (2**_SEGMENT_BITS - 1) for posting in postings if posting >> _SEGMENT_BITS == key}
-        return range(number - _span(number) + 1, number + 1) if 0 in found else found
+        return _covered(number) if 0 in found else found
 
     with ThreadPoolExecutor(_READS_AT_ONCE) as threads:
-        return sorted(number for found in threads.map(search, _covering(archive.count)) for number in found)
+        return sorted(number for found in threads.map(search, covering(archive.count)) for number in found)
 
 
-def candidates(archive: Archive, number: int, name: str) -> Iterator[Decision]:
-    """The segment's decisions, less most of those that do not mention the name."""
-    has_one_spelling = name.isascii() and name.isprintable() and not {*name} & {'"', "\\"}  # in JSON
-    text = f'"{name}'.encode() if has_one_spelling else b""
-    return (decode_decision(value) for value in archive.decisions(archive.segment(number)) if text in value)
+def covering(last: int, after: int = 0) -> Iterator[int]:
+    """The segments whose indexes together cover these."""
+    while last > after:
+        yield last
+        last -= _span(last)
+
+
+def _postings(names: Iterable[str], number: int) -> list[int]:
+    return [key << _SEGMENT_BITS | number for key in set(map(_key, names))]
+
+
+def _all_postings(archive: Archive, number: int) -> Iterator[int]:
+    """Those of a segment's index or, if that is damaged, of the decisions that it covers."""
+    try:
+        data = archive.read(archive.segment(number).names)
+    except BadArchive:
+        for segment in map(archive.segment, _covered(number)):
+            names = {name for value in archive.decisions(segment) for name in names_in(decode_decision(value))}
+            yield from _postings(names, segment.number)
+    else:
+        for start in range(0, len(data), _PAGE_BYTES):
+            yield from filter(None, _POSTINGS.unpack_from(data, start + _CHECKSUM_BYTES))
 
 
 def _key(name: str) -> int:
@@ -73,11 +88,8 @@ def _span(number: int) -> int:
     return next(span for span in _SPANS if number % span == 0)
 
 
-def _covering(last: int, after: int = 0) -> Iterator[int]:
-    """The segments whose indexes together cover these."""
-    while last > after:
-        yield last
-        last -= _span(last)
+def _covered(number: int) -> range:
+    return range(number - _span(number) + 1, number + 1)
 
 
 def _paged(postings: list[int]) -> bytes:
@@ -106,7 +118,7 @@ def _without_common(postings: list[int]) -> list[int]:
 def _page(archive: Archive, number: int, key: int) -> tuple[int, ...]:
     file = archive.segment(number).names
     start = key % (file.size // _PAGE_BYTES) * _PAGE_BYTES
-    page = archive.store.read(file.name, start, start + _PAGE_BYTES)
+    page = archive.read_part(file, start, start + _PAGE_BYTES)
     checksum, postings = int.from_bytes(page[:_CHECKSUM_BYTES], "little"), page[_CHECKSUM_BYTES:]
     if len(page) != _PAGE_BYTES or crc32(postings) != checksum:
         raise archive.damaged(file.name)

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from bisect import bisect_right
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, closing
 from functools import partial
@@ -10,9 +11,9 @@ from typing import TypeVar
 from rich.progress import Progress
 
 from allotter import kafka
-from allotter.archive import Archive, DecisionReader, Removed, open_archive
+from allotter.archive import DecisionReader, Removed
 from allotter.archive.decisions import Record
-from allotter.archive.formats import Command, digest
+from allotter.archive.formats import Command
 from allotter.decisions import Decision
 from allotter.envelope import Envelope, decode_decision, read_record
 from allotter.errors import AllotterError
@@ -21,10 +22,10 @@ from allotter.kafka.header_names import tolerate_header_names
 from allotter.kafka.positions import id_of, last_record
 from allotter.settings import Settings
 from allotter_services.core.state.ledger import Ledger
-from allotter_services.history import blocking, name_index
-from allotter_services.history.log import Log, checked_decision
+from allotter_services.history import blocking
+from allotter_services.history.log import Log, Stretch, checked_decision
+from allotter_services.history.shortcuts import indexed_state, stretches_with
 from allotter_services.recovery.checkpoints import IsEarly
-from allotter_services.recovery.errors import LogLost
 from allotter_services.recovery.joined_commands import read_commands
 from allotter_services.recovery.packing import unpack
 from allotter_services.recovery.snapshots import find_start
@@ -52,15 +53,14 @@ class PoolLog(Log):
     def resume(self, is_early: IsEarly) -> tuple[Ledger, Iterator[Decision]]:
         load = partial(asyncio.to_thread, partial(unpack, remember_commands=False))
         start = blocking.run(find_start(self._settings, None, load, is_early=is_early, full=False))
-        ledger = start.loaded or Ledger(remember_commands=False)
-        return ledger, self._checked(self.decision_records(start.sequence + 1))
+        ledger = start.loaded or indexed_state(self._settings, is_early) or Ledger(remember_commands=False)
+        return ledger, self._checked(self.decision_records(ledger.sequence + 1))
 
     def mentioning(self, name: str) -> Iterator[Decision]:
-        archive = blocking.run(open_archive(self._settings))
-        if archive:
-            for number in self._progress.track(name_index.segments_with(archive, name), description="archive"):
-                yield from map(checked_decision, name_index.candidates(archive, number, name))
-        yield from self._checked(_whole(self.decisions_after(archive)))
+        has_one_spelling = name.isascii() and name.isprintable() and not {*name} & {'"', "\\"}  # in JSON
+        text = f'"{name}'.encode() if has_one_spelling else b""
+        records = self._records(self._decision_batches(stretches_with(self._settings, name)))
+        return self._checked(record for record in _whole(records) if text in (record.value or b""))
 
     def place(self, command: Envelope) -> str:
         return f"offset {command.offset}"
@@ -74,19 +74,14 @@ class PoolLog(Log):
             yield record.value or b"null"
 
     def command_records(self, offset: int = 0) -> Iterator[Command]:
-        return self.enter_context(closing(blocking.each_of(self._command_batches(offset))))
+        return self._records(self._command_batches(offset))
 
     def decision_records(self, sequence: int = 1) -> Iterator[Record]:
         """As they are, whether or not they are decisions."""
-        return self.enter_context(closing(blocking.each_of(self._decision_batches(sequence))))
+        return self._records(self._decision_batches([(sequence, None)]))
 
-    def decisions_after(self, archive: Archive | None) -> Iterator[Record]:
-        """Raises unless they follow on from it."""
-        last = archive.head.last if archive else None
-        records = self.decision_records(last.last if last else 1)
-        if last and not ((record := next(records, None)) and digest(record.value or b"") == last.sha256):
-            raise LogLost(f"Kafka has lost or changed decision {last.last}, which is archived")
-        return records
+    def _records(self, batches: AsyncGenerator[Sequence[T]]) -> Iterator[T]:
+        return self.enter_context(closing(blocking.each_of(batches)))
 
     def _checked(self, records: Iterable[Record]) -> Iterator[Decision]:
         for record in records:
@@ -104,22 +99,24 @@ class PoolLog(Log):
                     self._progress.update(task, completed=batch[0].offset - offset)
                     yield batch
 
-    async def _decision_batches(self, sequence: int) -> AsyncGenerator[Sequence[Record]]:
+    async def _decision_batches(self, stretches: list[Stretch]) -> AsyncGenerator[Sequence[Record]]:
         topic = self._topics.decisions
         async with kafka.open_reader(self._settings, topic, fetch_max_wait_ms=10) as reader:
             newest = await last_record(reader)
-            end, last = await reader.position(), newest and id_of(newest.value)
-            task = self._progress.add_task(topic, total=last and last + 1 - sequence)
-            decisions = DecisionReader(reader, self._settings)
-            await decisions.find(sequence)
-            async with aclosing(decisions.read_to(end)) as batches:
-                async for batch in batches:
-                    self._progress.advance(task, len(batch))
-                    if last and batch[0].offset < 0 and (id_of(batch[-1].value) or 0) >= last:
-                        # Kafka was trimmed past where it ended. The commands were opened too early for the rest.
-                        yield batch[: max(0, last + 1 - (id_of(batch[0].value) or 0))]
-                        return
-                    yield batch
+            end, latest = await reader.position(), newest and id_of(newest.value)
+            total = latest and sum((last or latest) + 1 - first for first, last in stretches)
+            task, decisions = self._progress.add_task(topic, total=total), DecisionReader(reader, self._settings)
+            for first, last in stretches:
+                await decisions.find(first)
+                async with aclosing(decisions.read_to(end)) as batches:
+                    async for batch in batches:
+                        # If Kafka is trimmed past its `end`, only the id tells where in the archive the log ended.
+                        stop = last or (latest if batch[0].offset < 0 else None)
+                        self._progress.advance(task, len(batch))
+                        if stop and (id_of(batch[-1].value) or 0) >= stop:
+                            yield batch[: bisect_right(batch, stop, key=lambda it: id_of(it.value) or 0)]
+                            break
+                        yield batch
 
 
 def _whole(records: Iterable[T]) -> Iterator[T]:

@@ -1,8 +1,10 @@
 """The snapshots topic. A snapshot is its chunks and then its manifest, so one that was cut short is never found."""
 
+import asyncio
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -48,7 +50,7 @@ async def read(reader: kafka.TopicReader, manifest: Manifest) -> bytes:
     wanted = set(manifest.chunks)  # a former owner's may lie among them
     reader.seek(first)
     chunks = [record async for records in reader.read_to(last + 1) for record in records if record.offset in wanted]
-    return b"".join(chunk.value or b"" for chunk in chunks)
+    return await asyncio.to_thread(b"".join, [chunk.value or b"" for chunk in chunks])
 
 
 async def write(settings: Settings, packed: bytes, anchor: Anchor) -> None:
@@ -56,15 +58,18 @@ async def write(settings: Settings, packed: bytes, anchor: Anchor) -> None:
     async with kafka.started(new_admin(settings), settings) as admin:
         await require_topic(settings, topic, admin.list_topics)
     async with kafka.started(kafka.new_producer(settings, topic), settings) as producer:
-
-        async def append(key: bytes, value: bytes) -> int:
-            async with kafka.answered(settings, OUTAGE_SECONDS):
-                return int((await producer.send_and_wait(topic, value, key, partition=0)).offset)
-
+        send = partial(append, settings, producer, topic)
         size = min(BATCH_BYTES, producer.record_bytes)
-        chunks = [await append(_CHUNK, packed[at : at + size]) for at in range(0, len(packed), size)]
-        manifest = Manifest(format=FORMAT, anchor=anchor, chunks=chunks, sha256=digest(packed))
-        await append(_MANIFEST, manifest.model_dump_json().encode())
+        chunks = [await send(_CHUNK, packed[at : at + size]) for at in range(0, len(packed), size)]
+        checksum = await asyncio.to_thread(digest, packed)  # on the event loop, it could hold up the owner's pulse
+        manifest = Manifest(format=FORMAT, anchor=anchor, chunks=chunks, sha256=checksum)
+        await send(_MANIFEST, manifest.model_dump_json().encode())
+
+
+async def append(settings: Settings, producer: kafka.Producer, topic: str, key: bytes, value: bytes) -> int:
+    """Returns the record's offset."""
+    async with kafka.answered(settings, OUTAGE_SECONDS):
+        return int((await producer.send_and_wait(topic, value, key, partition=0)).offset)
 
 
 async def trim(settings: Settings) -> None:

@@ -16,7 +16,7 @@ from allotter_services.views.keys import Table
 from allotter_services.views.results import Contents, NoView, Page, Position, Row, ViewBehind
 
 _LARGEST_PAGE = 1000
-_WHOLE_TABLE_SECONDS = 150
+WHOLE_TABLE_SECONDS = 150
 _ERRORS = {"no_view": NoView, "view_behind": ViewBehind}
 
 
@@ -65,11 +65,13 @@ class RemoteView:
         if limit > _LARGEST_PAGE:
             return (await self.contents(table, only=only)).page(table, after, limit)
         start = {} if after is None else {"after": after}
-        answer = decode(await self._get(table, limit=limit, **start, **_query(only)))
+        answer = decode(await self._get(table, limit=limit, **start, **query_of(only)))
         return Page(_position(answer), answer["items"], answer["total"], answer["next_after"])
 
     async def contents(self, *tables: Table, only: Filter = EVERY_ROW) -> Contents:
-        fields = decode(await self._get("contents", table=list(map(str, tables)), **_query(only)), type=dict[str, Raw])
+        fields = decode(
+            await self._get("contents", table=list(map(str, tables)), **query_of(only)), type=dict[str, Raw]
+        )
         encoded = {table: list(map(bytes, decode(fields.pop(table), type=list[Raw]))) for table in tables}
         rest = {name: decode(value) for name, value in fields.items()}
         return Contents(_position(rest), rest["capacity"], rest["queues"], encoded)
@@ -87,7 +89,7 @@ class RemoteView:
 
     async def _get(self, path: str, **query: Any) -> bytes:
         try:
-            return await self._session.get(f"pools/{self.pool}/{path}", query, seconds=_WHOLE_TABLE_SECONDS)
+            return await self._session.get(f"pools/{self.pool}/{path}", query, seconds=WHOLE_TABLE_SECONDS)
         except AllotterError as error:
             if own := _ERRORS.get(code_of(error)):
                 raise own(str(error)) from None
@@ -111,6 +113,6 @@ def _local_zone() -> str:
         raise AllotterError("this machine's time zone has no name to tell the gateway; give --zone") from None
 
 
-def _query(only: Filter) -> dict[str, Any]:
+def query_of(only: Filter) -> dict[str, Any]:
     labels = [f"{name}={value}" for name, values in only.labels.items() for value in values]
     return {"user": list(only.users), "queue": list(only.queues), "host": list(only.hosts), "label": labels}

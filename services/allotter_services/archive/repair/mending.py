@@ -3,6 +3,8 @@
 import asyncio
 import os
 import time
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +13,7 @@ from allotter import kafka
 from allotter.archive import open_archive
 from allotter.archive.head import move_head
 from allotter.archive.stores import replacing
-from allotter.errors import AllotterError
+from allotter.errors import AllotterError, NoSuchPool
 from allotter.kafka.pools import delete_records, delete_topics
 from allotter.kafka.positions import last_record
 from allotter.settings import Settings
@@ -44,6 +46,21 @@ class Repair:
             )
         with open(os.devnull, "wb") as nowhere:
             return salvage(self._settings, nowhere, nowhere)
+
+    def require_resumable(self) -> None:
+        """The file may be of a pool of this name on another cluster, or the pool may have been unlocked and gone on."""
+        if asyncio.run(locks.is_rewriting(self._settings)):
+            return
+        with suppress(NoSuchPool), self.salvaged.open("rb") as file:
+            findings = self.examine()
+            commands = chain.from_iterable(Backup(file, str(self.salvaged)).commands())
+            is_later = findings.ledger.time > max((it.time for it in commands), default=findings.ledger.time)
+            if findings.ledger.sequence and (is_later or not findings.faults):
+                raise AllotterError(
+                    f"{self.salvaged} is from an interrupted repair, but the pool {self._settings.pool} at "
+                    f"{self._settings.kafka} is sound or has gone on since. Move the file away to keep the pool; "
+                    "to replace the pool by the file, first delete its commands topic"
+                )
 
     def begin(self) -> None:
         """Stop all writers, and save what there is by then."""
@@ -88,6 +105,8 @@ async def _replace_topics(settings: Settings, backup: Backup) -> None:
     if not (base and state):
         raise AllotterError("this file is a backup, and not from a repair")
     await delete_topics(settings, [topics.commands, topics.decisions, topics.snapshots])
+    with suppress(AllotterError):  # it takes one more right, and an index of another log is never used
+        await delete_topics(settings, [topics.index])
     await _shorten_archive(settings, base.segments)
     await locks.lock(settings)
     await write_backup(settings, backup)

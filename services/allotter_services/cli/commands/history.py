@@ -55,8 +55,13 @@ def state(
     from allotter_services.history.past import Moment, describe_state, state_at
 
     moment, only = Moment() if at is None else Moment.parse(at), filter_from(user, queue, host, label)
-    with open_log(files, kafka, pool) as log:
-        rows = describe_state(state_at(log, moment), only)
+    if not files and (settings := settings_from(kafka=kafka, pool=pool)).uses_gateway:
+        from allotter_services.history.gateway_log import GatewayLog
+
+        rows = GatewayLog(settings).described_at(at, only)
+    else:
+        with open_log(files, kafka, pool) as log:
+            rows = describe_state(state_at(log, moment), only)
     if as_json:
         print_json(rows)
     else:

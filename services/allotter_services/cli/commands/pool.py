@@ -69,6 +69,7 @@ def repair(
     settings = settings_from(kafka=kafka, pool=name or pool)
     work = Repair(settings, Path.cwd())
     if is_resumed := work.salvaged.exists():
+        work.require_resumable()
         say(f"A repair was interrupted. The pool will hold what {work.salvaged} does, and no command sent since.")
     elif (findings := work.examine()).faults:
         for line in finding_lines(findings):

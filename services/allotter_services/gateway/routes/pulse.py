@@ -62,8 +62,9 @@ async def get_history(
     feed = await pools.feed(view.pool)
     with feed.in_use():
         if last is not None and first == 1:
-            settings = pools.settings.model_copy(update={"pool": view.pool})
-            story = await older_story(settings, feed, kind, name, min(last, feed.latest))
+            story = await older_story(
+                await pools.past.stretches_with(view.pool, name), feed, kind, name, min(last, feed.latest)
+            )
         else:
             story = await story_of(feed, kind, name, first, feed.latest if last is None else min(last, feed.latest))
         found = story.decisions

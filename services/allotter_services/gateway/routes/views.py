@@ -91,6 +91,7 @@ async def _no_filter() -> Filter:
 
 
 TheView = Annotated[View, Depends(_view)]
+TheFilter = Annotated[Filter, Depends(_filter)]
 
 
 @router.get("/capacity")
@@ -104,7 +105,7 @@ async def get_capacity(view: TheView, caller: TheCaller) -> Capacity:
 async def get_contents(
     view: TheView,
     caller: TheCaller,
-    only: Annotated[Filter, Depends(_filter)],
+    only: TheFilter,
     table: Annotated[list[Table], Query(default_factory=list, description="The tables to include.")],
 ) -> Response:
     """Whole tables, all as of one position. Redis serves no one else while it copies them, so poll pages instead."""

@@ -1,17 +1,14 @@
 """The history of one host or job, read a bounded stretch of the log at a time."""
 
-import asyncio
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from msgspec.json import encode
 
-from allotter import Decision, Settings
-from allotter.archive import Archive, BadArchive, open_archive
+from allotter import Decision
 from allotter_services.gateway.streaming.feed import Feed
 from allotter_services.gateway.streaming.searching import search
-from allotter_services.history import name_index
+from allotter_services.history.log import Stretch
 
 Kind = Literal["host", "allocation"]
 
@@ -44,20 +41,10 @@ async def story_of(feed: Feed, kind: Kind, name: str, first: int, last: int) -> 
     return Story(found[-_MOST:], int(found[-_MOST]["id"]) if len(found) > _MOST else first, last)
 
 
-async def older_story(settings: Settings, feed: Feed, kind: Kind, name: str, last: int) -> Story:
-    """Likewise, back from `last`. Where the log is archived, its index leads past whatever lacks the name."""
-    archive = await open_archive(settings)
-    if archive and last <= archive.sequence:
-        with suppress(BadArchive):  # the search below then says how far the log reaches
-            last = await asyncio.to_thread(_last_mention, archive, name, last)
+async def older_story(mentions: list[Stretch], feed: Feed, kind: Kind, name: str, last: int) -> Story:
+    """Likewise, back from `last`, but past whatever lies outside the stretches that mention the name."""
+    last = max((min(end or last, last) for first, end in mentions if first <= last), default=0)
     return await story_of(feed, kind, name, 1, last)
-
-
-def _last_mention(archive: Archive, name: str, last: int) -> int:
-    """No decision after this id, up to `last`, is about the name."""
-    holding = archive.first_where(lambda segment: segment.last >= last)
-    earlier = [number for number in name_index.segments_with(archive, name) if number <= holding]
-    return min(archive.segment(earlier[-1]).last, last) if earlier else 0
 
 
 def is_about(decision: Decision, kind: Kind, name: str) -> bool:

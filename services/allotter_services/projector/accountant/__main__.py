@@ -16,6 +16,7 @@ from allotter.settings import Settings
 from allotter_services.operations.logs import configure_logs
 from allotter_services.operations.tuning import tune_for_throughput
 from allotter_services.projector.accountant.forecasting import Forecaster
+from allotter_services.projector.accountant.indexer import Indexer
 from allotter_services.projector.accountant.keeping import Keeping
 from allotter_services.projector.accountant.process import LONGEST_LINE
 from allotter_services.views.connection import connect
@@ -33,14 +34,14 @@ async def serve() -> None:
     auto_creation.forbid_in_process()
     tune_for_throughput()
     client = connect(settings, seconds=_ANSWER_SECONDS)
-    forecaster = Forecaster(client)
+    forecaster, indexer = Forecaster(client), Indexer()
     kept: dict[str, tuple[Keeping, asyncio.Task[None]]] = {}
     async for line in lines:
         pools = set(decode(line))
         for pool in kept.keys() - pools:
             kept.pop(pool)[1].cancel()
         for pool in pools - kept.keys():
-            keeping = Keeping(settings.model_copy(update={"pool": pool}), client, forecaster)
+            keeping = Keeping(settings.model_copy(update={"pool": pool}), client, forecaster, indexer)
             kept[pool] = keeping, asyncio.create_task(keeping.run())
         with suppress(BrokenPipeError):  # the projector has died, so the input is about to end
             os.write(sys.stdout.fileno(), encode({pool: it.current_at for pool, (it, _) in kept.items()}) + b"\n")

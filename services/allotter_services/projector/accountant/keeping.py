@@ -14,6 +14,7 @@ from allotter.settings import Settings
 from allotter_services.accounts.bookkeeper import Bookkeeper
 from allotter_services.projector.accountant.checkpoints import Checkpoints
 from allotter_services.projector.accountant.forecasting import Forecaster
+from allotter_services.projector.accountant.indexer import Indexer
 from allotter_services.projector.accountant.opening import open_books
 from allotter_services.projector.accountant.store import Overtaken, Store
 from allotter_services.projector.accountant.trail import Trail
@@ -29,8 +30,8 @@ _LONGEST_RETRY_SECONDS = 30
 class Keeping:
     """`current_at` is when the books last held the whole log, and at first, when the pool arrived."""
 
-    def __init__(self, settings: Settings, client: Redis, forecaster: Forecaster) -> None:
-        self._settings, self._client, self._forecaster = settings, client, forecaster
+    def __init__(self, settings: Settings, client: Redis, forecaster: Forecaster, indexer: Indexer) -> None:
+        self._settings, self._client, self._forecaster, self._indexer = settings, client, forecaster, indexer
         self._keys = Keys.of(settings.topic_prefix, settings.pool)
         self.current_at = time.time()
 
@@ -75,6 +76,7 @@ class Keeping:
 
         await catch_up()
         forecasting = asyncio.create_task(self._forecaster.keep(self._settings.pool, trail.ledger, self._keys))
+        indexing = asyncio.create_task(self._indexer.keep(self._settings, trail.ledger))
         try:
             while True:
                 await trail.await_more(keeper.note)
@@ -82,3 +84,4 @@ class Keeping:
                 await catch_up()
         finally:
             forecasting.cancel()
+            indexing.cancel()
