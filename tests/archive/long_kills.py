@@ -11,6 +11,7 @@ from threading import Event
 import pytest
 
 from allotter import BlockingClient, kafka
+from allotter_services.history import name_index
 from allotter_services.local.child import Child
 from allotter_services.local.ports import LOOPBACK, claim_port
 from tests.archive.pools import Written, hosts, jobs
@@ -114,9 +115,11 @@ def test_nothing_is_lost_when_archivers_overlap_and_are_killed(place, request, s
         replies = (int(decision["causeoffset"]) for decision in client.follow() if decision["reply"])
         assert list(islice(replies, len(offsets))) == offsets
     assert pool.kafka_ids()[0] > 1 and pool.run("history", "job-0").stdout and pool.run("state", "--at", 50).stdout
+    archive = pool.opened_archive()
+    assert len(name_index.segments_with(archive, "job-0")) <= 2 < archive.count
     pool.assert_sound()
     assert_restores_though_killed(pool, tmp_path)
-    print(f"{len(offsets)} commands, {pool.opened_archive().count} segments")
+    print(f"{len(offsets)} commands, {archive.count} segments")
 
 
 def assert_restores_though_killed(pool, folder):

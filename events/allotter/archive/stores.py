@@ -79,7 +79,7 @@ class Remote(Store):
         self._root = root.rstrip("/") + "/"
 
     def _read(self, name: str, start: int | None, end: int | None) -> bytes:
-        return bytes(self._files.cat_file(self._root + name, start, end))
+        return bytes(self._files.cat_file(self._root + name, start=start, end=end))  # s3fs has another order
 
     def _write(self, name: str, data: bytes) -> None:
         path = self._root + name

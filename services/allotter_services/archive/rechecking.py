@@ -32,6 +32,7 @@ def mend(settings: Settings, archive: Archive) -> bool:
             for file, data in _from_kafka(settings, archive, segment).items():
                 if formats.digest(data) == file.sha256 and not _is_sound(archive, file):
                     archive.store.write(file.name, data)
+                    archive.read(file)  # so that a store which cannot be mended ends the run
                     log.warning("%s/%s was damaged, and is written again", archive.store.url, file.name)
                     is_mended = True
     return is_mended
