@@ -34,6 +34,8 @@ def scale_of(unit: str | None) -> int:
 def to_held(amount: float | str, unit: str | None = None, *, round_up: bool) -> int:
     """The integer that holds an amount. Requests round up, and capacities down."""
     scale = scale_of(unit)
+    if type(amount) is int and 0 <= amount * scale < COARSE:
+        return amount * scale
     exact = _quantity(amount, unit) if isinstance(amount, str) else _number(amount, scale)
     if exact < 0:
         raise AmountError(f"{amount!r} is negative")

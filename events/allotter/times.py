@@ -52,10 +52,16 @@ def parse_time(text: str) -> int:
     return (moment - _EPOCH) // _MILLISECOND
 
 
-@lru_cache(maxsize=256)
 def format_time(milliseconds: int) -> str:
-    text = (_NAIVE_EPOCH + milliseconds * _MILLISECOND).isoformat()  # twice as quick as with a zone
-    return f"{text[:23]}Z"
+    """With a fraction of a second only if there is one."""
+    return (
+        _format_minute(milliseconds // 60_000) + _SECONDS[milliseconds // 1000 % 60] + _FRACTIONS[milliseconds % 1000]
+    )
+
+
+@lru_cache(maxsize=4096)
+def _format_minute(minutes: int) -> str:
+    return (_EPOCH + timedelta(minutes=minutes)).isoformat()[:17]
 
 
 @lru_cache(maxsize=1024)
@@ -102,4 +108,5 @@ def _fault(duration: float | str) -> str:
     return comma_fault(str(duration)) or f"{duration!r:.60} is not a duration such as 30s, 5m, 1h30m or 2:00:00"
 
 
-_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
+_SECONDS = [f"{second:02}" for second in range(60)]
+_FRACTIONS = ["Z", *(f".{millisecond:03}Z" for millisecond in range(1, 1000))]

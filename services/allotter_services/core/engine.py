@@ -130,7 +130,7 @@ class Core:
         return due if due < FOREVER else None
 
     def _decide(self, command: Envelope, key: str, before: int) -> None:
-        if self._ledger.timers.due:
+        if self._ledger.timers.may_be_due(self._ledger.time):
             self._deadlines.decide_what_is_due()
         self._scheduler.prepare(before, command.type == _TICK)
         try:

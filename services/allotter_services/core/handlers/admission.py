@@ -3,12 +3,11 @@
 import marshal
 from typing import Any, Final, cast
 
-from msgspec.json import encode
-
 from allotter import limits
 from allotter.amounts import from_number
 from allotter.commands import Request, parse_command
 from allotter.times import to_seconds
+from allotter_services.core.handlers.resolving.amounts import resolve_asks, without_zeros
 from allotter_services.core.handlers.resolving.requests import resolve_request
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.cache import Cache
@@ -20,6 +19,8 @@ from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.state.ledger import Ledger
 
 _SMALLEST_CLAIM: Final = 44  # bytes of JSON
+_QUANTITIES: Final = (int, float, str)
+_NO_RESOURCES: Final[dict[str, Any]] = {"resources": None}
 
 
 class Admitted:
@@ -30,27 +31,54 @@ class Admitted:
 
 
 class Admission:
-    """Requests mostly differ only in name and metadata, so all the rest is validated and resolved once."""
+    """Requests mostly differ only in name, metadata and amounts, so all the rest is validated and resolved once."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._configuration = ledger, ledger.configuration
         self._admitted: Cache[bytes, Admitted] = Cache(2**21)
+        self._alike: Cache[bytes, Admitted] = Cache(2**21)  # by all but its resources
 
     def receive(self, data: object, owner: str) -> Allocation:
         if self._configuration is not self._ledger.configuration:
             self._configuration = self._ledger.configuration
             self._admitted.clear()
+            self._alike.clear()
         rest = data.copy() if isinstance(data, dict) else {}
         name, metadata = rest.pop("name", None), rest.pop("metadata", None)
-        key = marshal.dumps(rest, 2)  # unlike JSON or hashing, it tells 1 from 1.0 and True, and infinity from null
-        admitted = self._admitted.get(key)
+        key = _key_of(rest)
+        admitted = self._admitted.get(key) or self._with_other_amounts(key, rest)
         if admitted is None or not (type(name) is str and 0 < len(name) <= limits.NAME_LENGTH):
             command = cast(Request, parse_command(Request.TYPE, data))
             admitted = admit_request(self._ledger, command.model_copy(update={"metadata": None}))
             self._admitted.keep(key, admitted, len(key) + 128)
+            if admitted.profile is None and "resources" in admitted.request.written:
+                self._alike.keep(_key_of(rest | _NO_RESOURCES), admitted, len(key) + 128)
         elif metadata is not None:
             parse_command(Request.TYPE, {"name": name, "metadata": metadata})
         return arrival(self._ledger, cast(str, name), owner, admitted, metadata)
+
+    def _with_other_amounts(self, key: bytes, rest: dict[str, Any]) -> Admitted | None:
+        """Any fault is left for the whole validation to name."""
+        ledger, given = self._ledger, rest.get("resources")
+        like = self._alike.get(_key_of(rest | _NO_RESOURCES))
+        if like is None or not isinstance(given, dict) or len(given) > limits.RESOURCE_TYPES:
+            return None
+        if not all(name in ledger.types.spellings and type(amount) in _QUANTITIES for name, amount in given.items()):
+            return None
+        try:
+            asks = without_zeros(resolve_asks(given, ledger.types, "resources"), ledger.types)
+            admitted = Admitted(
+                ledger.requests.read(like.request.written | {"resources": asks}), like.queue, None, None
+            )
+            _check_size(ledger, admitted)
+        except Rejected:
+            return None
+        return self._admitted.keep(key, admitted, len(key) + 128) if asks else None
+
+
+def _key_of(fields: dict[str, Any]) -> bytes:
+    """Unlike JSON or hashing, it tells 1 from 1.0 and True, and infinity from null."""
+    return marshal.dumps(fields, 2)
 
 
 def admit_request(ledger: Ledger, command: Request) -> Admitted:
@@ -116,7 +144,7 @@ def _check_booking(ledger: Ledger, name: str, queue: str) -> None:
 
 def _check_size(ledger: Ledger, admitted: Admitted) -> None:
     request = admitted.request
-    if (size := len(encode(request.written))) > limits.REQUEST_BYTES:
+    if (size := len(request.key)) > limits.REQUEST_BYTES:
         raise Rejected(
             "too_large", f"the request is {size} bytes once resolved, and the limit is {limits.REQUEST_BYTES}"
         )

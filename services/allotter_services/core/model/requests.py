@@ -42,7 +42,7 @@ def _read_group(written: dict[str, Any], types: ResourceTypes) -> Group:
 
 def _kind_of(name: str, amount: Any, types: ResourceTypes) -> object:
     """Whole devices are placed unlike shares of one, and exact items unlike any others."""
-    if isinstance(amount, str | list) or not amount:
+    if not amount or isinstance(amount, (str, list)):
         return amount
     return -1 if name in types.counters and amount >= 1 else -2
 

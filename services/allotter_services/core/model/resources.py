@@ -15,6 +15,8 @@ ONE: Final = THOUSANDTHS  # one device, or one item of a range or set, as held
 K = TypeVar("K")
 Tally = dict[str, int]  # held amounts by type
 
+_NO_ITEMS: Final[dict[str, Items]] = {}
+
 
 @dataclass(frozen=True, slots=True)
 class ResourceType:
@@ -29,7 +31,7 @@ class ResourceType:
         return self.device == self.name
 
     def number(self, held: int) -> int | float:
-        return to_number(held, self.scale)
+        return to_number(held, self.scale) if held % self.scale else held // self.scale
 
     def show(self, held: int) -> str:
         """An amount as a person reads it in a message."""
@@ -40,8 +42,8 @@ class ResourceType:
 class Amounts:
     """Amounts of several types. Equal ones are usually one object, so none of its parts may be changed."""
 
-    def __init__(self, held: Tally, items: dict[str, Items], written: dict[str, Any]) -> None:
-        self.held, self.written = held, written
+    def __init__(self, held: Tally, items: dict[str, Items], written: dict[str, Any], size: int = 2) -> None:
+        self.held, self.written, self.size = held, written, size  # and how many bytes of JSON that is
         self.items = items  # for ranges and sets, which ones; `held` has how many
 
 
@@ -74,13 +76,16 @@ class ResourceTypes(Mapping[str, ResourceType]):
 
     def read(self, written: dict[str, Any]) -> Amounts:
         key = encode(written)
-        return self._amounts.get(key) or self._amounts.keep(key, self._read(written), len(key) + 64)
+        return self._amounts.get(key) or self._amounts.keep(key, self._read(written, len(key)), len(key) + 64)
 
     def amounts(self, held: Tally, items: Mapping[str, Items] | None = None) -> Amounts:
-        return self.read(self.write(held) | {name: which.write() for name, which in (items or {}).items()})
+        written = self.write(held)
+        if items:
+            written.update({name: which.write() for name, which in items.items()})
+        return self.read(written)
 
     def write(self, held: Tally) -> dict[str, Any]:
-        return {name: to_number(amount, self._types[name].scale) for name, amount in held.items()}
+        return {name: self._types[name].number(amount) for name, amount in held.items()}
 
     def number(self, name: str, held: int) -> int | float:
         return self._types[name].number(held)
@@ -88,13 +93,18 @@ class ResourceTypes(Mapping[str, ResourceType]):
     def show(self, name: str, held: int) -> str:
         return self._types[name].show(held)
 
-    def _read(self, written: dict[str, Any]) -> Amounts:
-        items = {name: Items.read(amount) for name, amount in written.items() if isinstance(amount, str | list)}
-        held = {
-            name: len(items[name]) * ONE if name in items else from_number(amount, self._types[name].scale)
-            for name, amount in written.items()
-        }
-        return Amounts(held, items, written)
+    def _read(self, written: dict[str, Any], size: int) -> Amounts:
+        held: Tally = {}
+        items = _NO_ITEMS
+        for name, amount in written.items():
+            if type(amount) is int:
+                held[name] = amount * self._types[name].scale
+            elif type(amount) is float:
+                held[name] = from_number(amount, self._types[name].scale)
+            else:
+                items = items | {name: Items.read(amount)}
+                held[name] = len(items[name]) * ONE
+        return Amounts(held, items, written, size)
 
 
 def add_to(tally: dict[K, int], amounts: dict[K, int], times: int = 1) -> None:

@@ -4,10 +4,9 @@ from typing import Final
 
 import numpy as np
 
-from allotter_services.core.model.allocations import Allocation, Earmark
-from allotter_services.core.model.claims import hosts_of
+from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.contest import ContestTables, Occupant, booking_word
+from allotter_services.core.placement.contest import ContestTables, Occupant, booking_word, hosts_under, occupants_of
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.clearing import COST, MEMO, Costs, cheapest_host, enter_hosts
 from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
@@ -40,7 +39,6 @@ class Clearing:
         self.tables = tables
         self._size = 0, 0
         self._changed: list[int] = []
-        self._gone: list[str] = []
         self._evicted: list[tuple[Queue, Allocation]] = []
         self._count = self._kinds = 0
         self._last_kind: object = None
@@ -65,15 +63,13 @@ class Clearing:
         words[0], words[1], words[2] = tables.rows[asking.queue], request.priority, asking.id
         words[3], words[4], words[5], words[6] = request.preemptible, query.ends_at, query.reach, owed
         words[7], words[8], words[9] = query.horizon, query.fresh_from, part.most_per_host
-        words[10] = booking_word(asking)
+        is_apart = len(among) or gang.count > 1 or owed or placer.columns.shared or request.booking is not None
+        words[10], words[11] = booking_word(asking), 0 if is_apart else self._likeness(query, gang)
         placer.prepare(part.shape)
         self._count, self._changed = len(among) or len(placer.columns.by_row), []
-        levels, program = placer.view.levels, part.shape.program
-        is_apart = len(among) or gang.count > 1 or owed or placer.columns.shared or request.booking is not None
-        likeness = 0 if is_apart else self._likeness(query, gang)
         return enter_hosts(
-            placer.columns.tables, levels, program, tables.bundle, self._costs,
-            among, part.count, dearest, largest, likeness,
+            placer.columns.tables, placer.view.levels, part.shape.program, tables.bundle, self._costs,
+            among, part.count, dearest, largest,
         )  # fmt: skip
 
     def _likeness(self, query: Query, gang: Gang) -> int:
@@ -97,7 +93,7 @@ class Clearing:
         entry = None if row == NONE else placer.columns.by_row[row]
         if entry is None:
             return None
-        occupants = self.tables.occupants(entry.host.name)
+        occupants = occupants_of(entry.host)
         self._changed.append(row)
         return entry.host.name, [occupants[self._chosen[at]] for at in range(1, 1 + self._chosen[0])]
 
@@ -106,9 +102,8 @@ class Clearing:
 
     def note_moved(self, occupant: Occupant, lender: Queue | None = None) -> None:
         """With a `lender`, the occupant no longer counts as borrowed from that leaf."""
-        for name in occupant.by_host if isinstance(occupant, Earmark) else hosts_of(occupant.members):
+        for name in hosts_under(occupant):
             self.tables.suppose_gone(occupant, name)
-            self._gone.append(name)
             self._changed.append(self.tables.columns.entries[name].row)
         if lender is not None and isinstance(occupant, Allocation):
             self.tables.suppose_evicted(lender, occupant.charge, +1)
@@ -118,6 +113,5 @@ class Clearing:
         """End the search, and forget who was moved."""
         for lender, victim in self._evicted:
             self.tables.suppose_evicted(lender, victim.charge, -1)
-        for name in self._gone:
-            self.tables.stale[name] = None
-        self._gone, self._evicted = [], []
+        self.tables.bring_back()
+        self._evicted = []

@@ -31,6 +31,7 @@ class Entry:
     cells_at: int
     has_parts: bool
     has_steps: bool
+    alone: Array  # its row, as the only host to search
 
 
 class Columns:
@@ -70,6 +71,7 @@ class Columns:
             self.cell_count,
             host.tree.frame.has_parts,
             host.tree.frame.has_steps,
+            np.array([row], np.int64),
         )
         self.cell_count += host.lots.count
         self.hosts_with_parts += entry.has_parts
@@ -116,8 +118,8 @@ class Columns:
         self._domains.clear()
 
     def rows_of(self, names: Iterable[str]) -> Array:
-        rows = [self.entries[name].row for name in names if name in self.entries]
-        return self._row_numbers[rows[0] : rows[0] + 1] if len(rows) == 1 else np.array(rows, np.int64)
+        found = [self.entries[name] for name in names if name in self.entries]
+        return found[0].alone if len(found) == 1 else np.array([entry.row for entry in found], np.int64)
 
     def domains(self, label: str) -> dict[str, Array]:
         """The rows of the hosts with each value of a label."""
@@ -149,7 +151,6 @@ class Columns:
         start, count = len(self.by_row), max(8, len(self.by_row) // 8)
         self._hosts.extend([_NO_HOST] * count)
         self.by_row += [None] * count
-        self._row_numbers: Array = np.arange(start + count, dtype=np.int64)
         self._free_rows += range(start + count - 1, start - 1, -1)
 
     def _put_providers(self, host: Host, root_tags: tuple[int, int]) -> int:

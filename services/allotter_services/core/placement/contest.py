@@ -6,13 +6,15 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.arena import grown
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED
-from allotter_services.core.placement.kernels.occupants import Contest, Kind
+from allotter_services.core.placement.kernels.occupants import Contest, Kind, splice
 from allotter_services.core.placement.words import word_of
+from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.queues import Queue
 
@@ -25,8 +27,13 @@ _HOLD: Final[int] = Kind.HOLD.value
 _NOMINATION: Final[int] = Kind.NOMINATION.value
 _QUEUE_WORDS: Final[int] = layout.QUEUE.itemsize // 8
 _QUOTA_WORDS: Final[int] = layout.QUOTA.itemsize // 8
-_SHARE, _FIRST_FAMILY, _WOKEN, _RELIEVED, _FROM, _ORDER = 2, 8, 9, 10, 11, 13  # words of a queue's row
-_TAKEN, _HEADROOM, _FREED = 1, 2, 3  # and of a quota's
+_SPAN_WORDS: Final[int] = layout.SPAN.itemsize // 8
+_KIND: Final[int] = layout.KIND
+_DEVICE: Final[int] = 2**layout.DEVICE_SHIFT
+_MOST_DEVICES: Final[int] = layout.MOST_DEVICES
+_SHARE, _WOKEN, _RELIEVED, _FROM, _ORDER = 2, 9, 10, 11, 13  # words of a queue's row
+_TAKEN, _HEADROOM, _FREED = 1, 2, 3  # of a quota's
+_END, _SPACE, _VERSION, _EARMARKS = 1, 2, 3, 4  # and of a span's
 _LARGE: Final = 2**61  # amounts are cut to this, so that sums of a few cannot overflow
 
 
@@ -34,6 +41,15 @@ def leaves_at(allocation: Allocation) -> int:
     """When it ends at the latest."""
     ends_at = allocation.grant.ends_at or FOREVER
     return min(ends_at, allocation.notices[0].deadline) if allocation.notices else ends_at
+
+
+def occupants_of(host: Host) -> list[Occupant]:
+    """In the order of their positions."""
+    return [*host.allocations.values(), *host.earmarks]
+
+
+def hosts_under(occupant: Occupant) -> list[str]:
+    return list(occupant.by_host if isinstance(occupant, Earmark) else hosts_of(occupant.members))
 
 
 def booking_word(allocation: Allocation) -> int:
@@ -48,7 +64,7 @@ def size_of(charge: Tally, ledger: Ledger) -> int:
             devices += amount
         elif name not in types.devices and types.columns[name] < first:
             first, other = types.columns[name], amount if types[name].unit is None else amount // types[name].scale
-    return min(devices, 2**25) * 2**30 + min(other, 2**29)
+    return min(devices, _MOST_DEVICES) * _DEVICE + min(other, _DEVICE // 2)
 
 
 class ContestTables:
@@ -58,10 +74,9 @@ class ContestTables:
         self._ledger, self.columns, self.quota_types = ledger, columns, quota_types
         self.rows = {path: row for row, path in enumerate(ledger.queues)}
         self.stale: dict[str, None] = dict.fromkeys(ledger.hosts)
-        self._runs: dict[str, dict[Occupant, array[int]]] = {}  # by host, each occupant's words
-        self._space: dict[int, tuple[int, int]] = {}  # by row: where its words start, and how many would fit
+        self._gone: list[tuple[int, int, int]] = []  # in a trial: a row, and where a kind stood and what it was
         self._words, self._size, self.most_occupants = np.zeros(1024, np.int64), 0, 8
-        self._spans, self._version = np.zeros(0, layout.SPAN), 0
+        self._spans = np.zeros(0, layout.SPAN)
         self._queues = np.zeros(len(self.rows), layout.QUEUE)
         self._queues["parent"] = [self.rows[it.parent.path] if it.parent else NONE for it in ledger.queues.values()]
         self._queues["depth"] = [len(it.lineage) - 1 for it in ledger.queues.values()]
@@ -73,38 +88,37 @@ class ContestTables:
 
     def sync(self) -> None:
         """Write the stale hosts."""
-        size = len(self.columns.by_row), len(self._words), self.most_occupants
-        if len(self._spans) != size[0]:
+        if len(self._spans) != len(self.columns.by_row):
             self._publish()
-        for name in self.stale:
-            if entry := self.columns.entries.get(name):
-                self._write(entry)
-            else:
-                self._runs.pop(name, None)
-        self.stale.clear()
-        if size[1] != len(self._words) or size[2] != self.most_occupants:
-            self._publish()
+        if self.stale:
+            stale, self.stale = self.stale, {}
+            for name in stale:
+                if entry := self.columns.entries.get(name):
+                    self._write(entry)
 
-    def forget(self, occupant: Occupant | None, host: str) -> None:
-        """Its words, or with None all on the host, are to be worked out again."""
-        self.stale[host] = None
-        if occupant is None:
-            self._runs.pop(host, None)
-        elif host in self._runs:
-            self._runs[host].pop(occupant, None)
+    def put(self, occupant: Occupant) -> None:
+        """For one that is new, or has changed."""
+        for name in hosts_under(occupant):
+            if name not in self.stale:
+                self._put(occupant, self.columns.entries[name])
 
-    def occupants(self, host: str) -> list[Occupant]:
-        """In the order of their positions."""
-        return list(self._runs[host])
+    def remove(self, occupant: Occupant) -> None:
+        for name in hosts_under(occupant):
+            if name not in self.stale:
+                self._splice(occupant, self.columns.entries[name].row, 0)
 
     def suppose_gone(self, occupant: Occupant, host: str) -> None:
-        """Until the host is next written."""
-        at = self._space[self.columns.entries[host].row][0]
-        for other, run in self._runs[host].items():
-            if other is occupant:
-                self._word_view[at + layout.KIND] = 0
-                return
-            at += len(run)
+        row = self.columns.entries[host].row
+        at = self._splice(occupant, row, NONE) + _KIND
+        self._gone.append((row, at, self._word_view[at]))
+        self._word_view[at] = 0
+
+    def bring_back(self) -> None:
+        """All who were supposed gone."""
+        while self._gone:
+            row, at, kind = self._gone.pop()
+            self._word_view[at] = kind
+            self._span_words[row * _SPAN_WORDS + _VERSION] += 1
 
     def suppose_evicted(self, queue: Queue, charge: Tally, sign: int) -> None:
         for above in queue.lineage:
@@ -131,12 +145,6 @@ class ContestTables:
         at, words = self.rows[queue.path] * _QUEUE_WORDS + _SHARE + 2, self._queue_words
         words[at], words[at + 1], words[at + 2], words[at + 3] = lend_until, lends_all, holds, nominations
 
-    def put_first_family(self, path: str, family: int) -> int:
-        """Returns the one that was first."""
-        at = self.rows[path] * _QUEUE_WORDS + _FIRST_FAMILY
-        before, self._queue_words[at] = self._queue_words[at], family
-        return before
-
     def forget_families(self) -> None:
         self._queues["first_family"] = NONE
 
@@ -153,57 +161,60 @@ class ContestTables:
             self._quota_words[kind * _QUOTA_WORDS + _FREED] = _cut(eased.get(name, 0))
 
     def _write(self, entry: Entry) -> None:
-        host, words = entry.host, array("q")
-        known, runs = self._runs.get(host.name, {}), dict[Occupant, "array[int]"]()
-        for allocation in host.allocations.values():
-            runs[allocation] = known.get(allocation) or self._run_of(allocation, entry)
-        for earmark in host.earmarks:
-            runs[earmark] = known.get(earmark) or self._run_of(earmark, entry)
-        for run in runs.values():
-            words += run
-        at, space = self._space.get(entry.row, (0, 0))
-        if len(words) > space:
-            at, space = self._space[entry.row] = self._size, len(words) * 3 // 2
-            self._size += space
-            if self._size > len(self._words):
-                self._words = grown(self._words, self._size)
-                self._word_view = self._words.data.cast("B").cast("q")
-        self._word_view[at : at + len(words)] = words
-        self._version += 1
-        span, spans = 4 * entry.row, self._span_words
-        spans[span], spans[span + 1], spans[span + 2] = at, at + len(words), self._version
-        spans[span + 3] = len(host.earmarks)
-        self._runs[host.name] = runs
-        if len(runs) > self.most_occupants:
-            self.most_occupants = 2 * len(runs)
+        host, span, spans, words = entry.host, entry.row * _SPAN_WORDS, self._span_words, list[int]()
+        for occupant in occupants_of(host):
+            words += self._run_of(occupant, host)
+        spans[span + _END], spans[span + _EARMARKS] = spans[span], len(host.earmarks)
+        self._make_space(entry, len(words))
+        at, spans = self._span_words[span], self._span_words
+        self._word_view[at : at + len(words)] = array("q", words)
+        spans[span + _END], spans[span + _VERSION] = at + len(words), spans[span + _VERSION] + 1
 
-    def _run_of(self, occupant: Occupant, entry: Entry) -> "array[int]":
-        ledger, host = self._ledger, entry.host
+    def _put(self, occupant: Occupant, entry: Entry) -> None:
+        run = self._run_of(occupant, entry.host)
+        self._make_space(entry, len(run))
+        at = self._splice(occupant, entry.row, len(run))
+        self._word_view[at : at + len(run)] = array("q", run)
+
+    def _make_space(self, entry: Entry, more: int) -> None:
+        span, spans = entry.row * _SPAN_WORDS, self._span_words
+        at: int = spans[span]
+        end: int = spans[span + _END]
+        if end - at + more > spans[span + _SPACE]:
+            start, space = self._size, (end - at + more) * 3 // 2
+            self._size, self._words = start + space, grown(self._words, start + space)
+            self._words[start : start + end - at] = self._words[at:end]
+            spans[span], spans[span + _END], spans[span + _SPACE] = start, start + end - at, space
+        if (count := len(entry.host.allocations) + len(entry.host.earmarks)) > self.most_occupants:
+            self.most_occupants = 2 * count
+            self._publish()
+        elif self._words is not self._published:
+            self._publish()
+
+    def _splice(self, occupant: Occupant, row: int, length: int) -> int:
+        serial = UNLIMITED if isinstance(occupant, Earmark) else occupant.serial
+        return splice(self.bundle, row, serial, _waiter_word(occupant), length)
+
+    def _run_of(self, occupant: Occupant, host: Host) -> list[int]:
+        ledger, charge = self._ledger, occupant.charge
         if isinstance(occupant, Earmark):
-            it, members, charge = occupant.waiter, occupant.by_host[host.name], occupant.charge
-            kind, ends, serial, waiter = _NOMINATION if occupant.is_nomination else _HOLD, FOREVER, UNLIMITED, it.id
+            it, members = occupant.waiter, occupant.by_host[host.name]
+            kind, ends, serial = _NOMINATION if occupant.is_nomination else _HOLD, FOREVER, UNLIMITED
         else:
-            it, members, charge = occupant, occupant.members_on(host.name), occupant.charge
-            kind, ends, serial = (
-                _VICTIM if it.notices and it.notice("preempted") else _RUNNING,
-                leaves_at(it),
-                it.serial,
-            )
-            lent_by = it.grant.lent_by
-            waiter = NONE if not lent_by else lent_by[0] if len(lent_by) == 1 else layout.ANY
-        request = it.request
-        words = [0, kind, self.rows[it.queue], request.priority, int(request.preemptible), ends]
-        words += [size_of(charge, ledger), serial, waiter, booking_word(it)]
+            it, members = occupant, occupant.members_on(host.name)
+            kind, ends, serial = _VICTIM if it.notice("preempted") else _RUNNING, leaves_at(it), it.serial
+        words = [0, kind, self.rows[it.queue], it.request.priority, int(it.request.preemptible), ends]
+        words += [size_of(charge, ledger), serial, _waiter_word(occupant), booking_word(it)]
         for name in self.quota_types:
             words.append(min(charge.get(name, 0), _LARGE >> 16))
         for cell, amount in host.cells_of(members).items():
             words += [cell, ledger.types.columns[host.lots.cell_types[cell]], amount, host.lots.cell_sizes[cell]]
         words[0] = len(words)
-        return array("q", words)
+        return words
 
     def _publish(self) -> None:
-        types, most = self._ledger.types, self.most_occupants + 1
-        spans, self._spans = self._spans, np.zeros(len(self.columns.by_row), layout.SPAN)
+        types, most, hosts = self._ledger.types, self.most_occupants + 1, len(self.columns.by_row)
+        spans, self._spans, self._published = self._spans, np.zeros(hosts, layout.SPAN), self._words
         self._spans[: len(spans)] = spans
         bits = [0] * len(types)
         for at, quota_type in enumerate(self.quota_types):
@@ -213,6 +224,10 @@ class ContestTables:
         self.bundle = Contest(
             spans=self._spans,
             words=self._words,
+            digests=np.zeros(hosts, layout.DIGEST),
+            cheapest=np.zeros((hosts, layout.LEAVES_DIGESTED), layout.CHEAPEST),
+            last_ends=np.zeros((hosts, len(types)), np.int64),
+            lenders=np.zeros(len(self.rows), layout.LENDER),
             queues=self._queues,
             quotas=self._quotas,
             quota_types=np.array([types.columns[name] for name in self.quota_types], np.int64),
@@ -228,6 +243,13 @@ class ContestTables:
         self._span_words = self._spans.view(np.int64).data
         self.query = self.bundle.query.view(np.int64).data
         self.spent_types = self.bundle.spent_types.data
+
+
+def _waiter_word(occupant: Occupant) -> int:
+    if isinstance(occupant, Earmark):
+        return occupant.waiter.id
+    lent_by = occupant.grant.lent_by
+    return NONE if not lent_by else lent_by[0] if len(lent_by) == 1 else int(layout.ANY)
 
 
 def _cut(amount: int) -> int:

@@ -18,13 +18,15 @@ class Slot:
         self.where = group.where if group else _ANYWHERE
         self.function = group.function if group else None
         # A 0 keeps a device's type from being taken in proportion.
-        order = sorted([(not amount, name not in types.counters, name) for name, amount in amounts.items()])
-        self.asks = {name: amounts[name] for _, _, name in order}
-        devices = [types.devices[name] for name, amount in self.asks.items() if amount and name in types.devices]
-        self.device = devices[0] if devices else None
-        wholes = self.asks.get(devices[0], 0) // ONE if devices else 0
-        if wholes:
-            self.asks[devices[0]] = ONE
+        if len(amounts) > 1:
+            order = sorted([(not amount, name not in types.counters, name) for name, amount in amounts.items()])
+            amounts = {name: amounts[name] for _, _, name in order}
+        self.device: str | None = None
+        for name, amount in amounts.items():
+            if amount and self.device is None:
+                self.device = types.devices.get(name)
+        wholes = amounts.get(self.device, 0) // ONE if self.device else 0
+        self.asks = amounts | {self.device: ONE} if self.device and wholes > 1 else amounts
         self.whole, self.count = wholes > 0, max(1, wholes) * (group.count if group else 1)
 
 
@@ -64,6 +66,9 @@ def slots_of(demand: Demand, types: ResourceTypes) -> list[Slot]:
     for name, amount in demand.amounts.held.items():
         loose.setdefault(types.devices.get(name, name), {})[name] = amount
     slots = [Slot(NONE, asks, types, None) for asks in loose.values()]
+    if not demand.groups:  # the same order as below, without the keys
+        by_name = {next(iter(slot.asks)): slot for slot in slots if any(slot.asks.values())}
+        return [by_name[name] for name in sorted(by_name)]
     slots += [Slot(at, group.amounts.held, types, group) for at, group in enumerate(demand.groups)]
     # Large asks go first, which finds dead ends early, and slots that are alike end up side by side.
     order = [

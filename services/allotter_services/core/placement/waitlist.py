@@ -99,7 +99,7 @@ class Waitlist:
             for leaf in family.leaf_of[waiter.name]:
                 at = (family.nodes_at + family.leaves + leaf) * _COLUMNS + layout.IS_NOMINATED
                 self._node_words[at], self._node_words[at + 1] = is_nominated, not has_earmark
-                update_leaf(self._bundle, family.row, leaf)
+                update_leaf(self._tables.bundle, self._bundle, family.row, leaf)
 
     def rank(self, queue: str, user: str, recent_use: int) -> None:
         for family in self._of_user.get((queue, user), []):
@@ -128,7 +128,7 @@ class Waitlist:
     def _write(self, family: Family, leaf: int, words: "array[int]") -> None:
         at = (family.nodes_at + family.leaves + leaf) * _COLUMNS
         self._node_words[at : at + _COLUMNS] = words
-        update_leaf(self._bundle, family.row, leaf)
+        update_leaf(self._tables.bundle, self._bundle, family.row, leaf)
 
     def _new_family(
         self, waiter: Allocation, at: int, outline: Outline, constraints: Constraints, has_user_limit: bool
@@ -152,7 +152,7 @@ class Waitlist:
         row = (
             self._tables.rows[waiter.queue], request.priority, count,
             min(count, request.max_per_host or count), request.preemptible, is_exact, has_user_limit,
-            len(needs), words_at, 0, 0, self._tables.put_first_family(waiter.queue, family.row), 0, 0, 0, 0, NONE,
+            len(needs), words_at, 0, 0, NONE, 0, 0, 0, 0, 0, NONE,
         )  # fmt: skip
         self._rows.extend([row])
         self._by_row.append(family)

@@ -18,6 +18,11 @@ from allotter_services.core.state.ledger import Ledger
 FITS: Final = Miss(Verdict.FITS.value, is_proof=False)  # the best case of a shape that does fit
 
 
+def may_fit(least_charges: list[Tally], idle: Tally) -> bool:
+    """Whether a host with so much idle might take one such member."""
+    return not all(exceeds(charge, idle) for charge in least_charges)
+
+
 class Catalogue(Follower):
     def __init__(self, ledger: Ledger, matcher: Matcher) -> None:
         self._ledger, self._matcher = ledger, matcher
@@ -53,10 +58,9 @@ class Catalogue(Follower):
             key, Constraints(request.role, selectors, key[2], cap, request.max_per_host)
         )
 
-    def may_fit(self, earmark: Earmark, idle: Tally) -> bool:
-        """Whether a host with so much idle might take one of its members."""
-        gang = self.gangs(earmark.waiter)[earmark.alternative]
-        return not all(exceeds(it.shape.least_charge, idle) for it in gang.components)
+    def least_charges(self, earmark: Earmark) -> list[Tally]:
+        """Of one member of each component."""
+        return [it.shape.least_charge for it in self.gangs(earmark.waiter)[earmark.alternative].components]
 
     def best_case(self, allocation: Allocation, gang: Gang) -> Miss:
         """With every allocation ended, leaving aside limits, drains and silence. If it `is_proof`, it never fits."""

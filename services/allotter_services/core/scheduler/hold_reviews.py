@@ -2,13 +2,14 @@
 
 from typing import Final
 
+from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.kernels.layout import Array
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.agenda import END, Agenda
 from allotter_services.core.scheduler.backlog import Backlog
-from allotter_services.core.scheduler.catalogue import Catalogue
+from allotter_services.core.scheduler.catalogue import Catalogue, may_fit
 from allotter_services.core.scheduler.holds import Holds
 from allotter_services.core.scheduler.lending import Lending
 from allotter_services.core.scheduler.standings import Hold, Standings
@@ -62,7 +63,7 @@ class HoldReviews:
             paths = {it.waiter.queue for it in host.earmarks if not it.is_nomination}
             if len(holds) * len(names) <= _FEW:
                 idle = host.idle()
-                paths.update([path for path, hold in holds.items() if self._catalogue.may_fit(hold.earmark, idle)])
+                paths.update([path for path, hold in holds.items() if self._may_fit(hold, idle)])
             for path in sorted(paths):
                 self._move(holds[path], columns.rows_of([name]))
 
@@ -78,6 +79,10 @@ class HoldReviews:
             if before is not None and self._standings.holds.get(path) is before:
                 self._agenda.spend_on_all_hosts()
                 self._move(before, EVERYWHERE)
+
+    def _may_fit(self, hold: Hold, idle: Tally) -> bool:
+        hold.least_charges = hold.least_charges or self._catalogue.least_charges(hold.earmark)
+        return may_fit(hold.least_charges, idle)
 
     def _in_turn(self, paths: list[str]) -> list[str]:
         """Of the queues that have an overdue request, that with the lowest share first."""

@@ -105,7 +105,7 @@ class Holds:
         worst, last = max([(wait, name) for name, wait in hold.waits.items()])
         kept = tuple([member for member in earmark.members if last not in hosts_of((member,))])
         if len(among) and ledger.hosts[last].shared_with is None:
-            among = np.union1d(among, self._matcher.columns.rows_of([last]))
+            among = np.array(sorted({*among.tolist(), self._matcher.columns.entries[last].row}), np.int64)
         if hold.waiter.request.has_components:
             kept = ()
             members = self._soonest(hold.waiter, self._catalogue.gangs(hold.waiter)[0], EVERYWHERE, earmark, ())

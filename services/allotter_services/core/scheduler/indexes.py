@@ -3,7 +3,6 @@
 from typing import Final
 
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.placement.clearing import Clearing
 from allotter_services.core.placement.contest import ContestTables
 from allotter_services.core.placement.matcher import Matcher
@@ -35,13 +34,7 @@ class Indexes(Follower):
         if changes.configuration_before is not None and self._basis != self._read_basis():
             self._clearing = self._waitlist = None
             return
-        for name in changes.hosts:
-            tables.stale[name] = None
-        for name in changes.inventory:
-            tables.forget(None, name)
-        if (noticed := changes.noticed) is not None:
-            for name in hosts_of(noticed.members):
-                tables.forget(noticed, name)
+        self._follow_occupants(tables, changes)
         if changes.inventory and len(tables.stale) > 2 * len(self._ledger.hosts) + 1024:
             self._clearing = self._waitlist = None  # the names of hosts that are gone would pile up
         if self._waitlist is not None:
@@ -81,6 +74,16 @@ class Indexes(Follower):
         """Index a long backlog as it grows, or the first command that serves it would have to index it all."""
         if self._waitlist is None and len(self._ledger.waiting) > _LONG_BACKLOG:
             self.waitlist()
+
+    def _follow_occupants(self, tables: ContestTables, changes: Changes) -> None:
+        """While no one waits, a host is left to be written whole if it is ever needed."""
+        for name in changes.inventory if self._ledger.waiting else changes.hosts:
+            tables.stale[name] = None
+        for gone in (changes.unearmarked, changes.ended):
+            if gone is not None:
+                tables.remove(gone)
+        if (occupant := changes.started or changes.noticed or changes.earmarked) is not None:
+            tables.put(occupant)
 
     def _follow_waiters(self, waitlist: Waitlist, changes: Changes) -> None:
         if changes.queued is not None:

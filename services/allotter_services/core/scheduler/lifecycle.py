@@ -5,6 +5,7 @@ from typing import Final
 
 from msgspec.json import encode
 
+from allotter import limits
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation, Earmark, Grant, Notice
 from allotter_services.core.model.calendar import Booking
@@ -16,7 +17,8 @@ from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
 
 _OVER: Final = Expired(is_lease=False)
-_FEW_CLAIMS: Final = 3  # so many plain ones fit in any record, with the longest names and every type
+_BYTES_OF_FIELDS: Final = 160  # around the texts and amounts of a claim or a member
+_BYTES_PER_CHARACTER: Final = 6  # of JSON, at most
 
 
 def grant(
@@ -101,7 +103,17 @@ def drop_earmark(recorder: Recorder, earmark: Earmark) -> None:
 
 def is_writable(policy: Policy, members: Members, victims: Sequence[Allocation] = ()) -> bool:
     """Whether decisions with these members and victims fit in a record."""
-    if len(members) == 1 and members[0].footprint is not None and len(members[0].claims) + len(victims) <= _FEW_CLAIMS:
+    bound = _BYTES_OF_FIELDS
+    for victim in victims:
+        bound += _BYTES_PER_CHARACTER * (len(victim.name) + 1)
+    for member in members:
+        bound += _BYTES_OF_FIELDS + _BYTES_PER_CHARACTER * len(member.host)
+        for claim in member.claims:
+            texts = len(claim.host) + len(claim.path)
+            if claim.role or claim.function:
+                texts += 4 * limits.NAME_LENGTH
+            bound += _BYTES_OF_FIELDS + _BYTES_PER_CHARACTER * texts + claim.amounts.size
+    if bound <= policy.largest_members:
         return True
     return len(encode([write_members(members), [victim.name for victim in victims]])) <= policy.largest_members
 

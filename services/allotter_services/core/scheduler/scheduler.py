@@ -17,7 +17,7 @@ from allotter_services.core.scheduler.backlog import Backlog, place_key
 from allotter_services.core.scheduler.booked_work import BookedWork
 from allotter_services.core.scheduler.booker import Booker
 from allotter_services.core.scheduler.calendar import met_at
-from allotter_services.core.scheduler.catalogue import Catalogue
+from allotter_services.core.scheduler.catalogue import Catalogue, may_fit
 from allotter_services.core.scheduler.earmarks import Earmarks
 from allotter_services.core.scheduler.hold_reviews import HoldReviews
 from allotter_services.core.scheduler.holds import Holds
@@ -270,11 +270,10 @@ class Scheduler(Follower):
 
     def _may_gain(self, nomination: Earmark) -> bool:
         """Whether work that has ended on other hosts than its own might let it spare a victim."""
-        hosts = self._ledger.hosts
-        return self._ledger.has_limits or (
-            len(nomination.members) > 1
-            and any(self._catalogue.may_fit(nomination, hosts[it].idle()) for it in self._wakeups.freed if it in hosts)
-        )
+        if self._ledger.has_limits or len(nomination.members) == 1:
+            return self._ledger.has_limits
+        hosts, charges = self._ledger.hosts, self._catalogue.least_charges(nomination)
+        return any(may_fit(charges, hosts[it].idle()) for it in self._wakeups.freed if it in hosts)
 
     def _serve_booked_work(self) -> bool:
         woken, sequence = self._wakeups.bookings, self._ledger.sequence

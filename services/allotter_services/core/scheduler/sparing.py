@@ -3,8 +3,8 @@
 from typing import Final
 
 from allotter_services.core.model.allocations import Earmark
-from allotter_services.core.model.claims import Members, hosts_of, members_by_host
-from allotter_services.core.placement.contest import Occupant
+from allotter_services.core.model.claims import Members, members_by_host
+from allotter_services.core.placement.contest import Occupant, hosts_under
 from allotter_services.core.placement.kernels.layout import Array
 from allotter_services.core.scheduler.limits import binding
 from allotter_services.core.scheduler.trial import NO_COST, Cost, Selection, Trial, combined
@@ -19,7 +19,10 @@ def spare(trial: Trial, members: Members, among: Array) -> Members:
     """Restore each occupant, from the dearest down, if the gang then still fits. Returns where it goes."""
     may_move = trial.gang.count * len(trial.moved) <= _PLACEMENTS_TO_SPARE
     by_host, charge = members_by_host(members), trial.ledger.charger.charge(members)
+    taken = {} if may_move else {name: trial.ledger.hosts[name].cells_of(there) for name, there in by_host.items()}
     for occupant in _dearest_first(trial):
+        if not may_move and _is_surely_in_the_way(trial, occupant, taken):
+            continue
         trial.restore(occupant)
         if not binding(trial.limits, charge) and _leaves_room(trial, occupant, by_host):
             continue
@@ -30,9 +33,19 @@ def spare(trial: Trial, members: Members, among: Array) -> Members:
     return members
 
 
+def _is_surely_in_the_way(trial: Trial, occupant: Occupant, taken: dict[str, dict[int, int]]) -> bool:
+    """Saves restoring each of thousands to see that. `taken` has the gang's cells by host."""
+    view = trial.placer.view
+    if isinstance(occupant, Earmark) or view.fence is not None or (name := occupant.members[0].host) not in taken:
+        return False
+    host, wanted = trial.ledger.hosts[name], taken[name]
+    used, sizes = view.usage(host).cells, host.lots.cell_sizes
+    own = host.cells_of(occupant.members_on(name))
+    return any(cell in wanted and used[cell] + amount + wanted[cell] > sizes[cell] for cell, amount in own.items())
+
+
 def _leaves_room(trial: Trial, occupant: Occupant, by_host: dict[str, Members]) -> bool:
-    hosts = occupant.by_host if isinstance(occupant, Earmark) else hosts_of(occupant.members)
-    near = tuple({member: None for name in hosts for member in by_host.get(name, ())})
+    near = tuple({member: None for name in hosts_under(occupant) for member in by_host.get(name, ())})
     if near and trial.gang.constraints.max_concurrent:
         return False
     return has_room(near, trial.ledger.hosts, trial.ledger.types, trial.placer.view.usage)

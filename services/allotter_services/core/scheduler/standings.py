@@ -20,6 +20,7 @@ class Hold:
     def __init__(self, earmark: Earmark) -> None:
         self.earmark, self.waiter = earmark, earmark.waiter
         self.waits: dict[str, tuple[int, int]] = {}
+        self.least_charges: list[Tally] = []  # of its members, once known
         self.met_at = 0
         self.lends_all = False  # to any work that can be evicted
         self.is_firm = False  # it has waited `hold_limit`, and is no larger than a guarantee on its path

@@ -8,7 +8,7 @@ from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, claims_of
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.clearing import WAIT, Clearing
-from allotter_services.core.placement.contest import Occupant
+from allotter_services.core.placement.contest import Occupant, occupants_of
 from allotter_services.core.placement.gangs import ORDERS_TRIED, Filling, moved_first
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.misses import Miss
@@ -67,14 +67,14 @@ class VictimSearch:
         """The cheapest host may use up what a lender can spare, or be charged past a limit. Then it is left out."""
         trial, self._left_out, orders = self._trial, [], 1
         while True:
-            self._first_host, order = None, self._order
+            order = self._order
             found = self._in_domain(domain, among, dearest)
             trial.reset()
             self._clearing.leave()
             if found is None and self._order != order and orders < ORDERS_TRIED:
                 orders += 1
                 continue
-            host, retries = self._first_used(), len(self._left_out) + 1
+            host, retries = self._first_host, len(self._left_out) + 1
             may_help = trial.limits or (trial.gang.count > 1 and trial.rights.query.owed)
             if found is not None or host is None or not may_help or trial.placer.effort.left <= 0:
                 return found
@@ -83,11 +83,8 @@ class VictimSearch:
             self._left_out.append(host)
             trial.placer.effort.spend(_STEPS_PER_HOST + (len(domain) or len(trial.ledger.hosts)) // HOSTS_PER_STEP)
 
-    def _first_used(self) -> str | None:
-        return self._first_host
-
     def _in_domain(self, domain: Array, among: Array, dearest: int) -> Selection | None:
-        trial = self._trial
+        trial, self._first_host = self._trial, None
         self._free_shared_providers()
         members = self._fill(domain, dearest)
         if members is None:
@@ -198,8 +195,7 @@ class VictimSearch:
 
     def _candidates_on(self, name: str) -> list[Occupant]:
         """The cheapest first."""
-        trial, host = self._trial, self._trial.ledger.hosts[name]
-        occupants: list[Occupant] = [*host.allocations.values(), *host.earmarks]
+        trial, occupants = self._trial, occupants_of(self._trial.ledger.hosts[name])
         return self._cheapest_first([it for it in occupants if it not in trial.moved and it is not trial.lifted])
 
     def _cheapest_first(self, occupants: list[Occupant]) -> list[Occupant]:

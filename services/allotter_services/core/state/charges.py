@@ -44,12 +44,12 @@ class Charger:
         return self._work_out(member.claims) if footprint is None else footprint.charge
 
     def _sum_up(self, home: Host, member: Member) -> Footprint:
-        usage = home.lots.unused()
+        cells: dict[int, int] = {}
         used: Tally = {}
         for claim in member.claims:
-            home.post(usage, claim, +1)
-            add_to(used, claim.amounts.held)
-        cells = {cell: amount for cell, amount in enumerate(usage.cells) if amount}
+            lots, held = home.lots.by_provider[home.tree.index[claim.path]], claim.amounts.held
+            add_to(cells, {lots[name][-1].cell: amount for name, amount in held.items() if name in lots})
+            add_to(used, held)
         return Footprint(home.lots, cells, used, self._work_out(member.claims))
 
     def _work_out(self, claims: tuple[Claim, ...]) -> Amounts:
@@ -65,11 +65,11 @@ class Charger:
     def _charge_provider(self, charge: Tally, frame: Frame, provider: int, amounts: Tally) -> None:
         stocks, devices = frame.stocks[provider], self._types.devices
         add_to(charge, {name: amount for name, amount in amounts.items() if name not in devices})
-        for name, stock in stocks.items():
+        for name, stock in stocks.items() if frame.is_device[provider] else ():
             if name in devices:
                 of_device = {other: amount for other, amount in amounts.items() if devices.get(other) == devices[name]}
                 add_to(charge, {name: same_fraction(of_device, stocks, stock.capacity)})
-        for device in frame.devices_above(provider):
+        for device in frame.devices_above(provider) if frame.has_parts else []:
             for name, stock in frame.stocks[device].items():
                 if name in devices:
                     add_to(charge, {name: same_fraction(amounts, stocks, stock.capacity) // frame.children[device]})
@@ -77,5 +77,8 @@ class Charger:
 
 def same_fraction(amounts: Tally, stocks: dict[str, Stock], capacity: int) -> int:
     """Of `capacity`, the largest fraction that `amounts` take of any of `stocks`, rounded down."""
-    taken = [(amount, stocks[name].capacity) for name, amount in amounts.items() if name in stocks]
-    return max([capacity * amount // whole for amount, whole in taken if whole], default=0)
+    largest = 0
+    for name, amount in amounts.items():
+        if name in stocks and (whole := stocks[name].capacity):
+            largest = max(largest, capacity * amount // whole)
+    return largest

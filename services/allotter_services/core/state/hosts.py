@@ -114,9 +114,14 @@ class Host:
         footprint = members[0].footprint if len(members) == 1 else None
         if footprint is not None and footprint.lots is self.lots:
             return footprint.cells
-        usage = self.lots.unused()
-        self.post_members(usage, members, None, +1)
-        return {cell: amount for cell, amount in enumerate(usage.cells) if amount}
+        cells: dict[int, int] = {}
+        for member in members:
+            if member.footprint is None or member.footprint.lots is not self.lots:
+                usage = self.lots.unused()
+                self.post_members(usage, members, None, +1)
+                return {cell: amount for cell, amount in enumerate(usage.cells) if amount}
+            add_to(cells, member.footprint.cells)
+        return cells
 
     def closed_capacity(self) -> Tally:
         """What stands idle on the healthy providers that take no work."""

@@ -30,6 +30,9 @@ class Timers:
         self.postponed[timer, name] = until
         self.set(timer, name, self.due[timer, name])
 
+    def may_be_due(self, now: int) -> bool:
+        return bool(self._heap) and self._heap[0][0] <= now
+
     def first(self) -> tuple[int, Timer, str] | None:
         heap = self._heap
         while heap:

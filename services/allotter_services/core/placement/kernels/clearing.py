@@ -10,6 +10,7 @@ import numpy as np
 
 from allotter_services.core.placement.bundles import Bundle, table
 from allotter_services.core.placement.jit import inlined, kernel, step
+from allotter_services.core.placement.kernels.digests import bound_by_digest
 from allotter_services.core.placement.kernels.layout import (
     NONE,
     UNLIMITED,
@@ -85,19 +86,17 @@ def enter_hosts(
     members: int,
     dearest: int,
     largest: int,
-    likeness: int,
 ) -> bool:
     """Bound each host of `among`, or all if it is empty. False if too few members fit for less than that tier and size.
 
-    Searches with one `likeness` other than 0 differ only in who asks, and when.
+    Queries with one `likeness` other than 0 differ only in who asks, and when.
     """
     count, room, query = len(among) or len(costs.rows), 0, contest.query[0]
-    is_lazy = members == 1 and not len(among)
+    is_lazy, likeness, query.search = members == 1 and not len(among), query.likeness, query.search + 1
     for place in range(count):
         row, host = costs.rows[place], among[place] if len(among) else place
-        memo, stamp = costs.memos[host], (likeness, levels.marks[host].changed_at, contest.spans[host].version)
-        row.host, costs.places[host] = host, place
-        if likeness and stamp == (memo.likeness, memo.changed_at, memo.version) and query.horizon < memo.expires:
+        memo, row.host, costs.places[host] = costs.memos[host], host, place
+        if likeness and _stamp(levels, contest, host) == _stamp_of(memo) and query.horizon < memo.expires:
             row.stage, row.tier, row.size, row.youth = memo.stage, memo.tier, memo.size, memo.youth
         else:
             _bound(tables, levels, program, contest, row)
@@ -105,10 +104,7 @@ def enter_hosts(
             if row.tier != NEVER and row.tier <= (YIELDED_NOMINATION if is_lazy else dearest):
                 fitting = _sum(tables, levels, program, contest, row)
                 room += fitting if (row.tier, row.size) < (dearest, largest) else 0
-            if likeness:
-                memo.likeness, memo.changed_at, memo.version = stamp
-                memo.stage, memo.tier, memo.size, memo.youth = row.stage, row.tier, row.size, row.youth
-                memo.expires = _expiry(contest, host)
+            _remember(levels, contest, memo, row)
         room += is_lazy and row.tier != NEVER
     for node in range(count - 1 if room >= members else 0, 0, -1):
         _play(tables, costs, count, node)
@@ -129,6 +125,7 @@ def cheapest_host(
     dearest: int,
 ) -> int:
     """The host, with those to move in `costs.chosen`; or NONE. A negative in `changed` strikes out the host ~n."""
+    contest.query[0].search += 1
     for host in changed:
         place = costs.places[host if host >= 0 else ~host]
         if place < count and costs.rows[place].host == max(host, ~host):
@@ -147,6 +144,7 @@ def cheapest_host(
             return NONE
         if row.stage == _BOUNDED:
             _sum(tables, levels, program, contest, row)
+            _remember(levels, contest, costs.memos[row.host], row)
         elif row.stage == _SEARCHED and place == last:
             return int(row.host)
         else:  # one that was searched before is searched again, for its victims
@@ -160,7 +158,7 @@ def cheapest_host(
     return NONE
 
 
-@step
+@inlined
 def _bound(tables: Tables, levels: Levels, program: Program, contest: Contest, row: Record) -> None:
     row.stage, row.tier, row.size, row.youth = _BOUNDED, NEVER, 0, UNLIMITED
     if not is_open(tables, row.host, program.words, program.plan[0].where_at, program.needs):
@@ -171,7 +169,12 @@ def _bound(tables: Tables, levels: Levels, program: Program, contest: Contest, r
         is_short |= contest.lacks[need] > 0
     if not is_short:
         row.tier = FREE
-        return
+    elif not bound_by_digest(contest, levels.summary, program.needs, tables.hosts[row.host].has_parts > 0, row):
+        _bound_by_occupants(contest, row, lacked)
+
+
+@step
+def _bound_by_occupants(contest: Contest, row: Record, lacked: int) -> None:
     at, end, query = contest.spans[row.host].at, contest.spans[row.host].end, contest.query[0]
     while at < end:
         tier = tier_of(contest, query, at, lacked)[0]
@@ -183,6 +186,24 @@ def _bound(tables: Tables, levels: Levels, program: Program, contest: Contest, r
 
 
 @inlined
+def _stamp(levels: Levels, contest: Contest, host: int) -> tuple[int, int, int]:
+    return contest.query[0].likeness, levels.marks[host].changed_at, contest.spans[host].version
+
+
+@inlined
+def _stamp_of(memo: Record) -> tuple[int, int, int]:
+    return memo.likeness, memo.changed_at, memo.version
+
+
+@inlined
+def _remember(levels: Levels, contest: Contest, memo: Record, row: Record) -> None:
+    if contest.query[0].likeness:
+        memo.likeness, memo.changed_at, memo.version = _stamp(levels, contest, row.host)
+        memo.stage, memo.tier, memo.size, memo.youth = row.stage, row.tier, row.size, row.youth
+        memo.expires = _expiry(contest, row.host)
+
+
+@step
 def _expiry(contest: Contest, host: int) -> int:
     """The horizon from which a like search would see the host's occupants otherwise."""
     words, query, at, expires = contest.words, contest.query[0], contest.spans[host].at, UNLIMITED
@@ -190,7 +211,7 @@ def _expiry(contest: Contest, host: int) -> int:
         is_work, is_waiting = words[at + KIND] < Kind.HOLD, query.reach == Reach.WAIT
         if is_work and (words[at + WAITER] != NONE or words[at + SERIAL] >= query.fresh_from):
             return NONE
-        if words[at + KIND] == Kind.HOLD and not is_waiting:
+        if words[at + WAITER] == query.waiter or (words[at + KIND] == Kind.HOLD and not is_waiting):
             return NONE
         if is_work and not is_waiting and words[at + LEAVES_AT] > query.horizon:
             expires = min(expires, words[at + LEAVES_AT])
@@ -217,6 +238,7 @@ def _gather_in_order(tables: Tables, levels: Levels, program: Program, contest: 
 def _sum(tables: Tables, levels: Levels, program: Program, contest: Contest, row: Record) -> int:
     """By sums, the tier is a lower bound and the size an estimate. Returns a bound on the members."""
     count, _ = _gather_in_order(tables, levels, program, contest, row.host)
+    tier, size, youth = row.tier, row.size, row.youth
     members = bound_members(tables, levels, contest, row.host, program.needs, count)
     row.stage, row.tier, row.size, row.youth = _SUMMED, FREE if members else NEVER, 0, UNLIMITED
     host = tables.hosts[row.host]
@@ -240,6 +262,8 @@ def _sum(tables: Tables, levels: Levels, program: Program, contest: Contest, row
             is_enough &= contest.amounts[it.position, need] >= contest.lacks[need]
         if is_enough:
             row.size, row.youth = it.size, it.serial
+    if (row.tier, row.size, youth) < (tier, size, row.youth):  # or the result would depend on when a host is summed
+        row.tier, row.size, row.youth = tier, size, youth
     return members
 
 

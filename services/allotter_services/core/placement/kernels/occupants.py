@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from allotter_services.core.placement.bundles import Bundle, table
-from allotter_services.core.placement.jit import inlined
+from allotter_services.core.placement.jit import inlined, kernel
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED, Array, Record, row_of
 
 # An occupant is a run of words: these fields, its charge in each quota type, and then an entry for each lot that
@@ -35,6 +35,7 @@ GUEST, BORROWED, OWN = 1 << 60, 2 << 60, 3 << 60
 NEVER = UNLIMITED
 FOREVER = 2**62  # as a time
 JUST_STARTED = 2**56  # added to a size, so that others of the tier go first
+DEVICE_SHIFT, MOST_DEVICES = 30, 2**25  # a size has thousandths of devices in its upper bits
 SHARE_BITS = 41
 _RANK_BITS = 14
 
@@ -50,18 +51,24 @@ class Reach(IntEnum):
 
 # `lowest` is the priority of a leaf's lowest preemptible work. `lend_until` and `lends_all` describe its hold.
 # `woken` and `relieved` are the number of the pass that they apply to. Queues are served by `order`, lowest first.
+# `highest` is the priority of its highest waiting request, and `wanted` has a bit for each type that all of them need.
 QUEUE = row_of(
     "parent depth share lowest lend_until lends_all has_holds has_nominations first_family woken "
-    "relieved from_priority from_id order"
+    "relieved from_priority from_id order highest wanted"
 )
 # For one queue and quota type. `slack` is its guarantee less its use, `taken` what a trial has evicted,
 # `headroom` its limit less its use, and `freed` how much that has just grown.
 QUOTA = row_of("slack taken headroom freed")
 NO_GUARANTEE = -UNLIMITED
 # Bit n of `owed` is for the queue at depth n of the request's path. Work that ends by `horizon` costs nothing.
-QUERY = row_of("queue priority waiter preemptible ends_at reach owed horizon fresh_from most booking")
+QUERY = row_of("queue priority waiter preemptible ends_at reach owed horizon fresh_from most booking likeness search")
 CANDIDATE = row_of("at position tier size serial lender state top chosen")
-SPAN = row_of("at end version earmarks")
+SPAN = row_of("at end space version earmarks")
+# See `digests`. A host `is_plain` if it has no earmark, victim or guest, and work of few leaves.
+DIGEST = row_of("version is_plain leaves first_end first_size")
+CHEAPEST = np.dtype([("size", "i8"), ("serial", "i8"), ("priority", "i4"), ("queue", "i2"), ("in_all_types", "i2")])
+LEAVES_DIGESTED = 12
+LENDER = row_of("search tier is_within")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +77,10 @@ class Contest(Bundle):
 
     spans: Array = table(SPAN)  # by host
     words: Array = table(np.int64)
+    digests: Array = table(DIGEST)  # by host
+    cheapest: Array = table(CHEAPEST, 2)  # by host, the cheapest work of each leaf
+    last_ends: Array = table(np.int64, 2)  # by host and type
+    lenders: Array = table(LENDER)  # by leaf, what its work costs the present search
     queues: Array = table(QUEUE)
     quotas: Array = table(QUOTA, 2)
     quota_types: Array = table(np.int64)
@@ -80,6 +91,26 @@ class Contest(Bundle):
     lacks: Array = table(np.int64)  # by need
     candidates: Array = table(CANDIDATE)
     amounts: Array = table(np.int64, 2)  # by a candidate's position on the host, and need
+
+
+@kernel
+def splice(contest: Contest, host: int, serial: int, waiter: int, length: int) -> int:
+    """Where an occupant's run starts. Unless `length` is NONE, the run is made that long, or is removed for 0.
+
+    Work stands in order of its serial, and earmarks, which have no serial, after it.
+    """
+    words, span = contest.words, contest.spans[host]
+    at = span.at
+    while at < span.end and (words[at + SERIAL], words[at + WAITER] == waiter) < (serial, True):
+        at += words[at + LENGTH]
+    before = words[at + LENGTH] if at < span.end and words[at + SERIAL] == serial else 0
+    shift = 0 if length == NONE else length - before
+    for step in range(span.end - at - before if shift else 0):
+        word = span.end - 1 - step if shift > 0 else at + before + step
+        words[word + shift] = words[word]
+    span.end, span.version = span.end + shift, span.version + 1
+    span.earmarks += np.sign(shift) if serial == UNLIMITED else 0
+    return int(at)
 
 
 @inlined

@@ -34,7 +34,7 @@ COLUMNS = _NEGATIVES + NEEDS
 # of one user, whose recent use is its `rank`; elsewhere that is NONE.
 FAMILY = row_of(
     "queue priority count most preemptible is_exact has_user_limit needs words_at nodes_at leaves next "
-    "visited cursor has_failed last_host rank"
+    "has_requests visited cursor has_failed last_host rank"
 )
 # `everywhere`, `if_owed` and `if_fixed` say who looks beyond the hosts that changed.
 PASS = row_of(
@@ -56,7 +56,7 @@ class Families(Bundle):
 
 
 @kernel
-def update_leaf(families: Families, family: int, leaf: int) -> None:
+def update_leaf(contest: Contest, families: Families, family: int, leaf: int) -> None:
     row, nodes = families.rows[family], families.nodes
     node = (row.leaves + leaf) // 2
     while node:
@@ -64,6 +64,36 @@ def update_leaf(families: Families, family: int, leaf: int) -> None:
         for column in range(COLUMNS):
             nodes[at, column] = min(nodes[left, column], nodes[left + 1, column])
         node //= 2
+    if row.has_requests != (nodes[row.nodes_at + 1, ID] != UNLIMITED):
+        row.has_requests = not row.has_requests
+        _list_families(contest.queues[row.queue], families, family)
+
+
+@inlined
+def _list_families(queue: Record, families: Families, changed: int) -> None:
+    """A queue lists only the families that have requests, in the order of their rows."""
+    before, family = NONE, queue.first_family
+    while family > changed:
+        before, family = family, families.rows[family].next
+    if families.rows[changed].has_requests:
+        families.rows[changed].next, following = family, changed
+    else:
+        following = families.rows[changed].next
+    if before == NONE:
+        queue.first_family = following
+    else:
+        families.rows[before].next = following
+    queue.highest, queue.wanted, family = -UNLIMITED, -1, queue.first_family
+    while family != NONE:
+        row, wanted = families.rows[family], 0
+        for at in range(row.needs):
+            wanted |= _bit_of(families.words[row.words_at + 2 * at])
+        queue.highest, queue.wanted, family = max(queue.highest, row.priority), queue.wanted & wanted, row.next
+
+
+@inlined
+def _bit_of(kind: int) -> int:
+    return 1 << kind if kind < 63 else 0
 
 
 @kernel
@@ -75,10 +105,13 @@ def next_turn(tables: Tables, levels: Levels, contest: Contest, families: Famili
     elif last != AGAIN:
         _pass_over(families, state, last == FAILED)
     best, best_borrows, best_scope, queues = NONE, True, _NOWHERE, contest.queues
+    exhausted = _exhausted_types(tables, levels, changed)
     # A request that would borrow waits for those that are owed, or one of them might evict it at once.
     for can_only_borrow in range(2):
         for queue in range(len(queues) if best_borrows else 0):
             if queues[queue].first_family == NONE or _may_be_owed(contest, queue) == can_only_borrow:
+                continue
+            if can_only_borrow and queues[queue].wanted & exhausted and _looks_only_for_idle_room(queues, state, queue):
                 continue
             order = 0 if best == NONE else _compare_queues(queues, queue, families.rows[best].queue)
             is_settled_by_order = can_only_borrow or not best_borrows
@@ -94,6 +127,27 @@ def next_turn(tables: Tables, levels: Levels, contest: Contest, families: Famili
     if best != NONE:
         state.family, state.leaf, state.is_everywhere = best, families.rows[best].cursor, best_scope == _ANYWHERE
     return best != NONE
+
+
+@inlined
+def _exhausted_types(tables: Tables, levels: Levels, changed: Array) -> int:
+    """Those of which none of these hosts has any idle, earmarked or not."""
+    exhausted = -1
+    for host in changed:
+        idle = levels.bare_summary if levels.marks[host].has_earmark else levels.summary
+        for kind in range(len(tables.shared_types)):
+            exhausted &= ~_bit_of(kind) if idle[host, kind].total or tables.shared_types[kind] else -1
+    return exhausted
+
+
+@inlined
+def _looks_only_for_idle_room(queues: Array, state: Record, leaf: int) -> bool:
+    """And only on the hosts that changed. For a queue that is owed nothing."""
+    queue, at = queues[leaf], leaf
+    while at != NONE and queues[at].relieved != state.number:
+        at = queues[at].parent
+    looks_further = at != NONE or state.everywhere or state.if_fixed or queue.woken == state.number
+    return not (looks_further or queue.lowest < queue.highest or queue.lends_all)
 
 
 @inlined
@@ -243,12 +297,13 @@ def _may_start(
     query.ends_at = state.now + min(least[DURATION], UNLIMITED - state.now)
     query.reach, query.horizon, query.booking = Reach.EVICT.value if may_evict else Reach.BORROW.value, NONE, 0
     is_idle_only = not (has_lower or query.owed)
-    if not is_everywhere:
-        members = 0
-        for host in changed:
-            members = members or _members_on(tables, levels, contest, families, row, needs, host, is_idle_only)
-        if not members or row.count == 1:
-            return _ON_CHANGED if members else _NOWHERE
+    members = 0
+    for host in changed:
+        members = members or _members_on(tables, levels, contest, families, row, needs, host, is_idle_only)
+    if members >= row.count:
+        return _ANYWHERE if is_everywhere or row.count > 1 else _ON_CHANGED
+    if not (members or is_everywhere):
+        return _NOWHERE
     hosts, members = len(contest.spans), 0
     for offset in range(row.last_host, row.last_host + hosts):  # from where a look last ended
         host = offset - hosts if offset >= hosts else offset
