@@ -66,6 +66,34 @@ def test_a_pool_too_large_to_copy_still_says_when_room_comes_free_for_the_first_
     assert pool.explain("high").data["expected_start"] == at("30s")
 
 
+def simple(seed):
+    """Mostly of one queue and priority, so that the first in line is often next."""
+    random = Samples(seed)
+    queues = {name: random.some(0.2, guarantee={"gpu": 4}, limit={"gpu": 8}, order="fair") for name in "ab"}
+    pool = Pool(queues=queues, policy=random.some(0.3, hold_limit="20m")).with_hosts(3, {"gpu": 4})
+    for number in range(random.randint(6, 16)):
+        terms = {"queue": random.one(*"aaaaaaab"), "user": random.one(*"uv"), "duration": f"{random.randint(20, 200)}m"}
+        terms |= random.some(0.15, priority=1, count=2, preemptible=False, max_wait="1h")
+        pool.until(f"{number}m")
+        pool.request(f"j{number}", {"gpu": random.one(0.5, 1, 1, 2, 4)}, **terms)
+    pool.until(random.one("16m", "22m"))
+    return pool
+
+
+def test_whatever_is_estimated_in_a_pool_too_large_to_copy_is_exact_too(monkeypatch):
+    monkeypatch.setattr(forecast, "LARGEST_POOL", 0)
+    estimates = 0
+    for seed in range(150):
+        pool = simple(seed)
+        replies = [pool.explain(name).data for name in list(pool.ledger.waiting)]
+        expected = {it["name"]: it["expected_start"] for it in replies if "expected_start" in it}
+        pool.until("3d")
+        granted = {it["subject"]: it["time"] for it in pool.log if it["type"] == decisions.GRANTED}
+        assert expected.items() <= granted.items(), seed
+        estimates += len(expected)
+    assert estimates > 30
+
+
 def test_the_outlook_has_the_present_reason_and_stops_when_its_time_is_up():
     pool = Pool(queues={"default": {"limit": {"gpu": 1}}}).with_host({"gpu": 1})
     pool.run("a", {"gpu": 1})

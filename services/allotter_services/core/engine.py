@@ -29,7 +29,7 @@ from allotter_services.core.state.duplicates import RecentCommands, command_key
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
 
-VERSION: Final = "4"
+VERSION: Final = "5"
 
 # What was being decided when a command raised: a timer and its name, "turn" and a waiting request, or two blanks.
 Failure = tuple[str, str]

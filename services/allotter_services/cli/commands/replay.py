@@ -21,6 +21,7 @@ from allotter_services.cli.what_if_report import caveats, comparison_table
 
 if TYPE_CHECKING:
     from allotter_services.history.log import Log
+from allotter_services.operations.garbage import collect_rarely
 
 app = typer.Typer()
 
@@ -36,6 +37,7 @@ def replay(
     pool: Pool = None,
 ) -> None:
     """Decide files of commands with no server, and print the decisions."""
+    collect_rarely()
     if verify:
         _verify(files, kafka, pool, as_json=as_json)
         return
@@ -75,6 +77,7 @@ def what_if(
     from allotter_services.history.spool import Spool
     from allotter_services.history.what_if import what_if
 
+    collect_rarely()
     alternatives = [*map(Changes.of_placement, placements or ()), *map(Changes.of_file, changes or ())]
     if patterns:
         alternatives.append(Changes.without_hosts(patterns))

@@ -95,20 +95,17 @@ def _check_change(ledger: Ledger, change: dict[str, Any], types: ResourceTypes) 
                 message = f"resource_types.{clash[0]}: it cannot be changed or removed while {user} uses it"
                 raise Rejected("in_use", message, resource=clash[0])
     if "queues" in change:
-        queues = read_queues(change["queues"], types)
+        leaves = {path for path, queue in read_queues(change["queues"], types).items() if not queue.children}
         for path, queue in ledger.queues.items():
-            if (
-                not queue.children
-                and (queue.running or queue.waiting)
-                and (path not in queues or queues[path].children)
-            ):
-                work = f"{queue.running} live and {queue.waiting} waiting allocations"
-                raise Rejected("in_use", f"queue {path} has {work}, so it has to stay, as a leaf", queue=path)
+            if not queue.children and (queue.running or queue.waiting) and path not in leaves:
+                raise _must_stay(path, f"{queue.running} live and {queue.waiting} waiting allocations")
         for name, booking in ledger.bookings.items():
-            if (path := booking.terms.queue) not in queues or queues[path].children:
-                raise Rejected(
-                    "in_use", f"queue {path} has the booking {name}, so it has to stay, as a leaf", queue=path
-                )
+            if (path := booking.terms.queue) not in leaves:
+                raise _must_stay(path, f"the booking {name}")
+
+
+def _must_stay(path: str, because_of: str) -> Rejected:
+    return Rejected("in_use", f"queue {path} has {because_of}, so it has to stay, as a leaf", queue=path)
 
 
 def _uses_of_types(ledger: Ledger, after: Configuration, change: dict[str, Any]) -> Iterator[tuple[str, set[str]]]:

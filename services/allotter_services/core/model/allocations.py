@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 from allotter_services.core.model.claims import Members, members_by_host
-from allotter_services.core.model.reasons import Reason
+from allotter_services.core.model.reasons import ForBooking, Reason
 from allotter_services.core.model.requests import Request
 from allotter_services.core.model.resources import Amounts, Tally
 
@@ -80,6 +80,11 @@ class Allocation:
     @property
     def charge(self) -> Tally:
         return self.grant.charge.held
+
+    @property
+    def leaves_for_booking(self) -> str | None:
+        notice = self.notice("preempted")
+        return notice.reason.booking if notice is not None and isinstance(notice.reason, ForBooking) else None
 
     def members_on(self, host: str) -> Members:
         return self.grant.members_on(host)

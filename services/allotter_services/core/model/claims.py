@@ -28,6 +28,10 @@ class Claim:
     def provider(self) -> str:
         return full_path(self.host, self.path)
 
+    def of(self, amounts: Amounts, role: str | None, reservation: str | None, program: bool) -> "Claim":
+        """Another for the same provider, group and function."""
+        return Claim(self.host, self.path, amounts, self.group, role, reservation, self.function, program)
+
 
 class Footprint:
     """The sums of a member's claims, shared by all members that take the same of the same make of host."""
@@ -71,6 +75,11 @@ def is_within(path: str, ancestor: str) -> bool:
 
 def claims_of(members: Members) -> list[Claim]:
     return [claim for member in members for claim in member.claims]
+
+
+def without_footprints(members: Members) -> Members:
+    """For members that outlive changes of their hosts, with nothing to renew those caches."""
+    return tuple([Member(it.host, it.claims) for it in members])
 
 
 def hosts_of(members: Members) -> dict[str, None]:

@@ -6,6 +6,7 @@ from typing import Any
 from allotter import limits
 from allotter.amounts import from_number
 from allotter.standard_types import standard_types
+from allotter_services.core.model.requests import Request
 
 DEFAULT_POLICY: dict[str, Any] = {
     "placement": "least-stranded",
@@ -53,6 +54,10 @@ class Policy:
     order: str
     half_life: int
     record_bytes: int
+
+    def is_firm(self, request: Request) -> bool:
+        """Whether no booking could evict such work."""
+        return not (self.preempt and request.preemptible and request.booking is None)
 
     @property
     def largest_data(self) -> int:

@@ -1,6 +1,8 @@
 """A table that grows at its end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,15 @@ class Arena:
         self.rows = grown(self.rows, self.size)
         self.rows[start : self.size] = rows
         return start
+
+
+def write_words(table: "memoryview[int]", at: int, words: list[int]) -> None:
+    _packer(len(words))(table, 8 * at, *words)
+
+
+@lru_cache(maxsize=256)
+def _packer(count: int) -> Callable[..., None]:
+    return Struct(f"{count}q").pack_into
 
 
 def grown(array: Array, length: int) -> Array:

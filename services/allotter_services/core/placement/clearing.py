@@ -6,6 +6,7 @@ import numpy as np
 
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.resources import Tally
+from allotter_services.core.placement.arena import write_words
 from allotter_services.core.placement.contest import ContestTables, Occupant, booking_word, hosts_under, occupants_of
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.clearing import COST, MEMO, Costs, cheapest_host, enter_hosts
@@ -59,12 +60,11 @@ class Clearing:
         for depth, spent in query.owed.items():
             owed |= 1 << depth
             tables.spent_types[depth] = sum({1 << min(tables.quota_types.index(name), 62) for name in spent})
-        words, request = tables.query, asking.request
-        words[0], words[1], words[2] = tables.rows[asking.queue], request.priority, asking.id
-        words[3], words[4], words[5], words[6] = request.preemptible, query.ends_at, query.reach, owed
-        words[7], words[8], words[9] = query.horizon, query.fresh_from, part.most_per_host
+        request = asking.request
         is_apart = len(among) or gang.count > 1 or owed or placer.columns.shared or request.booking is not None
-        words[10], words[11] = booking_word(asking), 0 if is_apart else self._likeness(query, gang)
+        who = [tables.rows[asking.queue], request.priority, asking.id, int(request.preemptible), query.ends_at]
+        how = [query.reach, owed, query.horizon, query.fresh_from, part.most_per_host, booking_word(asking)]
+        write_words(tables.query, 0, [*who, *how, 0 if is_apart else self._likeness(query, gang)])
         placer.prepare(part.shape)
         self._count, self._changed = len(among) or len(placer.columns.by_row), []
         return enter_hosts(

@@ -17,6 +17,7 @@ from allotter_services.core.placement.words import host_tag, name_words, selecto
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.lots import Lots
 
+_NO_ROWS: Final = np.zeros(0, np.int64)
 _NO_HOST: Final = (Verdict.ABSENT, 0, 0, 0, 0, 0, 0, NONE, 0, 0, NONE)
 
 
@@ -119,7 +120,9 @@ class Columns:
 
     def rows_of(self, names: Iterable[str]) -> Array:
         found = [self.entries[name] for name in names if name in self.entries]
-        return found[0].alone if len(found) == 1 else np.array([entry.row for entry in found], np.int64)
+        if len(found) > 1:
+            return np.array([entry.row for entry in found], np.int64)
+        return found[0].alone if found else _NO_ROWS
 
     def domains(self, label: str) -> dict[str, Array]:
         """The rows of the hosts with each value of a label."""

@@ -1,6 +1,5 @@
 """The occupants of each host and the standing of each queue, laid out for the kernels."""
 
-from array import array
 from typing import Final
 
 import numpy as np
@@ -8,10 +7,10 @@ import numpy as np
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.arena import grown
+from allotter_services.core.placement.arena import grown, write_words
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.kernels import occupants as layout
-from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED
+from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED, word_in
 from allotter_services.core.placement.kernels.occupants import Contest, Kind, splice
 from allotter_services.core.placement.words import word_of
 from allotter_services.core.state.hosts import Host
@@ -31,9 +30,16 @@ _SPAN_WORDS: Final[int] = layout.SPAN.itemsize // 8
 _KIND: Final[int] = layout.KIND
 _DEVICE: Final[int] = 2**layout.DEVICE_SHIFT
 _MOST_DEVICES: Final[int] = layout.MOST_DEVICES
-_SHARE, _WOKEN, _RELIEVED, _FROM, _ORDER = 2, 9, 10, 11, 13  # words of a queue's row
-_TAKEN, _HEADROOM, _FREED = 1, 2, 3  # of a quota's
-_END, _SPACE, _VERSION, _EARMARKS = 1, 2, 3, 4  # and of a span's
+_STANDING: Final = word_in(layout.QUEUE, "share")  # the first of those that `put_standing` writes
+_WOKEN: Final = word_in(layout.QUEUE, "woken")
+_RELIEVED: Final = word_in(layout.QUEUE, "relieved")
+_TAKEN: Final = word_in(layout.QUOTA, "taken")
+_HEADROOM: Final = word_in(layout.QUOTA, "headroom")
+_FREED: Final = word_in(layout.QUOTA, "freed")
+_END: Final = word_in(layout.SPAN, "end")
+_SPACE: Final = word_in(layout.SPAN, "space")
+_VERSION: Final = word_in(layout.SPAN, "version")
+_EARMARKS: Final = word_in(layout.SPAN, "earmarks")
 _LARGE: Final = 2**61  # amounts are cut to this, so that sums of a few cannot overflow
 
 
@@ -127,31 +133,24 @@ class ContestTables:
                 self._quota_words[at] += sign * min(charge.get(name, 0), _LARGE >> 16)
                 at += _QUOTA_WORDS
 
-    def put_queue(self, queue: Queue, share: int, order: int, lowest: int, use: Tally) -> None:
+    def put_standing(self, queue: Queue, standing: list[int], use: Tally) -> None:
+        """`standing` has the fields of its row from `share` to `nominations`."""
         row = self.rows[queue.path]
-        self._queue_words[row * _QUEUE_WORDS + _SHARE] = share
-        self._queue_words[row * _QUEUE_WORDS + _ORDER] = order
-        self._queue_words[row * _QUEUE_WORDS + _SHARE + 1] = lowest
+        write_words(self._queue_words, row * _QUEUE_WORDS + _STANDING, standing)
         at, words = row * len(self.quota_types) * _QUOTA_WORDS, self._quota_words
         for name in self.quota_types:
             guarantee, limit = queue.guarantee.get(name), queue.limit.get(name)
             words[at] = layout.NO_GUARANTEE if guarantee is None else _cut(guarantee - use.get(name, 0))
-            words[at + _HEADROOM] = (
-                UNLIMITED if limit is None else _cut(limit - max(use[name], queue.used.get(name, 0)))
-            )
+            most = max(use[name], queue.used.get(name, 0))
+            words[at + _HEADROOM] = UNLIMITED if limit is None else _cut(limit - most)
             at += _QUOTA_WORDS
-
-    def put_earmarks(self, queue: Queue, lend_until: int, lends_all: bool, holds: bool, nominations: bool) -> None:
-        at, words = self.rows[queue.path] * _QUEUE_WORDS + _SHARE + 2, self._queue_words
-        words[at], words[at + 1], words[at + 2], words[at + 3] = lend_until, lends_all, holds, nominations
 
     def forget_families(self) -> None:
         self._queues["first_family"] = NONE
 
     def wake(self, path: str, number: int, priority: int, identifier: int) -> None:
         """In this pass, the leaf's requests from this place on look everywhere, and those before it nowhere."""
-        at, words = self.rows[path] * _QUEUE_WORDS, self._queue_words
-        words[at + _WOKEN], words[at + _FROM], words[at + _FROM + 1] = number, priority, identifier
+        write_words(self._queue_words, self.rows[path] * _QUEUE_WORDS + _WOKEN, [number, priority, identifier])
 
     def relieve(self, path: str, number: int, eased: Tally) -> None:
         """In this pass, the queue has just come to use less."""
@@ -167,14 +166,13 @@ class ContestTables:
         spans[span + _END], spans[span + _EARMARKS] = spans[span], len(host.earmarks)
         self._make_space(entry, len(words))
         at, spans = self._span_words[span], self._span_words
-        self._word_view[at : at + len(words)] = array("q", words)
+        write_words(self._word_view, at, words)
         spans[span + _END], spans[span + _VERSION] = at + len(words), spans[span + _VERSION] + 1
 
     def _put(self, occupant: Occupant, entry: Entry) -> None:
         run = self._run_of(occupant, entry.host)
         self._make_space(entry, len(run))
-        at = self._splice(occupant, entry.row, len(run))
-        self._word_view[at : at + len(run)] = array("q", run)
+        write_words(self._word_view, self._splice(occupant, entry.row, len(run)), run)
 
     def _make_space(self, entry: Entry, more: int) -> None:
         span, spans = entry.row * _SPAN_WORDS, self._span_words

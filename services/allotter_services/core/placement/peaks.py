@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.calendar import PLANNED, STARTING, Booking
 from allotter_services.core.model.claims import Members
+from allotter_services.core.state.fit import fits_on
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.lots import Usage
 
@@ -54,6 +55,20 @@ def peaks_of(host: Host, bookings: Iterable[Booking], since: int) -> list[Peak]:
     return peaks
 
 
+def crowded_out(host: Host, booking: Booking, usage: Usage, guests: list[Allocation]) -> list[Allocation]:
+    """Those that do not fit on top of `usage`, which has the booking. The highest priority and the oldest stay."""
+    room, found = host.cells_of(booking.by_host[host.name]), []
+    for work in sorted(guests, key=_sparing_order):
+        members = work.members_on(host.name)
+        if work.grant.ends_at is None or work.grant.ends_at > booking.starts_at:
+            is_apart = room.keys().isdisjoint(host.cells_of(members)) and not host.tree.frame.has_parts
+            if is_apart or fits_on(host, members, usage):
+                host.post_members(usage, members, None, +1)
+            else:
+                found.append(work)
+    return found
+
+
 def room_of(host: Host, bookings: Iterable[Booking]) -> Usage:
     usage = host.lots.unused()
     for booking in bookings:
@@ -66,6 +81,11 @@ def all_of(host: Host) -> Usage:
     for cell, size in enumerate(host.lots.cell_sizes):
         usage.cells[cell] = size
     return usage
+
+
+def _sparing_order(work: Allocation) -> tuple[int, int, int]:
+    """Work under notice goes last, and last of all a gang, which may have to leave another host anyway."""
+    return min(len(work.members), 2) if work.notices else 0, -work.request.priority, work.serial
 
 
 def _still_there(host: Host, members: Members) -> Members:

@@ -1,10 +1,11 @@
 """What a booking may not have of each host, over its whole period."""
 
 from allotter_services.core.model.calendar import Booking
+from allotter_services.core.model.requests import Request
+from allotter_services.core.placement.fences import Fence
 from allotter_services.core.placement.kernels.layout import UNLIMITED
 from allotter_services.core.placement.peaks import Peak, all_of, peaks_of
 from allotter_services.core.placement.shapes import Gang
-from allotter_services.core.placement.timeline import Fence, Timeline
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.lots import Usage
@@ -13,12 +14,9 @@ from allotter_services.core.state.lots import Usage
 class PeriodFence(Fence):
     """Other bookings, maintenance, drains, work that cannot be evicted, and any other of a priority that it spares."""
 
-    def __init__(
-        self, ledger: Ledger, timeline: Timeline, booking: Booking, since: int, until: int, spares_from: int = UNLIMITED
-    ) -> None:
+    def __init__(self, ledger: Ledger, booking: Booking, since: int, until: int, spares_from: int = UNLIMITED) -> None:
         super().__init__(ledger, until)
-        self._ledger, self._timeline, self._booking = ledger, timeline, booking
-        self._since, self._spares_from = since, spares_from
+        self._ledger, self._booking, self._since, self._spares_from = ledger, booking, since, spares_from
 
     def usage(self, name: str) -> Usage:
         return self.floor(name) or self.hosts[name].lots.unused()
@@ -41,12 +39,7 @@ class PeriodFence(Fence):
         if self._is_out_of_service(host):
             return all_of(host)
         booking, since = self._booking, self._since
-        work = [
-            it
-            for it in host.allocations.values()
-            if it.request.priority >= self._spares_from or self._timeline.is_firm(it)
-        ]
-        work = [it for it in work if it.request.booking != booking.name]
+        work = [it for it in host.allocations.values() if self._goes_around(it.request)]
         others = self._ledger.booked.get(host.name, {}).values()
         rivals = [it for it in others if it is not booking and it.overlaps(since, self.until)]
         if not (work or rivals or host.drains):
@@ -59,6 +52,10 @@ class PeriodFence(Fence):
                 for lot in lots:
                     floor.cells[lot.cell] = lot.size
         return floor
+
+    def _goes_around(self, request: Request) -> bool:
+        stays = request.priority >= self._spares_from or self._ledger.policy.is_firm(request)
+        return stays and request.booking != self._booking.name
 
     def _is_out_of_service(self, host: Host) -> bool:
         return host.silent or "" in host.drains or any(it.overlaps(self._since, self.until) for it in host.windows)

@@ -42,18 +42,7 @@ def split(
                 wanted -= amount
         if wanted:
             return name
-    pieces = [
-        Claim(
-            host.name,
-            claim.path,
-            types.amounts(amounts, items.get(lot)),
-            claim.group,
-            *lot,
-            claim.function,
-            claim.program,
-        )
-        for lot, amounts in held.items()
-    ]
+    pieces = [claim.of(types.amounts(amounts, items.get(lot)), *lot, claim.program) for lot, amounts in held.items()]
     for piece in pieces:
         host.post(usage, piece, +1)
     return pieces

@@ -11,7 +11,7 @@ from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.columns import Entry
 from allotter_services.core.placement.effort import Effort
 from allotter_services.core.placement.kernels import layout
-from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, Ranking, Scratch, Verdict
+from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, Ranking, Scratch, Verdict, word_in
 from allotter_services.core.placement.kernels.place import best_host, count_members, strike_out
 from allotter_services.core.placement.kernels.policies import Policy
 from allotter_services.core.placement.misses import Miss
@@ -27,8 +27,8 @@ _EMPTY: Final = np.zeros(0, np.int64)
 EVERYWHERE: Final = _EMPTY
 NO_BUDGET: Final = _EMPTY
 _STEPS_PER_BAN: Final = 60
-_TAKES: Final = 0  # in `Scratch.found`
-_VERDICT: Final = 1
+_TAKES: Final = word_in(layout.FOUND, "takes")
+_VERDICT: Final = word_in(layout.FOUND, "verdict")
 _ABSENT: Final = Verdict.ABSENT.value
 _UNSETTLED: Final = Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value  # these rank as the nearest of misses
 _TAKE_BYTES: Final[int] = layout.TAKE.itemsize

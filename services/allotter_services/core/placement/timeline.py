@@ -1,41 +1,29 @@
-"""What the calendar keeps of each host over time, and so where work that lasts until some time may go.
-
-Whatever fits now has also to fit beside the bookings to come. That second account is a floor under a host's usage.
-"""
-
-from typing import Final
+"""Each host over time, for holds, bookings and estimates: when its work leaves, and what the calendar keeps of it."""
 
 import numpy as np
 
-from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.calendar import PLANNED, STARTED, STARTING, Booking, Period
+from allotter_services.core.model.claims import Members, hosts_of, members_by_host
 from allotter_services.core.placement.columns import Columns
+from allotter_services.core.placement.contest import FOREVER
+from allotter_services.core.placement.departures import (
+    Departure,
+    Wait,
+    departures_from,
+    wait_for_headroom,
+    wait_for_room,
+)
+from allotter_services.core.placement.fences import Fence
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
-from allotter_services.core.placement.kernels.timeline import STEPS, keep_clear_hosts
-from allotter_services.core.placement.peaks import Peak, all_of, peaks_of
+from allotter_services.core.placement.kernels.timeline import keep_clear_hosts
+from allotter_services.core.placement.peaks import Peak, all_of, crowded_out, peaks_of
 from allotter_services.core.placement.shapes import Gang
+from allotter_services.core.placement.step_table import StepTable
 from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.lots import Usage
-
-_STEPS: Final[int] = STEPS
-
-
-class Fence:
-    """Keeps a placement out of what is promised. It is made for one search, in which the ledger does not change."""
-
-    def __init__(self, ledger: Ledger, until: int) -> None:
-        self.hosts, self.until = ledger.hosts, until
-        self._floors: dict[str, Usage | None] = {}
-
-    def floor(self, name: str) -> Usage | None:
-        if name not in self._floors:
-            self._floors[name] = self.work_out(self.hosts[name])
-        return self._floors[name]
-
-    def work_out(self, host: Host) -> Usage | None:
-        raise NotImplementedError
 
 
 class RequestFence(Fence):
@@ -66,39 +54,23 @@ class RequestFence(Fence):
         return rows if len(rows) else None
 
 
-class StepTable:
-    """For `kernels.timeline`. It is valid for one set of columns with so many rows."""
-
-    def __init__(self, columns: Columns) -> None:
-        self.columns, self.rows = columns, len(columns.by_row)
-        self.words: Array = np.full(self.rows * _STEPS * (1 + len(columns.type_names)), UNLIMITED, np.int64)
-        self.kept: Array = np.zeros(self.rows, np.int64)
-        self.stale: dict[str, None] = {}
-
-    def write(self, row: int, host: Host, loads: list[tuple[int, Usage]]) -> None:
-        """Steps in the middle may be left out, which only rules out less."""
-        columns, words = self.columns.type_columns, list[int]()
-        for moment, load in loads[: _STEPS - 1] + loads[_STEPS - 1 :][-1:]:
-            left = [0] * len(columns)
-            for cell, name in enumerate(host.lots.cell_types):
-                left[columns[name]] += max(0, host.lots.cell_sizes[cell] - load.cells[cell])
-            is_closed = bool(host.windows) and any(it.starts_at == moment for it in host.windows)
-            words += [moment] + [-1 if is_closed else min(amount, UNLIMITED) for amount in left]
-        words += [UNLIMITED] * (len(loads) < _STEPS)
-        start = row * _STEPS * (1 + len(columns))
-        self.words[start : start + len(words)] = words
-
-
 class Timeline(Follower):
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._peaks: dict[str, list[Peak]] = {}  # by host
+        self._departures: dict[str, list[Departure]] = {}  # by host
+        self._peaks: dict[str, list[Peak]] = {}
         self._loads: dict[tuple[str, bool], list[tuple[int, Usage]]] = {}  # and by whether the work is firm
         self._tables: dict[bool, StepTable] = {}
         self._firsts: tuple[int, int] | None = None  # the earliest start of all, and of those that are starting
         self._unbooked: tuple[Columns, Array] | None = None
 
     def follow(self, changes: Changes) -> None:
+        if self._departures and (changes.started or changes.ended or changes.inventory):
+            for name in changes.hosts:
+                self._departures.pop(name, None)
+        if changes.noticed is not None:
+            for name in hosts_of(changes.noticed.members):
+                self._departures.pop(name, None)
         if changes.calendar or changes.inventory:
             self._unbooked = None
             self._firsts = None if changes.calendar else self._firsts
@@ -123,7 +95,7 @@ class Timeline(Follower):
         if request.booking is not None:
             booking = ledger.bookings[request.booking]
             return RequestFence(ledger, self, min(until, booking.ends_at), True, booking)
-        is_firm = self.is_firm(asking)
+        is_firm = ledger.policy.is_firm(request)
         if self._firsts is None:
             periods: list[Period] = [*ledger.bookings.values(), *ledger.windows.values()]
             starting = [it.starts_at for it in periods if it.phase == STARTING]
@@ -131,12 +103,37 @@ class Timeline(Follower):
         first = self._firsts[0] if is_firm else self._firsts[1]
         return RequestFence(ledger, self, until, is_firm, None) if first < until else None
 
-    def is_firm(self, it: Allocation) -> bool:
-        """Whether no booking could evict it."""
-        return not (it.request.preemptible and it.request.booking is None and self._ledger.policy.preempt)
+    def departures(self, host: Host) -> list[Departure]:
+        if (known := self._departures.get(host.name)) is None:
+            known = self._departures[host.name] = departures_from(host)
+        return known
+
+    def wait_on(self, name: str, members: Members, waiter: Allocation) -> Wait:
+        host = self._ledger.hosts[name]
+        return wait_for_room(self._ledger, host, self.departures(host), members, waiter)
+
+    def wait_for(self, members: Members, waiter: Allocation) -> Wait:
+        """On the host that is ready last."""
+        return max([self.wait_on(name, there, waiter) for name, there in members_by_host(members).items()])
+
+    def met_at(self, hold: Earmark) -> int:
+        return max(self.wait_for(hold.members, hold.waiter)[0], wait_for_headroom(self._ledger, hold))
+
+    def delay_of(self, members: Members, waiter: Allocation) -> int:
+        """How long until it could start there. If that is not known, it might be at once."""
+        moment = self.wait_for(members, waiter)[0]
+        return 0 if moment == FOREVER else max(0, moment - self._ledger.time)
 
     def firm_work(self, host: Host) -> list[Allocation]:
-        return [it for it in host.allocations.values() if self.is_firm(it)]
+        return [it.work for it in self.departures(host) if self._ledger.policy.is_firm(it.work.request)]
+
+    def in_the_way(self, booking: Booking, host: Host) -> list[Allocation]:
+        """The work that has to leave its room as it starts."""
+        moment, others = booking.starts_at, self._ledger.booked[host.name].values()
+        starting = [it for it in others if it is booking or (it.phase == STARTING and it.overlaps(moment, moment + 1))]
+        usage = Peak(host, moment, starting).load(host, self.firm_work(host))
+        guests = [it for it in host.allocations.values() if not self._ledger.policy.is_firm(it.request)]
+        return crowded_out(host, booking, usage, guests)
 
     def ends_on(self, host: Host) -> set[int]:
         """The moments at which something that a booking would have to go around leaves the host."""
@@ -171,10 +168,8 @@ class Timeline(Follower):
         """The hosts on which no booking has started. It is empty if that is all of them, or none."""
         if self._unbooked is None or self._unbooked[0] is not columns:
             started = {name for it in self._ledger.bookings.values() if it.phase == STARTED for name in it.by_host}
-            self._unbooked = (
-                columns,
-                columns.rows_of([it for it in columns.entries if it not in started] if started else []),
-            )
+            names = [name for name in columns.entries if name not in started] if started else []
+            self._unbooked = columns, columns.rows_of(names)
         return self._unbooked[1]
 
     def _add_up(

@@ -9,10 +9,10 @@ from allotter_services.core.model.allocations import Earmark
 from allotter_services.core.model.claims import Member, Members, hosts_of, members_by_host
 from allotter_services.core.placement.arena import grown
 from allotter_services.core.placement.columns import Columns, Entry
+from allotter_services.core.placement.fences import Fence
 from allotter_services.core.placement.kernels.layout import MARK, STANDING, SUMMARY, Levels
 from allotter_services.core.placement.kernels.place import note_change
 from allotter_services.core.placement.overlay import with_earmarks
-from allotter_services.core.placement.timeline import Fence
 from allotter_services.core.placement.words import word_of
 from allotter_services.core.state.fit import fits_on
 from allotter_services.core.state.hosts import Host

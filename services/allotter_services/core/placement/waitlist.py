@@ -1,15 +1,14 @@
 """The waiting requests as `kernels.waitlist` searches them."""
 
-from array import array
 from typing import Final
 
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.placement.arena import Arena, grown
+from allotter_services.core.placement.arena import Arena, grown, write_words
 from allotter_services.core.placement.contest import ContestTables
 from allotter_services.core.placement.kernels import waitlist as layout
-from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
+from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, word_in
 from allotter_services.core.placement.kernels.occupants import NEEDS
 from allotter_services.core.placement.kernels.waitlist import Families, next_turn, update_leaf
 from allotter_services.core.placement.placer import Placer
@@ -26,8 +25,10 @@ DONE_WITH_QUEUE: Final[int] = layout.DONE_WITH_QUEUE
 _COLUMNS: Final[int] = layout.COLUMNS
 _FAMILY_WORDS: Final[int] = layout.FAMILY.itemsize // 8  # of which the rank is the last
 _FEWEST_LEAVES: Final = 4
-_EMPTY: Final = array("q", [UNLIMITED] * _COLUMNS)
-_FAMILY, _LEAF, _IS_EVERYWHERE = 10, 11, 12  # words of the pass's state
+_EMPTY: Final = [UNLIMITED] * _COLUMNS
+_FAMILY: Final = word_in(layout.PASS, "family")
+_LEAF: Final = word_in(layout.PASS, "leaf")
+_IS_EVERYWHERE: Final = word_in(layout.PASS, "is_everywhere")
 
 
 class Family:
@@ -85,7 +86,7 @@ class Waitlist:
             self._of_waiter.setdefault(waiter.name, []).append(family)
         family.leaf_of.setdefault(waiter.name, []).append(leaf)
         self._leaf_count += 1
-        self._write(family, leaf, array("q", words + [0] * (_COLUMNS - len(words))))
+        self._write(family, leaf, words + [0] * (_COLUMNS - len(words)))
 
     def remove(self, waiter: Allocation) -> None:
         for family in self._of_waiter.pop(waiter.name, []):
@@ -93,6 +94,8 @@ class Waitlist:
                 family.waiters[leaf] = None
                 self._leaf_count -= 1
                 self._write(family, leaf, _EMPTY)
+            if not family.leaf_of:
+                family.waiters = []
 
     def note_earmark(self, waiter: Allocation, has_earmark: bool, is_nominated: bool) -> None:
         for family in self._of_waiter.get(waiter.name, []):
@@ -107,10 +110,9 @@ class Waitlist:
 
     def begin(self, number: int, now: int, patient_since: int, may_evict: bool, who: tuple[bool, bool, bool]) -> None:
         """`who` says whether all, the owed and those that cannot be evicted look beyond the hosts that changed."""
-        columns, words = self._tables.columns, self._state_words
-        words[0], words[1], words[2], words[3] = number, now, patient_since, may_evict
-        words[4], words[5] = columns.hosts_with_parts > 0, not columns.hosts_with_steps
-        words[6], words[7], words[8], words[9] = who[0], who[1], who[2], 0
+        columns = self._tables.columns
+        flags = [may_evict, columns.hosts_with_parts > 0, not columns.hosts_with_steps, *who]
+        write_words(self._state_words, 0, [number, now, patient_since, *flags, 0])
 
     def next(self, placer: Placer, changed: Array, last: int) -> Allocation | None:
         """The next request that may start. `last` says how the turn of the one before went."""
@@ -125,9 +127,8 @@ class Waitlist:
         """Whether that request may start on a host that did not change."""
         return bool(self._state_words[_IS_EVERYWHERE])
 
-    def _write(self, family: Family, leaf: int, words: "array[int]") -> None:
-        at = (family.nodes_at + family.leaves + leaf) * _COLUMNS
-        self._node_words[at : at + _COLUMNS] = words
+    def _write(self, family: Family, leaf: int, words: list[int]) -> None:
+        write_words(self._node_words, (family.nodes_at + family.leaves + leaf) * _COLUMNS, words)
         update_leaf(self._tables.bundle, self._bundle, family.row, leaf)
 
     def _new_family(
@@ -137,14 +138,9 @@ class Waitlist:
         request, needs, types = waiter.request, outline.needs[:NEEDS], self._tables.columns.types
         devices = {types.devices.get(name) for name in outline.least_charge} - {None}
         # A claim on a device is charged in all of the device's types.
-        is_exact = (
-            len(outline.needs) <= NEEDS
-            and not request.has_components
-            and not any(
-                types.devices.get(name) in devices and name not in types.counters
-                for name in (*outline.least_charge, *self._tables.quota_types)
-            )
-        )
+        names = [name for name in (*outline.least_charge, *self._tables.quota_types) if name not in types.counters]
+        is_exact = len(outline.needs) <= NEEDS and not request.has_components
+        is_exact = is_exact and not any(types.devices.get(name) in devices for name in names)
         words = [word for need in needs for word in (need.type, need.device)]
         words += selector_words(demand.where, *constraints.confined_to, tolerates=demand.tolerates)
         words_at = self._words.extend(words)
@@ -170,18 +166,13 @@ class Waitlist:
         tree = self._nodes[family.nodes_at : family.nodes_at + 2 * leaves]
         tree[:], tree[leaves : leaves + len(kept)] = UNLIMITED, rows
         while (leaves := leaves // 2) and kept:
-            tree[leaves : 2 * leaves] = np.minimum(
-                tree[2 * leaves : 4 * leaves : 2], tree[2 * leaves + 1 : 4 * leaves : 2]
-            )
+            children = tree[2 * leaves : 4 * leaves]
+            tree[leaves : 2 * leaves] = np.minimum(children[::2], children[1::2])
         family.waiters, family.leaf_of = [family.waiters[leaf] for leaf in kept], {}
         for leaf, waiter in enumerate(family.waiters):
             family.leaf_of.setdefault(waiter.name if waiter else "", []).append(leaf)
-        bundle = self._bundle
-        if (
-            bundle.nodes is not self._nodes
-            or bundle.rows is not self._rows.rows
-            or bundle.words is not self._words.rows
-        ):
+        old = self._bundle
+        if old.nodes is not self._nodes or old.rows is not self._rows.rows or old.words is not self._words.rows:
             self._publish()
 
     def _publish(self) -> None:

@@ -69,11 +69,8 @@ def _gather(
     for demand, count in common:
         slots, feeds = slots_of(demand, types), dict[str, int]()
         for slot in slots:
-            add_to(
-                feeds,
-                {name: amount for name, amount in slot.asks.items() if not types[name].device},
-                slot.count * count,
-            )
+            plain = {name: amount for name, amount in slot.asks.items() if not types[name].device}
+            add_to(feeds, plain, slot.count * count)
         add_to(asked, feeds)
         for slot in slots:
             if not slot.device:

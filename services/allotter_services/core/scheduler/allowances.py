@@ -62,10 +62,11 @@ class Allowances(Follower):
         found = self.budgets(rights) if rights.leaf.queue.budgeted else []
         if rights.booking is not None:
             return self._of_booking(rights, ledger.bookings[rights.booking]) + found
-        is_firm = not (rights.asking.request.preemptible and ledger.policy.preempt)
-        for standing in rights.leaf.lineage if fence is not None and is_firm and ledger.has_limits else []:
+        if fence is None or not ledger.policy.is_firm(rights.asking.request):
+            return found
+        for standing in rights.leaf.lineage:
             queue = standing.queue
-            if fence is not None and queue.limit:
+            if queue.limit:
                 if queue.path not in self._peaks:
                     self._peaks[queue.path] = charge_peaks(self._bookings_beneath(queue), 0)
                 peak = self._highest(queue, [it for it in self._peaks[queue.path] if it[0] < fence.until])
@@ -133,14 +134,14 @@ class Allowances(Follower):
 
     def _highest(self, queue: Queue, peaks: ChargePeaks) -> Tally:
         """The most that these peaks come to, each with the work that could not be evicted and would still run."""
-        evicts, highest, ended = self._ledger.policy.preempt, dict[str, int](), 0
-        firm = dict(queue.fixed if evicts else queue.used)
-        if not evicts:
+        policy, highest, ended = self._ledger.policy, dict[str, int](), 0
+        firm = dict(queue.fixed if policy.preempt else queue.used)
+        if not policy.preempt:
             add_to(firm, queue.booked, -1)
         for moment, booked in peaks:
             while firm and ended < len(queue.ending) and queue.ending[ended][0] <= moment:
                 work, ended = queue.ending[ended][2], ended + 1
-                if work.request.booking is None and not (evicts and work.request.preemptible):
+                if work.request.booking is None and policy.is_firm(work.request):
                     add_to(firm, work.charge, -1)
             for name in queue.limit:
                 if total := booked.get(name, 0) + firm.get(name, 0):

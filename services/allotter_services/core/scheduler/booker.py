@@ -6,7 +6,7 @@ import numpy as np
 
 from allotter import limits
 from allotter_services.core.model.calendar import Booking
-from allotter_services.core.model.claims import Member, Members, hosts_of
+from allotter_services.core.model.claims import Member, Members, hosts_of, without_footprints
 from allotter_services.core.model.resources import Tally, exceeds
 from allotter_services.core.placement.gangs import Filling, place_gang, place_within
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array, Verdict
@@ -42,7 +42,7 @@ class Booker:
         budget = self._allowances.headroom(booking, since, until)[0]
         if exceeds(gang.least_charge, budget):
             return Miss(Verdict.BUDGET.value, charge=gang.least_charge, is_proof=False)
-        fence = PeriodFence(self._ledger, self._matcher.timeline, booking, since, until, spares_from)
+        fence = PeriodFence(self._ledger, booking, since, until, spares_from)
         room = self._room(placer, gang, fence, EVERYWHERE)
         if (total := sum(room.values())) < gang.count:
             return Miss(Verdict.PROMISED.value, placed=total, is_proof=False)
@@ -55,14 +55,14 @@ class Booker:
         """The first later start that would do. Room can only grow when something ends, and only on its own hosts."""
         placer, gang, timeline = self._matcher.vacant(), self._gang(booking), self._matcher.timeline
         length, ends = booking.ends_at - booking.starts_at, dict[int, list[str]]()
-        room = self._room(placer, gang, PeriodFence(self._ledger, timeline, booking, since, since + length), EVERYWHERE)
+        room = self._room(placer, gang, PeriodFence(self._ledger, booking, since, since + length), EVERYWHERE)
         for host in self._ledger.hosts.values():
             for moment in timeline.ends_on(host):
                 if moment > since:
                     ends.setdefault(moment, []).append(host.name)
         total = sum(room.values())
         for moment in sorted(ends):
-            fence = PeriodFence(self._ledger, timeline, booking, moment, moment + length)
+            fence = PeriodFence(self._ledger, booking, moment, moment + length)
             for name in [name for name in ends[moment] if name in room]:
                 before, room[name] = room[name], fence.most_members(name, gang, placer.columns.shared_types)
                 total += room[name] - before
@@ -92,20 +92,17 @@ class Booker:
                 taken |= there
             sound.append(member)
         headroom = self.headroom(booking)[0] if ledger.has_limits else {}
-        while headroom and exceeds(
-            ledger.charger.charge(tuple([Member(it.host, it.claims) for it in sound])), headroom
-        ):
+        while headroom and exceeds(ledger.charger.charge(without_footprints(tuple(sound))), headroom):
             sound.pop()
         return tuple(sound)
 
     def refilled(self, booking: Booking, kept: Members, among: Array) -> Members:
         """With as many more members as there is room for on these hosts, or with all of them anew."""
+        request = booking.terms.request
         members = (
-            self._rearranged(booking, self._fence(booking), kept, [], among)
-            if kept or not self._gang(booking).colocate
-            else ()
+            self._rearranged(booking, self._fence(booking), kept, [], among) if kept or not request.colocate else ()
         )
-        if len(members) < booking.terms.request.count and not booking.work and booking.terms.request.colocate:
+        if len(members) < request.count and request.colocate and not booking.work:
             anew = self.place(booking, self._since(booking), booking.ends_at)
             return members if isinstance(anew, Miss) else anew
         return members
@@ -113,14 +110,12 @@ class Booker:
     def out_of_the_way(self, booking: Booking, crowded: dict[str, None], spares_from: int) -> Members:
         """With those of its members on crowded hosts moved, where they can be, to room with no work that it spares."""
         placer, gang = self._matcher.present(), self._gang(booking)
-        if gang.colocate and isinstance(
-            anew := self.place(booking, self._since(booking), booking.ends_at, spares_from), tuple
-        ):
+        anew = self.place(booking, self._since(booking), booking.ends_at, spares_from) if gang.colocate else None
+        if isinstance(anew, tuple):
             return anew
         idle = placer.count_members(gang.shape, 1, EVERYWHERE)[0].nonzero()[0]
-        among = (
-            EVERYWHERE if len(self._ledger.hosts) <= FEW_HOSTS else np.union1d(idle, placer.columns.rows_of(crowded))
-        )
+        is_small = len(self._ledger.hosts) <= FEW_HOSTS
+        among = EVERYWHERE if is_small else np.union1d(idle, placer.columns.rows_of(crowded))
         movers = [it for it in booking.members if not crowded.keys().isdisjoint(hosts_of((it,)))]
         return self._rearranged(booking, self._fence(booking, spares_from), booking.members, movers, among)
 
@@ -133,18 +128,15 @@ class Booker:
         """Each mover gets a new place within the fence, or keeps its own. Then missing members are added."""
         placer, gang = self._matcher.vacant(), self._gang(booking)
         room = self._room(placer, gang, fence, among)
-        domain = self._ledger.hosts[kept[0].host].label(gang.colocate) if gang.colocate else None
-        names = [
-            it
-            for it in room
-            if room[it] and (not gang.colocate or self._ledger.hosts[it].label(gang.colocate) == domain)
-        ]
+        names, hosts = [name for name in room if room[name]], self._ledger.hosts
+        if label := gang.colocate:
+            names = [name for name in names if hosts[name].label(label) == hosts[kept[0].host].label(label)]
         if not names:
             return kept
         rows, mark = placer.columns.rows_of(names), placer.view.mark()
         placer.view.put_fence(fence)
         filling = Filling(placer, gang, self.headroom(booking)[0])
-        filling.add(tuple([Member(it.host, it.claims) for it in kept]))
+        filling.add(without_footprints(kept))
         for mover in [filling.members[kept.index(it)] for it in movers]:
             filling.add((mover,), -1)
             found = place_within(placer, gang.shape, filling.budget, rows)
@@ -179,8 +171,7 @@ class Booker:
         return member.host in hosts
 
     def _fence(self, booking: Booking, spares_from: int = UNLIMITED) -> PeriodFence:
-        timeline = self._matcher.timeline
-        return PeriodFence(self._ledger, timeline, booking, self._since(booking), booking.ends_at, spares_from)
+        return PeriodFence(self._ledger, booking, self._since(booking), booking.ends_at, spares_from)
 
     def _since(self, booking: Booking) -> int:
         return max(booking.starts_at, self._ledger.time)

@@ -23,6 +23,6 @@ def first_drain(ledger: Ledger, allocation: Allocation) -> Notice | None:
 def drain_notice(allocation: Allocation, host: Host, path: str) -> Notice | None:
     deadline, claims = host.drains[path], claims_of(allocation.members_on(host.name))
     is_covered = not path or any(it.host == host.name and is_within(it.path, path) for it in claims)
-    return (
-        Notice(deadline, Drained(provider=full_path(host.name, path))) if deadline is not None and is_covered else None
-    )
+    if deadline is None or not is_covered:
+        return None
+    return Notice(deadline, Drained(provider=full_path(host.name, path)))

@@ -152,22 +152,12 @@ class Earmarks:
 
     def _reloaded(self, claim: Claim, programmed: set[str]) -> Claim:
         host = self._ledger.hosts[claim.host]
-        is_loaded = (
-            host.usage.functions.get(host.tree.index[claim.path]) == claim.function or claim.provider in programmed
-        )
-        if claim.function:
-            programmed.add(claim.provider)
-        must_program = claim.function is not None and not is_loaded
-        return Claim(
-            claim.host,
-            claim.path,
-            claim.amounts,
-            claim.group,
-            claim.role,
-            claim.reservation,
-            claim.function,
-            must_program,
-        )
+        if claim.function is None:
+            return claim
+        is_loaded = host.usage.functions.get(host.tree.index[claim.path]) == claim.function
+        must_program = not is_loaded and claim.provider not in programmed
+        programmed.add(claim.provider)
+        return claim.of(claim.amounts, claim.role, claim.reservation, must_program)
 
 
 def _running(host: Host) -> Usage:

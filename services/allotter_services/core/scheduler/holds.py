@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation, Earmark
-from allotter_services.core.model.claims import Members, hosts_of, members_by_host
+from allotter_services.core.model.claims import Members, hosts_of
 from allotter_services.core.model.events import Earmarked
 from allotter_services.core.placement.clearing import WAIT, Query
 from allotter_services.core.placement.contest import FOREVER
@@ -16,7 +16,6 @@ from allotter_services.core.placement.shapes import Gang, gang_of
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.allowances import Allowances
 from allotter_services.core.scheduler.backlog import Backlog
-from allotter_services.core.scheduler.calendar import delay_of, wait_on_host
 from allotter_services.core.scheduler.catalogue import FITS, Catalogue
 from allotter_services.core.scheduler.indexes import Indexes
 from allotter_services.core.scheduler.limits import NOT_PREEMPTIBLE, limits_of
@@ -113,8 +112,7 @@ class Holds:
             members = self._replace(earmark, kept, among, earmark)
         if members is None or not lifecycle.is_writable(ledger.policy, members):
             return False
-        moved = members_by_host(members[len(kept) :])
-        wait = max([wait_on_host(ledger, ledger.hosts[name], there, hold.waiter) for name, there in moved.items()])
+        wait = self._matcher.timeline.wait_for(members[len(kept) :], hold.waiter)
         is_sooner = wait[0] < worst[0] or (wait[0] == FOREVER and wait < worst)
         # Room that is free now goes by turn, and not to whoever has a hold.
         if not is_sooner or (not kept and not wait[0] and hold.met_at == worst[0]):
@@ -143,7 +141,7 @@ class Holds:
             members = self._search(waiter, gang, among, lifted, kept, delay)
             if members is None or not (self._ledger.bookings or self._ledger.windows):
                 return members
-            delay = delay_of(self._ledger, kept + members, waiter)
+            delay = self._matcher.timeline.delay_of(kept + members, waiter)
             if not self._matcher.breaks_promise(waiter, kept + members, delay):
                 return members
         return None

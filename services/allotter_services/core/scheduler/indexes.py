@@ -105,9 +105,9 @@ class Indexes(Follower):
     def _write(self, tables: ContestTables, standing: Standing) -> None:
         queue, hold = standing.queue, standing.hold
         use = {name: standing.use(name) for name in tables.quota_types}
-        tables.put_queue(queue, self._standings.share(standing), self._standings.order(standing), standing.lowest, use)
-        lend_until, lends_all = (0, False) if hold is None else (hold.lend_until, hold.lends_all)
-        tables.put_earmarks(queue, lend_until, lends_all, bool(standing.holds), standing.nominations > 0)
+        words = [self._standings.share(standing), self._standings.order(standing), standing.lowest]
+        words += [0, 0] if hold is None else [hold.lend_until, int(hold.lends_all)]
+        tables.put_standing(queue, [*words, len(standing.holds), standing.nominations], use)
 
     def _read_basis(self) -> list[object]:
         queues = [

@@ -2,8 +2,9 @@
 
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.placement.contest import FOREVER
+from allotter_services.core.placement.departures import wait_for_headroom
+from allotter_services.core.placement.timeline import Timeline
 from allotter_services.core.scheduler.backlog import Backlog
-from allotter_services.core.scheduler.calendar import wait_on_host, wait_under_limits
 from allotter_services.core.scheduler.standings import Hold, Standings
 from allotter_services.core.scheduler.wakeups import Wakeups
 from allotter_services.core.state.changes import Changes, Follower
@@ -11,8 +12,11 @@ from allotter_services.core.state.ledger import Ledger
 
 
 class Lending(Follower):
-    def __init__(self, ledger: Ledger, standings: Standings, backlog: Backlog, wakeups: Wakeups) -> None:
-        self._ledger, self._standings, self._backlog, self._wakeups = ledger, standings, backlog, wakeups
+    def __init__(
+        self, ledger: Ledger, timeline: Timeline, standings: Standings, backlog: Backlog, wakeups: Wakeups
+    ) -> None:
+        self._ledger, self._timeline, self._standings = ledger, timeline, standings
+        self._backlog, self._wakeups = backlog, wakeups
         self.stale: dict[str, list[str]] = {path: [] for path in standings.holds}  # by queue, the hosts that changed
         self.refresh()
         wakeups.clear()
@@ -62,8 +66,8 @@ class Lending(Follower):
         ledger, earmark, waiter = self._ledger, hold.earmark, hold.waiter
         for name in changed if hold.waits else earmark.by_host:
             if name in earmark.by_host:
-                hold.waits[name] = wait_on_host(ledger, ledger.hosts[name], earmark.by_host[name], waiter)
-        hold.met_at = max(max(hold.waits.values())[0], wait_under_limits(ledger, earmark) if ledger.has_limits else 0)
+                hold.waits[name] = self._timeline.wait_on(name, earmark.by_host[name], waiter)
+        hold.met_at = max(max(hold.waits.values())[0], wait_for_headroom(ledger, earmark) if ledger.has_limits else 0)
         # Where guests cannot be evicted, it takes no more once they alone are in its way.
         takes_back = ledger.policy.preempt and (not hold.met_at or waiter.id in self._standings.guests)
         is_open_ended = hold.met_at == FOREVER or takes_back

@@ -60,11 +60,8 @@ class Limit:
     def suppose_gone(self, rights: Rights, occupant: Occupant, sign: int) -> None:
         amount, standings = sign * occupant.charge.get(self.resource, 0), rights.standings
         if isinstance(occupant, Earmark):
-            if (
-                occupant.is_nomination
-                and occupant.waiter is not rights.asking
-                and self.covers(standings, occupant.waiter)
-            ):
+            is_incoming = occupant.is_nomination and occupant.waiter is not rights.asking
+            if is_incoming and self.covers(standings, occupant.waiter):
                 self.incoming -= amount
         elif self.covers(standings, occupant):
             self.used -= amount

@@ -212,10 +212,8 @@ class Planner:
         """Some of its victims may bring a queue above it within its guarantee, and so make the others needless."""
         if len([it for it in best.moved if isinstance(it, Allocation)]) < 2 or not self._standings.holds:
             return rights, best
-        wider, charge = (
-            self.rights(rights.asking, gang, self._ledger.policy.grace),
-            self._ledger.charger.charge(best.members),
-        )
+        wider = self.rights(rights.asking, gang, self._ledger.policy.grace)
+        charge = self._ledger.charger.charge(best.members)
         wider.query.owed, wider.query.horizon = dict(rights.query.owed), rights.query.horizon
         for depth, standing in enumerate(rights.leaf.lineage):
             if (spent := rights.spent_types(standing, charge, rights.relief(best.moved, standing))) is not None:

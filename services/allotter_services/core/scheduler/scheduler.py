@@ -6,7 +6,7 @@ from allotter import limits
 from allotter.times import DAY
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members
-from allotter_services.core.model.reasons import ForBooking, Preempting, Reason
+from allotter_services.core.model.reasons import Preempting, Reason
 from allotter_services.core.placement.contest import FOREVER, leaves_at
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
@@ -16,7 +16,6 @@ from allotter_services.core.scheduler.allowances import Allowances
 from allotter_services.core.scheduler.backlog import Backlog, place_key
 from allotter_services.core.scheduler.booked_work import BookedWork
 from allotter_services.core.scheduler.booker import Booker
-from allotter_services.core.scheduler.calendar import met_at
 from allotter_services.core.scheduler.catalogue import Catalogue, may_fit
 from allotter_services.core.scheduler.earmarks import Earmarks
 from allotter_services.core.scheduler.hold_reviews import HoldReviews
@@ -48,7 +47,7 @@ class Scheduler(Follower):
         self._standings = standings = Standings(ledger)
         self._backlog = backlog = Backlog(ledger)
         self._wakeups = wakeups = Wakeups(ledger)
-        self._lending = lending = Lending(ledger, standings, backlog, wakeups)
+        self._lending = lending = Lending(ledger, matcher.timeline, standings, backlog, wakeups)
         self._indexes = indexes = Indexes(ledger, matcher, catalogue, standings, lending)
         self._allowances = allowances = Allowances(ledger)
         self._planner = planner = Planner(ledger, matcher, catalogue, standings, backlog, indexes, allowances)
@@ -183,20 +182,32 @@ class Scheduler(Follower):
         return self._reasons.why_not(waiter, outcome)
 
     def soonest_start(self, asking: Allocation) -> int | None:
-        """When its room comes free, for a request that has room kept for it or no one before it."""
+        """When its room comes free, for a request that no other could go before."""
         ledger, earmark = self._ledger, self._ledger.earmarks.get(asking.name)
         if earmark is not None and earmark.is_nomination:
-            return max([leaves_at(it) for it in earmark.victims.values()], default=None)
-        if ledger.bookings or ledger.windows or ledger.queue(asking.queue).budgeted or not ledger.timers.due:
-            return None
-        if earmark is None:
-            is_alone = asking.name in ledger.waiting and ledger.queue(asking.queue).waiting == len(ledger.waiting)
-            if ledger.waiting and not (is_alone and self._backlog.place_of(asking)[0] == 1):
-                return None
+            start = max([leaves_at(it) for it in earmark.victims.values()], default=FOREVER)
+        elif self._is_next(asking):
             self._agenda.begin_turn(None, self._agenda.turn_steps)
-            earmark = self._holds.best_for(asking)
-        start = FOREVER if earmark is None else met_at(ledger, earmark)
-        return start if ledger.time < start < FOREVER else None
+            holds = [it for it in (earmark, self._holds.best_for(asking)) if it is not None]
+            start = min([self._matcher.timeline.met_at(it) for it in holds], default=FOREVER)
+        else:
+            return None
+        max_wait = asking.request.max_wait
+        gives_up_at = FOREVER - 1 if max_wait is None else asking.since + max_wait
+        return start if ledger.time < start <= gives_up_at else None
+
+    def _is_next(self, asking: Allocation) -> bool:
+        """Whether it starts just when the running work in its way has ended."""
+        ledger, queue = self._ledger, self._ledger.queue(asking.queue)
+        if ledger.bookings or ledger.windows or queue.budgeted or not ledger.timers.due:
+            return False
+        has_lender = ledger.has_guarantees and queue.running < len(ledger.allocations)
+        if ledger.policy.preempt and (has_lender or self._standings.of[queue.path].lowest < asking.request.priority):
+            return False  # once some of that has ended, it may evict the rest
+        if asking.name not in ledger.waiting or len(ledger.waiting) == 1:
+            return ledger.waiting.keys() <= {asking.name}
+        goes_by_age = queue.waiting == len(ledger.waiting) and not (queue.is_fair or ledger.has_guarantees)
+        return goes_by_age and asking.name in ledger.earmarks and self._backlog.place_of(asking)[0] == 1
 
     def limit_passed(self, adopted: Allocation, members: Members) -> Reason | None:
         return self._reasons.limit_passed(adopted, self._ledger.charger.charge(members))
@@ -315,8 +326,7 @@ class Scheduler(Follower):
         if self._wakeups.maybe_spared:
             spared, self._wakeups.maybe_spared = self._wakeups.maybe_spared, []
             for victim in spared:
-                notice = victim.notice("preempted")
-                is_needed = victim.name in ledger.nominations or (notice and isinstance(notice.reason, ForBooking))
+                is_needed = victim.name in ledger.nominations or victim.leaves_for_booking is not None
                 if not is_needed and ledger.allocations.get(victim.name) is victim:
                     lifecycle.replace_notice(self._recorder, victim, "preempted", None)
         return ledger.sequence > sequence

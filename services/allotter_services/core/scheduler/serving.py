@@ -39,9 +39,8 @@ class Passes:
 
     def is_due(self) -> bool:
         wakeups, standings = self._wakeups, self._standings
-        return bool(
-            wakeups.hosts or wakeups.everything or wakeups.queues or standings.eased or self._has_lender_grown()
-        )
+        is_woken = wakeups.hosts or wakeups.everything or wakeups.queues or standings.eased
+        return bool(is_woken) or self._has_lender_grown()
 
     def run(self, resumed: dict[str, Place] = _NO_PLACES) -> None:
         ledger, wakeups, standings = self._ledger, self._wakeups, self._standings
@@ -92,9 +91,8 @@ class Passes:
             return PASSED
         # One that is about to give up may not evict, so it says nothing of those like it.
         max_wait = waiter.request.max_wait
-        return (
-            PASSED if max_wait is not None and waiter.since + max_wait < ledger.time + ledger.policy.grace else FAILED
-        )
+        gives_up_soon = max_wait is not None and waiter.since + max_wait < ledger.time + ledger.policy.grace
+        return PASSED if gives_up_soon else FAILED
 
     def _has_lender_grown(self) -> bool:
         """Whether a queue has gone further past its guarantee, or would with its holds: more can be reclaimed."""

@@ -92,11 +92,8 @@ class SubsetSearch:
         by_host, charge = members_by_host(members), trial.ledger.charger.charge(members)
         for occupant in [it for it in self._order if it in trial.moved] if len(trial.moved) > 1 else []:
             trial.restore(occupant)
-            if (
-                not binding(trial.limits, charge)
-                and _leaves_room(trial, occupant, by_host)
-                and trial.is_allowed(members)
-            ):
+            fits = not binding(trial.limits, charge) and _leaves_room(trial, occupant, by_host)
+            if fits and trial.is_allowed(members):
                 spared.append(occupant)
             else:
                 trial.move(occupant)

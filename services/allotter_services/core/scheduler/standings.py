@@ -94,11 +94,8 @@ class Standings(Follower):
         self.forget_wakeups()
 
     def follow(self, changes: Changes) -> None:
-        ledger = self._ledger
-        if (
-            changes.configuration_before is not None
-            and changes.configuration_before.queues is not ledger.configuration.queues
-        ):
+        before = changes.configuration_before
+        if before is not None and before.queues is not self._ledger.configuration.queues:
             self._start()
         if (earmark := changes.unearmarked) is not None:
             self._count_earmark(earmark, -1)
@@ -181,9 +178,8 @@ class Standings(Follower):
 
     def _count_earmark(self, earmark: Earmark, sign: int) -> None:
         waiter, leaf = earmark.waiter, self.of[earmark.waiter.queue]
-        self._note(
-            waiter, earmark.charge, sign if earmark.is_nomination else min(sign, 0)
-        )  # no one gains by a new hold
+        # No one gains by a new hold.
+        self._note(waiter, earmark.charge, sign if earmark.is_nomination else min(sign, 0))
         if waiter.request.preemptible:
             add_to(leaf.earmark_priorities, {waiter.request.priority: sign})
         if not earmark.is_nomination:

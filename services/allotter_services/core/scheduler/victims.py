@@ -184,13 +184,9 @@ class VictimSearch:
         return True
 
     def _note_moved(self, occupant: Occupant) -> None:
-        trial, lender = self._trial, None
-        if (
-            trial.rights.query.owed
-            and isinstance(occupant, Allocation)
-            and BORROWED <= trial.rights.tier(occupant) < OWN
-        ):
-            lender = trial.ledger.queue(occupant.queue)
+        rights, lender = self._trial.rights, None
+        if rights.query.owed and isinstance(occupant, Allocation) and BORROWED <= rights.tier(occupant) < OWN:
+            lender = self._trial.ledger.queue(occupant.queue)
         self._clearing.note_moved(occupant, lender)
 
     def _candidates_on(self, name: str) -> list[Occupant]:
@@ -238,11 +234,8 @@ class VictimSearch:
             trial.placer.effort.spend(len(run))
             for occupant in self._cheapest_first(run):
                 other = occupant.waiter if isinstance(occupant, Earmark) else occupant
-                if (
-                    occupant in trial.moved
-                    or limit.resource not in occupant.charge
-                    or not limit.covers(rights.standings, other)
-                ):
+                would_help = limit.resource in occupant.charge and limit.covers(rights.standings, other)
+                if occupant in trial.moved or not would_help:
                     continue
                 self._is_doubtful = True
                 if other.queue == rights.asking.queue or trial.may_also_move(occupant):

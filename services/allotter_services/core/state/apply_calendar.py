@@ -2,7 +2,7 @@
 
 from allotter_services.core.model import events
 from allotter_services.core.model.calendar import STARTED, Booking, Period, Window
-from allotter_services.core.model.claims import Member, Members, members_by_host
+from allotter_services.core.model.claims import Members, members_by_host, without_footprints
 from allotter_services.core.state.changes import Changes
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
@@ -14,8 +14,7 @@ def booked(ledger: Ledger, event: events.Booked, changes: Changes) -> None:
         ledger.bookings[booking.name] = booking
         set_timer(ledger, booking)
     booking.charge = event.charge
-    # With no footprints, which nothing would renew when a host changes.
-    _move(ledger, booking, tuple([Member(it.host, it.claims) for it in event.members]), changes)
+    _move(ledger, booking, without_footprints(event.members), changes)
 
 
 def window_planned(ledger: Ledger, event: events.WindowPlanned, changes: Changes) -> None:

@@ -1,4 +1,4 @@
-"""Whether the picks so far stay within a budget. It charges them as `ledger.charges` does."""
+"""Whether the picks so far stay within a budget. It charges them as `state.charges` does."""
 
 from allotter_services.core.placement.jit import inlined, step
 from allotter_services.core.placement.kernels.arithmetic import scaled

@@ -55,10 +55,8 @@ def _cost_of(tables: Tables, levels: Levels, program: Program, slot: Record, ent
 @inlined
 def _has_types(tables: Tables, program: Program, slot: Record, entry: Record) -> bool:
     for at in range(slot.asks_at, slot.asks_at + slot.asks):
-        if (
-            program.asks[at].amount
-            and find_stock(tables.stocks, tables.providers[entry.row], program.asks[at].type) == NONE
-        ):
+        ask = program.asks[at]
+        if ask.amount and find_stock(tables.stocks, tables.providers[entry.row], ask.type) == NONE:
             return False
     return True
 
@@ -69,9 +67,8 @@ def _is_selected(tables: Tables, program: Program, scratch: Scratch, entry: Reco
     where_at, root = program.plan[0].where_at, entry.row - entry.index
     if not program.words[where_at] or entry.host != scratch.suppliers[0].host:
         return True
-    return not is_of_device(tables.providers, root, entry.index) or selects(
-        program.words, where_at, tables, root, entry.index, True
-    )
+    is_device = is_of_device(tables.providers, root, entry.index)
+    return not is_device or selects(program.words, where_at, tables, root, entry.index, True)
 
 
 @inlined
@@ -120,9 +117,8 @@ def _has_capacity(
     for at in range(provider.stocks):
         stock, left = tables.stocks[provider.stocks_at + at], scratch.levels[entry.levels_at + at].left
         amount = amount_taken(tables.stocks, program.asks, slot, provider, stock)
-        if amount and (
-            amount > min(left, stock.most) or amount < stock.least or (stock.step > 1 and amount % stock.step)
-        ):
+        is_in_bounds = stock.least <= amount <= min(left, stock.most)
+        if amount and (not is_in_bounds or (stock.step > 1 and amount % stock.step)):
             note_miss(found, Verdict.RESOURCE.value + stock.type, amount, left)
             return False
     return True
@@ -140,9 +136,8 @@ def _is_taken(
             return True
     for at in range(size if host.reserved else 0):
         other = scratch.suppliers[at]
-        if are_rivals(tables.providers, entry, other) and _is_reserved_for_others(
-            tables, program, tables.providers[other.row]
-        ):
+        is_rival = are_rivals(tables.providers, entry, other)
+        if is_rival and _is_reserved_for_others(tables, program, tables.providers[other.row]):
             return True
     return False
 
@@ -165,9 +160,8 @@ def _has_reserved(tables: Tables, levels: Levels, program: Program, slot: Record
         stock = tables.stocks[provider.stocks_at + find_stock(tables.stocks, provider, ask.type)]
         for at in range(stock.lots - 1):
             lot = tables.lots[stock.lots_at + at]
-            if lot.size > levels.cells[cells_at + stock.cell + at] and is_listed(
-                program.words, program.plan[0].roles_at, lot.role
-            ):
+            has_room = lot.size > levels.cells[cells_at + stock.cell + at]
+            if has_room and is_listed(program.words, program.plan[0].roles_at, lot.role):
                 return True
     return False
 

@@ -207,6 +207,9 @@ def _remember(levels: Levels, contest: Contest, memo: Record, row: Record) -> No
 def _expiry(contest: Contest, host: int) -> int:
     """The horizon from which a like search would see the host's occupants otherwise."""
     words, query, at, expires = contest.words, contest.query[0], contest.spans[host].at, UNLIMITED
+    digest = contest.digests[host]
+    if digest.version == contest.spans[host].version and digest.is_plain and digest.first_end > query.horizon:
+        return int(digest.first_end) if digest.last_serial < query.fresh_from else NONE
     while at < contest.spans[host].end:
         is_work, is_waiting = words[at + KIND] < Kind.HOLD, query.reach == Reach.WAIT
         if is_work and (words[at + WAITER] != NONE or words[at + SERIAL] >= query.fresh_from):

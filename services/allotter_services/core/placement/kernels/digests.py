@@ -83,12 +83,13 @@ def _weigh_lender(contest: Contest, query: Record, queue: int) -> None:
 def _digest(contest: Contest, host: int) -> None:
     words, span, digest, types = contest.words, contest.spans[host], contest.digests[host], len(contest.quota_types)
     digest.version, digest.is_plain, digest.leaves = span.version, True, 0
-    digest.first_end, digest.first_size = NEVER, 0
+    digest.first_end, digest.first_size, digest.last_serial = NEVER, 0, 0
     for kind in range(contest.last_ends.shape[1]):
         contest.last_ends[host, kind] = 0
     at = span.at
     while at < span.end and digest.is_plain:
         digest.is_plain = words[at + KIND] == Kind.RUNNING and words[at + WAITER] == NONE
+        digest.last_serial = words[at + SERIAL]
         if (words[at + LEAVES_AT], words[at + SIZE]) < (digest.first_end, digest.first_size):
             digest.first_end, digest.first_size = words[at + LEAVES_AT], words[at + SIZE]
         for entry in range(at + CHARGES + types, at + words[at + LENGTH], ENTRY):

@@ -20,6 +20,11 @@ def row_of(fields: str) -> np.dtype[Any]:
     return np.dtype([(field, np.int64) for field in fields.split()], align=True)
 
 
+def word_in(row: np.dtype[Any], field: str) -> int:
+    """Python writes tables as plain words, which is several times as quick as through NumPy."""
+    return (row.names or ()).index(field)
+
+
 # `status` is ABSENT, UNHEALTHY or FITS; a `closed` host takes no work. `serves_at` is a shared provider's selector.
 HOST = row_of("status closed providers_at providers cells_at name_at name_words serves_at reserved has_parts taints_at")
 # `parent` counts from the host's first provider. `counter` is the type that counts this device, if it is one.

@@ -53,8 +53,8 @@ class Reach(IntEnum):
 # `woken` and `relieved` are the number of the pass that they apply to. Queues are served by `order`, lowest first.
 # `highest` is the priority of its highest waiting request, and `wanted` has a bit for each type that all of them need.
 QUEUE = row_of(
-    "parent depth share lowest lend_until lends_all has_holds has_nominations first_family woken "
-    "relieved from_priority from_id order highest wanted"
+    "parent depth share order lowest lend_until lends_all holds nominations first_family highest wanted "
+    "relieved woken from_priority from_id"
 )
 # For one queue and quota type. `slack` is its guarantee less its use, `taken` what a trial has evicted,
 # `headroom` its limit less its use, and `freed` how much that has just grown.
@@ -65,7 +65,7 @@ QUERY = row_of("queue priority waiter preemptible ends_at reach owed horizon fre
 CANDIDATE = row_of("at position tier size serial lender state top chosen")
 SPAN = row_of("at end space version earmarks")
 # See `digests`. A host `is_plain` if it has no earmark, victim or guest, and work of few leaves.
-DIGEST = row_of("version is_plain leaves first_end first_size")
+DIGEST = row_of("version is_plain leaves first_end first_size last_serial")
 CHEAPEST = np.dtype([("size", "i8"), ("serial", "i8"), ("priority", "i4"), ("queue", "i2"), ("in_all_types", "i2")])
 LEAVES_DIGESTED = 12
 LENDER = row_of("search tier is_within")

@@ -55,11 +55,8 @@ def can_all_be_seated(program: Program, scratch: Scratch, size: int, depth: int,
         for at in range(picks):
             pick = scratch.picks[at]
             slot = program.slots[pick.slot]
-            if not (
-                slot.group != NONE and slot.member == 0
-                if isolated
-                else slot.whole and slot.device == _first_device(program)
-            ):
+            is_group = slot.group != NONE and slot.member == 0
+            if not (is_group if isolated else slot.whole > 0 and slot.device == _first_device(program)):
                 continue
             if at < depth:
                 scratch.suppliers[pick.provider].matched = picks  # taken for good

@@ -13,9 +13,8 @@ def first_unmet(needs: Array, summary: Array, host: int, shared_types: Array) ->
     for at in range(len(needs)):
         need = needs[at]
         has = summary[host, need.type]
-        if (has.largest < need.largest or has.total < need.total or has.whole < need.whole) and not shared_types[
-            need.type
-        ]:
+        is_short = has.largest < need.largest or has.total < need.total or has.whole < need.whole
+        if is_short and not shared_types[need.type]:
             return at
     return NONE
 
@@ -45,10 +44,8 @@ def screen(tables: Tables, levels: Levels, program: Program, host: int, heeds_dr
     unmet = first_unmet(program.needs, levels.summary, host, tables.shared_types)
     if unmet == NONE:
         return miss(ALMOST + 2, 0, Verdict.CLOSED.value) if heeds_drains and row.closed else 0
-    if (
-        levels.marks[host].has_earmark
-        and first_unmet(program.needs, levels.bare_summary, host, tables.shared_types) == NONE
-    ):
+    has_earmark = levels.marks[host].has_earmark
+    if has_earmark and first_unmet(program.needs, levels.bare_summary, host, tables.shared_types) == NONE:
         return miss(ALMOST + 1, 0, Verdict.HELD.value)
     need = program.needs[unmet]
     has = levels.summary[host, need.type]

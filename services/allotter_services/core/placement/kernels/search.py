@@ -94,12 +94,11 @@ def _meets_selector(tables: Tables, program: Program, scratch: Scratch, picks: i
 @inlined
 def _mark_bans(program: Program, scratch: Scratch, size: int, at: int, bans: Array) -> None:
     slot = program.slots[at]
+    first_type = program.asks[slot.asks_at].type
     for provider in range(size):
         scratch.eligible[at, provider] = True
         for ban in range(0, len(bans), 3):
-            is_slot = bans[ban] == slot.group and (
-                slot.group != NONE or bans[ban + 1] == program.asks[slot.asks_at].type
-            )
+            is_slot = bans[ban] == slot.group and (slot.group != NONE or bans[ban + 1] == first_type)
             if is_slot and bans[ban + 2] == scratch.suppliers[provider].row:
                 scratch.eligible[at, provider] = False
 
@@ -109,10 +108,8 @@ def _note_too_few(program: Program, found: Record, slot: Record, choices: int) -
     if choices or found.verdict == Verdict.FITS:
         ask = program.asks[slot.asks_at]
         found.verdict = Verdict.RESOURCE.value + ask.type
-        found.needed, found.left = (
-            int(min(float(slot.count) * ask.amount, 2.0**62)),
-            int(min(float(choices) * ask.amount, 2.0**62)),
-        )
+        found.needed = int(min(float(slot.count) * ask.amount, 2.0**62))
+        found.left = int(min(float(choices) * ask.amount, 2.0**62))
 
 
 @inlined
@@ -235,11 +232,8 @@ def _write_takes(tables: Tables, program: Program, scratch: Scratch, host: int, 
             amount = amount_taken(tables.stocks, program.asks, slot, provider, stock)
             if amount:
                 take = scratch.takes[found.takes]
-                take.member, take.group, take.shared = (
-                    slot.member,
-                    slot.group,
-                    NONE if entry.host == host else entry.host,
-                )
+                take.member, take.group = slot.member, slot.group
+                take.shared = NONE if entry.host == host else entry.host
                 take.provider, take.type, take.amount = entry.index, stock.type, amount
                 found.takes += 1
     return min(_DEAREST, programming + unreserved * UNRESERVED_COST)

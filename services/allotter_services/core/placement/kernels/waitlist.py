@@ -199,7 +199,7 @@ def _may_be_before(families: Families, one: int, other: int) -> bool:
 
 @inlined
 def _may_be_owed(contest: Contest, leaf: int) -> bool:
-    at, is_possible = leaf, contest.queues[leaf].has_nominations > 0
+    at, is_possible = leaf, contest.queues[leaf].nominations > 0
     while at != NONE:
         for kind in range(len(contest.quota_types)):
             is_possible |= contest.quotas[at, kind].slack > 0
@@ -377,7 +377,7 @@ def _weigh_quotas(
                 is_owed |= quota.slack >= max(asked, 1) or may_swap
             is_blocked |= asked > max(0, quota.headroom)
             if has_eased and quota.freed and quota.headroom != UNLIMITED:
-                is_relieved |= queue.has_holds or not is_exact or most > quota.headroom - quota.freed
+                is_relieved |= queue.holds > 0 or not is_exact or most > quota.headroom - quota.freed
         owed |= is_owed << queue.depth
         is_relieved |= has_eased and (is_owed or row.has_user_limit)
         at = queue.parent
