@@ -13,6 +13,7 @@ from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import read_members
 from allotter_services.core.placement.clearing import BORROW, Query
 from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.timeline import Timeline
 from allotter_services.core.scheduler.backlog import Backlog
 from allotter_services.core.scheduler.lending import Lending
 from allotter_services.core.scheduler.plans import Plan
@@ -109,7 +110,7 @@ def _holds(ledger, asking, patient_at, now):
     """Whether each lends to it. That is settled before the victims go, which may bring a hold's time forward."""
     standings, backlog = Standings(ledger), Backlog(ledger)
     backlog.now = patient_at
-    Lending(ledger, standings, backlog, Wakeups(ledger))
+    Lending(ledger, Timeline(ledger), standings, backlog, Wakeups(ledger))
     rights = Rights(standings, Query(asking, BORROW, now))
     return {it: rights.tier_of_hold(it) != NEVER for it in standings.holds.values() if it.waiter.name != asking.name}
 

@@ -197,3 +197,17 @@ def test_no_spelling_gets_around_a_quota(asked, charged):
         assert pool.probe(asked).kind == "granted"
         pool.configure(queues={"default": {"limit": {name: amount - 0.001}}})
         assert (pool.probe(asked).code, pool.probe(asked).reason["resource"]) == ("queue_limit", name)
+
+
+@pytest.mark.parametrize(
+    "resources",
+    [{"cpu": 2}, {"cpus": "1500m", "mem": 5}, {"cpu": 0}, {}, None, {"cpu": True}, {"cpu": -1}, {"cpu": [1]},
+     {"cpu": 1, "cpus": 1}, {"cpo": 1}, {"gpu": 1.5}, {"ports": "[2-3]"}, {"cpu": 2**70}, [1], {"cpu": None}],
+)  # fmt: skip
+def test_a_request_is_answered_alike_whether_or_not_one_with_other_amounts_came_before(resources):
+    answers = []
+    for earlier_priority in (0, 1):
+        pool = Pool().with_host({"cpu": 8, "memory": 64, "ports": "[1-4]"})
+        pool.probe({"cpu": 1}, priority=earlier_priority, duration="1h")
+        answers.append(pool.probe(resources, priority=1, duration="1h").data)
+    assert answers[0] == answers[1]

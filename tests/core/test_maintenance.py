@@ -32,6 +32,10 @@ def test_work_that_was_there_first_ends_at_the_start_even_if_it_cannot_be_evicte
     assert pool.tick("150m").story == ["revoked fixed"]
 
 
+def test_work_that_takes_nothing_of_a_host_does_not_run_into_it_either():
+    assert planned().probe({}, preemptible=False).code == "maintenance"
+
+
 def test_it_covers_the_hosts_that_it_comes_to_select():
     pool = planned()
     pool.after("150m").report("n2", {"gpu": 1}, **RACK)

@@ -30,7 +30,7 @@ RARE_SEEDS = [  # each has found a fault that the first twenty miss
     491,
     796,
 ]
-CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 20})  # that one deletes a window
+CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 20, 39, 42})  # 20 deletes a window, and the others found a fault
 COMMANDS = 150
 CHANGES = (
     "allotter.pool.",

@@ -17,5 +17,9 @@ class Fence:
             self._floors[name] = self.work_out(self.hosts[name])
         return self._floors[name]
 
+    def closes(self, name: str) -> bool:
+        """Whether it keeps even a member that takes nothing of the host away from it."""
+        return False
+
     def work_out(self, host: Host) -> Usage | None:
         raise NotImplementedError

@@ -39,6 +39,9 @@ class RequestFence(Fence):
         loads = self._timeline.loads(host, self._is_firm, self.booking)
         return next((load for moment, load in reversed(loads) if moment < self.until), None)
 
+    def closes(self, name: str) -> bool:
+        return _closes_at(self.hosts[name], self._is_firm) < self.until
+
     def cause(self, name: str) -> Period:
         """The first window or booking that it heeds on a host that has a floor."""
         periods: list[Period] = [*self.hosts[name].windows, *self._ledger.booked.get(name, {}).values()]
@@ -175,7 +178,7 @@ class Timeline(Follower):
     def _add_up(
         self, host: Host, peaks: list[Peak], is_firm: bool, may_evict_firm: bool = False
     ) -> list[tuple[int, Usage]]:
-        closes_at = min([it.starts_at for it in host.windows if is_firm or it.phase != PLANNED], default=UNLIMITED)
+        closes_at = _closes_at(host, is_firm)
         loads: list[tuple[int, Usage]] = []
         for peak in peaks:
             if peak.moment < closes_at and (is_firm or peak.is_starting):
@@ -201,3 +204,8 @@ class Timeline(Follower):
         self._loads.pop((name, True), None)
         for table in self._tables.values():
             table.stale[name] = None
+
+
+def _closes_at(host: Host, is_firm: bool) -> int:
+    """When the first window that such work heeds starts."""
+    return min([it.starts_at for it in host.windows if is_firm or it.phase != PLANNED], default=UNLIMITED)

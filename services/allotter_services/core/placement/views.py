@@ -101,7 +101,9 @@ class View:
     def breach(self, members: Members, fence: Fence) -> str | None:
         """A host where these members, with the gang so far, would take what the fence keeps."""
         for name, there in members_by_host(members).items():
-            if fence.floor(name) is not None and not fits_on(fence.hosts[name], there, self._floor(name, fence)):
+            if fence.floor(name) is None:
+                continue
+            if fence.closes(name) or not fits_on(fence.hosts[name], there, self._floor(name, fence)):
                 return name
         return None
 
