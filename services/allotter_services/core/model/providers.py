@@ -8,7 +8,7 @@ from msgspec.json import encode
 from allotter.amounts import TOO_LARGE, from_number
 from allotter_services.core.model.cache import Cache
 from allotter_services.core.model.items import Items
-from allotter_services.core.model.resources import ONE, ResourceTypes
+from allotter_services.core.model.resources import ONE, ResourceTypes, Tally
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,11 @@ class Frame:
 
     def devices_above(self, provider: int) -> list[int]:
         return [ancestor for ancestor in self.above(provider) if self.is_device[ancestor]]
+
+    def types_of_parts(self) -> Tally:
+        """A 1 for each type that a provider beneath a device has. A claim of it may be charged as that device too."""
+        parts = [at for at in range(len(self.stocks)) if self.devices_above(at)] if self.has_parts else []
+        return {name: 1 for at in parts for name in self.stocks[at]}
 
     def rivals(self, provider: int) -> list[int]:
         """The providers that a claim on this one excludes: a device goes whole or by its parts."""

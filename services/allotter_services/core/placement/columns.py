@@ -8,8 +8,8 @@ import numpy as np
 
 from allotter_services.core.model.cache import Cache
 from allotter_services.core.model.claims import is_within
-from allotter_services.core.model.providers import Provider
-from allotter_services.core.model.resources import ResourceTypes
+from allotter_services.core.model.providers import Frame, Provider
+from allotter_services.core.model.resources import ResourceTypes, Tally, add_to
 from allotter_services.core.placement.arena import Arena
 from allotter_services.core.placement.kernels.layout import HOST, LOT, NONE, PROVIDER, STOCK, Array, Tables, Verdict
 from allotter_services.core.placement.kernels.tags import TAG
@@ -30,8 +30,7 @@ class Entry:
     row: int
     providers_at: int
     cells_at: int
-    has_parts: bool
-    has_steps: bool
+    frame: Frame
     alone: Array  # its row, as the only host to search
 
 
@@ -46,6 +45,7 @@ class Columns:
         self.by_row: list[Entry | None] = []
         self.shared: dict[str, Entry] = {}
         self.cell_count = self.hosts_with_parts = self.hosts_with_steps = 0
+        self.types_of_parts: Tally = {}  # on how many hosts
         self.most_providers = self.most_stocks = 1  # on one host
         self._free_rows: list[int] = []
         self._hosts, self._providers, self._stocks = Arena(HOST), Arena(PROVIDER), Arena(STOCK)
@@ -70,13 +70,11 @@ class Columns:
             row,
             self._put_providers(host, (self._words.extend(tags), len(tags) // TAG)),
             self.cell_count,
-            host.tree.frame.has_parts,
-            host.tree.frame.has_steps,
+            host.tree.frame,
             np.array([row], np.int64),
         )
         self.cell_count += host.lots.count
-        self.hosts_with_parts += entry.has_parts
-        self.hosts_with_steps += entry.has_steps
+        self._count(entry.frame, +1)
         status = Verdict.FITS if host.tree.providers[0].healthy else Verdict.UNHEALTHY
         serves_at = NONE
         if host.shared_with is not None:
@@ -86,7 +84,7 @@ class Columns:
         taint_words = [len(taints)] + [word for taint in taints for word in text_words(taint)]
         self._hosts.rows[row] = (
             status, host.is_closed, entry.providers_at, providers, entry.cells_at,
-            self._words.extend(name), len(name), serves_at, host.lots.reserved, entry.has_parts,
+            self._words.extend(name), len(name), serves_at, host.lots.reserved, entry.frame.has_parts,
             self._words.extend(taint_words) if taints else NONE,
         )  # fmt: skip
         self.most_providers = max(self.most_providers, providers)
@@ -134,6 +132,11 @@ class Columns:
                 rows.setdefault(value, []).append(entry.row)
         return self._domains.keep(label, {value: np.array(rows[value], np.int64) for value in sorted(rows)})
 
+    def _count(self, frame: Frame, sign: int) -> None:
+        self.hosts_with_parts += sign * frame.has_parts
+        self.hosts_with_steps += sign * frame.has_steps
+        add_to(self.types_of_parts, frame.types_of_parts(), sign)
+
     def _is_also_local(self, name: str) -> bool:
         return any(it.host.shared_with is None and name in it.host.lots.cell_types for it in self.entries.values())
 
@@ -142,8 +145,7 @@ class Columns:
         self.shared.pop(name, None)
         if old := self.entries.pop(name, None):
             self._dead += 1
-            self.hosts_with_parts -= old.has_parts
-            self.hosts_with_steps -= old.has_steps
+            self._count(old.frame, -1)
             return old.row
         if not self._free_rows:
             self._add_rows()

@@ -277,7 +277,7 @@ class Planner:
         for name in ledger.guaranteed_types:
             if name in devices and name not in charge:
                 is_asked = any(devices.get(other) == devices[name] for other in gang.least_charge)
-                if is_asked or self._matcher.present().columns.hosts_with_parts:
+                if is_asked or not self._matcher.present().columns.types_of_parts.keys().isdisjoint(gang.least_charge):
                     charge[name] = 1
         return charge
 
