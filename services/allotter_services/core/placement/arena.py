@@ -1,8 +1,7 @@
 """A table that grows at its end."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from struct import Struct
+from array import array
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,19 +25,19 @@ class Arena:
         return start
 
 
+def words_of(rows: Array) -> "memoryview[int]":
+    """A table's own memory. Reading and writing it so is five times as quick as through NumPy."""
+    return rows.reshape(-1).view(np.int64).data.cast("B").cast("q")
+
+
 def write_words(table: "memoryview[int]", at: int, words: list[int]) -> None:
-    _packer(len(words))(table, 8 * at, *words)
+    table[at : at + len(words)] = array("q", words)
 
 
-@lru_cache(maxsize=256)
-def _packer(count: int) -> Callable[..., None]:
-    return Struct(f"{count}q").pack_into
-
-
-def grown(array: Array, length: int) -> Array:
+def grown(rows: Array, length: int) -> Array:
     """The array itself if it is long enough, or else a copy that is, padded with zeros."""
-    if length <= len(array):
-        return array
-    larger = np.zeros((max(length, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
+    if length <= len(rows):
+        return rows
+    larger = np.zeros((max(length, len(rows) * 3 // 2), *rows.shape[1:]), rows.dtype)
+    larger[: len(rows)] = rows
     return larger

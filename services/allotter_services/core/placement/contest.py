@@ -7,7 +7,7 @@ import numpy as np
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.arena import grown, write_words
+from allotter_services.core.placement.arena import grown, words_of, write_words
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED, word_in
@@ -88,7 +88,7 @@ class ContestTables:
         self._queues["depth"] = [len(it.lineage) - 1 for it in ledger.queues.values()]
         self._queues["first_family"] = NONE
         self._quotas = np.zeros((len(self.rows), len(quota_types)), layout.QUOTA)
-        self._queue_words = self._queues.view(np.int64).data
+        self._queue_words = words_of(self._queues)
         self._quota_words = self._quotas.reshape(-1).view(np.int64).data
         self._publish()
 
@@ -223,7 +223,9 @@ class ContestTables:
             spans=self._spans,
             words=self._words,
             digests=np.zeros(hosts, layout.DIGEST),
-            cheapest=np.zeros((hosts, layout.LEAVES_DIGESTED), layout.CHEAPEST),
+            peers=np.zeros((hosts, layout.MOST_PEERS), layout.PEERS),
+            tiers=np.zeros(layout.MOST_PEERS, np.int64),
+            counts_devices=np.array([name in types.counters for name in types], np.bool_),
             last_ends=np.zeros((hosts, len(types)), np.int64),
             lenders=np.zeros(len(self.rows), layout.LENDER),
             queues=self._queues,
@@ -237,9 +239,9 @@ class ContestTables:
             candidates=np.zeros(most, layout.CANDIDATE),
             amounts=np.zeros((most, layout.NEEDS), np.int64),
         )
-        self._word_view = self._words.data.cast("B").cast("q")
-        self._span_words = self._spans.view(np.int64).data
-        self.query = self.bundle.query.view(np.int64).data
+        self._word_view = words_of(self._words)
+        self._span_words = words_of(self._spans)
+        self.query = words_of(self.bundle.query)
         self.spent_types = self.bundle.spent_types.data
 
 

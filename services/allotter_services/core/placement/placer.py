@@ -1,5 +1,6 @@
 """Places one member in a view."""
 
+from struct import Struct
 from typing import Final
 
 import numpy as np
@@ -8,11 +9,12 @@ from allotter.limits import PROVIDERS_PER_MEMBER
 from allotter_services.core.model.cache import Cache
 from allotter_services.core.model.claims import Claim, Footprint, Member, Members
 from allotter_services.core.model.resources import Tally
+from allotter_services.core.placement.arena import words_of
 from allotter_services.core.placement.columns import Entry
 from allotter_services.core.placement.effort import Effort
 from allotter_services.core.placement.kernels import layout
 from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, Ranking, Scratch, Verdict, word_in
-from allotter_services.core.placement.kernels.place import best_host, count_members, strike_out
+from allotter_services.core.placement.kernels.place import best_host, count_members, first_fit, strike_out
 from allotter_services.core.placement.kernels.policies import Policy
 from allotter_services.core.placement.misses import Miss
 from allotter_services.core.placement.rankings import Rankings
@@ -32,6 +34,7 @@ _VERDICT: Final = word_in(layout.FOUND, "verdict")
 _ABSENT: Final = Verdict.ABSENT.value
 _UNSETTLED: Final = Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value  # these rank as the nearest of misses
 _TAKE_BYTES: Final[int] = layout.TAKE.itemsize
+_TAKE: Final = Struct(f"{_TAKE_BYTES // 8}q")
 FEW_HOSTS: Final = 48  # scoring so many afresh is quicker than bringing a ranking up to date
 
 
@@ -59,6 +62,9 @@ class Placer:
         self.prepare(shape)
         if 0 < len(among) <= FEW_HOSTS:
             return self._search(shape, self._rankings.of_some_hosts(), budget, among)
+        if shape.searches < 2 and not (len(among) or len(budget)) and (members := self._first_fit(shape)) is not None:
+            shape.searches += 1
+            return members
         key = (shape, budget.tobytes()) if len(budget) else shape
         ranking, steps = self._rankings.of(key, shape.searches < 2), self.effort.left
         shape.searches += 1
@@ -66,6 +72,17 @@ class Placer:
         if self.effort.left != steps:
             self._rankings.note_costly(key, ranking)
         return outcome
+
+    def _first_fit(self, shape: Shape) -> Members | None:
+        """Many shapes come only once, and are not worth a ranking."""
+        view, columns = self.view, self.columns
+        if shape.is_capped or not (shape.is_plain and shape.least_charge):
+            return None
+        hosts = len(columns.by_row)
+        row = first_fit(columns.tables, view.levels, self.policy, self.scratch, shape.program, hosts, view.heeds_drains)
+        entry = None if row == NONE else columns.by_row[row]
+        members = None if entry is None else self._members(shape, entry)
+        return members if isinstance(members, tuple) else None
 
     def fits_on(self, shape: Shape, host: str) -> bool:
         """A quick test, which says no to all but plain shapes."""
@@ -139,8 +156,7 @@ class Placer:
             found=np.zeros(1, layout.FOUND),
             effort=self.effort.array,
         )
-        self._found = self.scratch.found.view(np.int64).data  # reading through NumPy takes five times as long
-        self._ruled_out = self.scratch.ruled_out.view(np.int64).data
+        self._found, self._ruled_out = words_of(self.scratch.found), words_of(self.scratch.ruled_out)
         self._taken = self.scratch.takes.view(np.uint8).data
 
     def _miss(self, entry: Entry | None) -> Miss:
@@ -176,11 +192,11 @@ class Placer:
         return (member,)
 
     def _takes_of(self, key: bytes) -> list[Take]:
-        return self._takes.get(key) or self._takes.keep(key, self._read_takes(), len(key))
+        return self._takes.get(key) or self._takes.keep(key, self._read_takes(key), len(key))
 
-    def _read_takes(self) -> list[Take]:
+    def _read_takes(self, key: bytes) -> list[Take]:
         amounts: dict[tuple[int, int, int, int], Tally] = {}
-        for member, group, shared, provider, kind, amount in sorted(self.scratch.takes[: self._found[_TAKES]].tolist()):
+        for member, group, shared, provider, kind, amount in sorted(_TAKE.iter_unpack(key)):
             amounts.setdefault((member, group, shared, provider), {})[self.columns.type_names[kind]] = amount
         return [
             Take(member, None if group == NONE else group, shared, provider, self.columns.types.amounts(held))

@@ -7,7 +7,7 @@ import numpy as np
 
 from allotter_services.core.model.allocations import Earmark
 from allotter_services.core.model.claims import Member, Members, hosts_of, members_by_host
-from allotter_services.core.placement.arena import grown
+from allotter_services.core.placement.arena import grown, words_of
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.fences import Fence
 from allotter_services.core.placement.kernels.layout import MARK, STANDING, SUMMARY, Levels
@@ -64,8 +64,7 @@ class View:
                 marks=grown(old.marks, hosts),
                 journal=old.journal,
             )
-            self._cells = self.levels.cells.data.cast("B").cast("q")
-            self._bare_cells = self.levels.bare_cells.data.cast("B").cast("q")
+            self._cells, self._bare_cells = words_of(self.levels.cells), words_of(self.levels.bare_cells)
 
     def take_in(self, names: list[str], emptied_rows: list[int]) -> None:
         """Follow the columns, in which these hosts were put anew and these rows lost theirs."""

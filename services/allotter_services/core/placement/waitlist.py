@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.placement.arena import Arena, grown, write_words
+from allotter_services.core.placement.arena import Arena, grown, words_of, write_words
 from allotter_services.core.placement.contest import ContestTables
 from allotter_services.core.placement.kernels import waitlist as layout
 from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, word_in
@@ -50,7 +50,7 @@ class Waitlist:
         self._rows, self._words = Arena(layout.FAMILY), Arena(np.int64)
         self._nodes, self._size = np.zeros((64, _COLUMNS), np.int64), 0
         self._state, self._failures = np.zeros(1, layout.PASS), np.zeros((64, _COLUMNS), np.int64)
-        self._state_words = self._state.view(np.int64).data
+        self._state_words = words_of(self._state)
         self._leaf_count = 0
         tables.forget_families()
         self._publish()
@@ -177,5 +177,5 @@ class Waitlist:
 
     def _publish(self) -> None:
         self._bundle = Families(self._rows.rows, self._words.rows, self._nodes, self._state, self._failures)
-        self._row_words = self._rows.rows.view(np.int64).data
-        self._node_words = self._nodes.reshape(-1).data.cast("B").cast("q")
+        self._row_words = words_of(self._rows.rows)
+        self._node_words = words_of(self._nodes)

@@ -13,6 +13,7 @@ from allotter_services.core.scheduler.catalogue import Catalogue, may_fit
 from allotter_services.core.scheduler.holds import Holds
 from allotter_services.core.scheduler.lending import Lending
 from allotter_services.core.scheduler.standings import Hold, Standings
+from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.recorder import Recorder
 
 _FEW: Final = 256  # pairs of a hold and a host
@@ -64,7 +65,7 @@ class HoldReviews:
             if len(holds) * len(names) <= _FEW:
                 idle = host.idle()
                 paths.update([path for path, hold in holds.items() if self._may_fit(hold, idle)])
-            for path in sorted(paths):
+            for path in sorted([path for path in paths if not self._has_all_it_can(holds[path], host)]):
                 self._move(holds[path], columns.rows_of([name]))
 
     def review_all(self, number: int) -> None:
@@ -83,6 +84,16 @@ class HoldReviews:
     def _may_fit(self, hold: Hold, idle: Tally) -> bool:
         hold.least_charges = hold.least_charges or self._catalogue.least_charges(hold.earmark)
         return may_fit(hold.least_charges, idle)
+
+    def _has_all_it_can(self, hold: Hold, host: Host) -> bool:
+        """Whether a hold already has the whole of this host in some type, and so can gain nothing there."""
+        members = hold.earmark.by_host.get(host.name)
+        if members is None or hold.waiter.request.has_components or host.shared_with is not None:
+            return False
+        held, sizes, left = host.cells_of(members), host.lots.cell_sizes, dict[str, int]()
+        for cell, name in enumerate(host.lots.cell_types):
+            left[name] = left.get(name, 0) + sizes[cell] - held.get(cell, 0)
+        return any(not left[host.lots.cell_types[cell]] for cell in held)
 
     def _in_turn(self, paths: list[str]) -> list[str]:
         """Of the queues that have an overdue request, that with the lowest share first."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from allotter_services.core.placement.bundles import Bundle, table
 from allotter_services.core.placement.jit import inlined, kernel, step
-from allotter_services.core.placement.kernels.digests import bound_by_digest
+from allotter_services.core.placement.kernels.digests import bound_eviction, bound_wait, devices_lacked, has_digest
 from allotter_services.core.placement.kernels.layout import (
     NONE,
     UNLIMITED,
@@ -32,7 +32,6 @@ from allotter_services.core.placement.kernels.occupants import (
     NEVER,
     SERIAL,
     WAITER,
-    YIELDED_NOMINATION,
     Contest,
     Kind,
     Reach,
@@ -100,8 +99,7 @@ def enter_hosts(
             row.stage, row.tier, row.size, row.youth = memo.stage, memo.tier, memo.size, memo.youth
         else:
             _bound(tables, levels, program, contest, row)
-            # What costs nothing mostly overlaps an earmark, so its bound says little.
-            if row.tier != NEVER and row.tier <= (YIELDED_NOMINATION if is_lazy else dearest):
+            if not is_lazy and room < members and row.tier != NEVER and row.tier <= dearest:
                 fitting = _sum(tables, levels, program, contest, row)
                 room += fitting if (row.tier, row.size) < (dearest, largest) else 0
             _remember(levels, contest, memo, row)
@@ -169,8 +167,12 @@ def _bound(tables: Tables, levels: Levels, program: Program, contest: Contest, r
         is_short |= contest.lacks[need] > 0
     if not is_short:
         row.tier = FREE
-    elif not bound_by_digest(contest, levels.summary, program.needs, tables.hosts[row.host].has_parts > 0, row):
+    elif not has_digest(tables, contest, row.host):
         _bound_by_occupants(contest, row, lacked)
+    elif contest.query[0].reach == Reach.WAIT:
+        bound_wait(tables, contest, levels.summary, program.needs, row)
+    else:
+        bound_eviction(contest, devices_lacked(tables, levels.summary, row.host, program.needs), row)
 
 
 @step

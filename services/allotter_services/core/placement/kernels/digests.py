@@ -1,8 +1,9 @@
-"""A digest of each host's occupants, so that bounding every host does not mean reading every occupant."""
+"""A digest of each host's work by queue and priority, so that bounding every host does not read every occupant."""
 
 from allotter_services.core.placement.jit import inlined, step
-from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, Record
+from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, Record, Tables
 from allotter_services.core.placement.kernels.occupants import (
+    AMOUNT,
     BOOKING,
     CHARGES,
     DEVICE_SHIFT,
@@ -31,27 +32,68 @@ from allotter_services.core.placement.kernels.occupants import (
 
 
 @inlined
-def bound_by_digest(contest: Contest, summary: Array, needs: Array, has_parts: bool, row: Record) -> bool:
-    """Bound the cost of a host that is short of something. False if its occupants have to be read after all."""
-    query, digest = contest.query[0], contest.digests[row.host]
-    if digest.version != contest.spans[row.host].version:
-        _digest(contest, row.host)
-    if not digest.is_plain or query.booking or digest.first_end <= query.horizon:
-        return False
-    if query.reach == Reach.WAIT:
-        row.tier, row.size, row.youth = digest.first_end, digest.first_size, 0
-    for it in contest.cheapest[row.host, : digest.leaves if query.reach == Reach.EVICT else 0]:
-        tier = _least_tier(contest, query, it)
-        if tier != NEVER and (tier, it.size, row.youth) < (row.tier, row.size, it.serial):
-            row.tier, row.size, row.youth = tier, it.size, it.serial
-    for at in range(0 if has_parts else min(len(needs), NEEDS)):
-        need, lack = needs[at], contest.lacks[at]
-        if lack and query.reach == Reach.WAIT and need.total >= summary[row.host, need.type].capacity:
-            row.tier = max(row.tier, contest.last_ends[row.host, need.type])  # it needs all there is
-        least = min(lack, MOST_DEVICES) << DEVICE_SHIFT
-        if need.type == need.device and least > row.size:
-            row.size, row.youth = least, UNLIMITED
-    return True
+def has_digest(tables: Tables, contest: Contest, host: int) -> bool:
+    """Whether its digest says enough for the present query."""
+    query, digest = contest.query[0], contest.digests[host]
+    if digest.version != contest.spans[host].version:
+        _digest(contest, host)
+    is_apart = query.booking or tables.hosts[host].has_parts
+    return bool(digest.is_plain and digest.first_end > query.horizon and not is_apart)
+
+
+@inlined
+def devices_lacked(tables: Tables, summary: Array, host: int, needs: Array) -> int:
+    """In thousandths, of the first need, if that counts devices."""
+    if not len(needs) or needs[0].type != needs[0].device or tables.shared_types[needs[0].type]:
+        return 0
+    return int(min(max(0, needs[0].total - summary[host, needs[0].type].total), MOST_DEVICES))
+
+
+@inlined
+def devices_within_reach(contest: Contest, host: int) -> int:
+    query, devices = contest.query[0], 0
+    for it in contest.peers[host, : contest.digests[host].peers if query.reach == Reach.EVICT else 0]:
+        devices += it.devices if _least_tier(contest, query, it) != NEVER else 0
+    return devices
+
+
+@inlined
+def bound_eviction(contest: Contest, lack: int, row: Record) -> None:
+    """For a host that is short of something, and so many devices. Tier by tier, until those are enough."""
+    query = contest.query[0]
+    peers = contest.peers[row.host, : contest.digests[row.host].peers if query.reach == Reach.EVICT else 0]
+    tiers, cheapest, reach = contest.tiers, NONE, 0
+    for at in range(len(peers)):
+        tiers[at] = _least_tier(contest, query, peers[at])
+        reach += peers[at].devices if tiers[at] != NEVER else 0
+        if tiers[at] < row.tier:
+            row.tier, cheapest = tiers[at], at
+    if cheapest == NONE or reach < lack:
+        row.tier = NEVER
+        return
+    freed, row.size, row.youth = 0, UNLIMITED, 0
+    for at in range(len(peers)):
+        if tiers[at] == row.tier:
+            freed, row.size = freed + peers[at].devices, min(row.size, peers[at].size)
+            row.youth = max(row.youth, peers[at].serial)
+    if freed < lack or row.size < lack << DEVICE_SHIFT:
+        row.size, row.youth = lack << DEVICE_SHIFT, UNLIMITED
+    while freed < lack:
+        passed, row.tier = row.tier, NEVER
+        for tier in tiers[: len(peers)]:
+            row.tier = tier if passed < tier < row.tier else row.tier
+        for at in range(len(peers)):
+            freed += peers[at].devices if tiers[at] == row.tier else 0
+
+
+@inlined
+def bound_wait(tables: Tables, contest: Contest, summary: Array, needs: Array, row: Record) -> None:
+    """Until the first of its work ends; or the last, for a request that needs all there is of a type."""
+    digest, lack = contest.digests[row.host], devices_lacked(tables, summary, row.host, needs)
+    row.tier, row.size, row.youth = digest.first_end, max(digest.first_size, lack << DEVICE_SHIFT), 0
+    for need in needs[:NEEDS]:
+        if need.total >= summary[row.host, need.type].capacity and not tables.shared_types[need.type]:
+            row.tier = max(row.tier, contest.last_ends[row.host, need.type])
 
 
 @inlined
@@ -82,36 +124,40 @@ def _weigh_lender(contest: Contest, query: Record, queue: int) -> None:
 @step
 def _digest(contest: Contest, host: int) -> None:
     words, span, digest, types = contest.words, contest.spans[host], contest.digests[host], len(contest.quota_types)
-    digest.version, digest.is_plain, digest.leaves = span.version, True, 0
+    digest.version, digest.is_plain, digest.peers = span.version, True, 0
     digest.first_end, digest.first_size, digest.last_serial = NEVER, 0, 0
     for kind in range(contest.last_ends.shape[1]):
         contest.last_ends[host, kind] = 0
     at = span.at
     while at < span.end and digest.is_plain:
         digest.is_plain = words[at + KIND] == Kind.RUNNING and words[at + WAITER] == NONE
-        digest.last_serial = words[at + SERIAL]
+        digest.last_serial, devices = words[at + SERIAL], 0
         if (words[at + LEAVES_AT], words[at + SIZE]) < (digest.first_end, digest.first_size):
             digest.first_end, digest.first_size = words[at + LEAVES_AT], words[at + SIZE]
         for entry in range(at + CHARGES + types, at + words[at + LENGTH], ENTRY):
             kind = words[entry + TYPE]
             contest.last_ends[host, kind] = max(contest.last_ends[host, kind], words[at + LEAVES_AT])
+            devices += min(words[entry + AMOUNT], MOST_DEVICES) if contest.counts_devices[kind] else 0
         if words[at + PREEMPTIBLE] and not words[at + BOOKING]:
-            _keep_if_cheapest(contest, digest, contest.cheapest[host], at)
+            _add_to_peers(contest, digest, contest.peers[host], at, devices)
         at += words[at + LENGTH]
 
 
 @inlined
-def _keep_if_cheapest(contest: Contest, digest: Record, cheapest: Array, at: int) -> None:
+def _add_to_peers(contest: Contest, digest: Record, peers: Array, at: int, devices: int) -> None:
     words, place, in_all_types = contest.words, 0, True
-    queue, priority, size, serial = words[at + QUEUE_ROW], words[at + PRIORITY], words[at + SIZE], words[at + SERIAL]
+    queue, priority, size = words[at + QUEUE_ROW], words[at + PRIORITY], words[at + SIZE]
     for kind in range(len(contest.quota_types)):
         in_all_types &= words[at + CHARGES + kind] > 0
-    while place < digest.leaves and (cheapest[place].queue, cheapest[place].in_all_types) != (queue, in_all_types):
+    while place < digest.peers and (peers[place].queue != queue or peers[place].priority != priority):
         place += 1
-    if place == len(cheapest):
+    if place == len(peers):
         digest.is_plain = False
         return
-    it = cheapest[place]
-    if place == digest.leaves or (priority, size, it.serial) < (it.priority, it.size, serial):
-        it.queue, it.in_all_types, it.priority, it.size, it.serial = queue, in_all_types, priority, size, serial
-    digest.leaves = max(digest.leaves, place + 1)
+    it = peers[place]
+    if place == digest.peers:
+        it.queue, it.priority, it.in_all_types, it.devices, it.size = queue, priority, True, 0, size
+        digest.peers += 1
+    it.in_all_types, it.devices = it.in_all_types and in_all_types, min(it.devices + devices, MOST_DEVICES)
+    if size <= it.size:
+        it.size, it.serial = size, words[at + SERIAL]

@@ -21,7 +21,6 @@ def row_of(fields: str) -> np.dtype[Any]:
 
 
 def word_in(row: np.dtype[Any], field: str) -> int:
-    """Python writes tables as plain words, which is several times as quick as through NumPy."""
     return (row.names or ()).index(field)
 
 

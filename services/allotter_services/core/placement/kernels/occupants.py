@@ -64,10 +64,13 @@ NO_GUARANTEE = -UNLIMITED
 QUERY = row_of("queue priority waiter preemptible ends_at reach owed horizon fresh_from most booking likeness search")
 CANDIDATE = row_of("at position tier size serial lender state top chosen")
 SPAN = row_of("at end space version earmarks")
-# See `digests`. A host `is_plain` if it has no earmark, victim or guest, and work of few leaves.
-DIGEST = row_of("version is_plain leaves first_end first_size last_serial")
-CHEAPEST = np.dtype([("size", "i8"), ("serial", "i8"), ("priority", "i4"), ("queue", "i2"), ("in_all_types", "i2")])
-LEAVES_DIGESTED = 12
+# See `digests`. A host `is_plain` if it has no earmark, victim or guest, and few sets of peers.
+DIGEST = row_of("version is_plain peers first_end first_size last_serial")
+# A host's preemptible work of one queue and priority: the smallest and latest of it, and the devices of all.
+PEERS = np.dtype(
+    [("size", "i8"), ("serial", "i8"), ("priority", "i4"), ("devices", "i4"), ("queue", "i4"), ("in_all_types", "i4")]
+)
+MOST_PEERS = 16
 LENDER = row_of("search tier is_within")
 
 
@@ -78,7 +81,9 @@ class Contest(Bundle):
     spans: Array = table(SPAN)  # by host
     words: Array = table(np.int64)
     digests: Array = table(DIGEST)  # by host
-    cheapest: Array = table(CHEAPEST, 2)  # by host, the cheapest work of each leaf
+    peers: Array = table(PEERS, 2)  # by host
+    tiers: Array = table(np.int64)  # of one host's peers
+    counts_devices: Array = table(np.bool_)  # by type
     last_ends: Array = table(np.int64, 2)  # by host and type
     lenders: Array = table(LENDER)  # by leaf, what its work costs the present search
     queues: Array = table(QUEUE)

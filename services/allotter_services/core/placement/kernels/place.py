@@ -27,7 +27,7 @@ from allotter_services.core.placement.kernels.scores import (
 from allotter_services.core.placement.kernels.screen import first_unmet, most_members, screen, shortage
 from allotter_services.core.placement.kernels.search import search
 from allotter_services.core.placement.kernels.summary import summarise
-from allotter_services.core.placement.kernels.tournament import better, play_all, set_score
+from allotter_services.core.placement.kernels.tournament import better, is_named_first, play_all, set_score
 
 
 @kernel
@@ -85,6 +85,27 @@ def best_host(
         if exact == score or (len(bans) and cost != NONE):
             return host
         set_score(ranking, tables, host, exact)
+
+
+@kernel
+def first_fit(
+    tables: Tables, levels: Levels, policy: Policy, scratch: Scratch, program: Program, hosts: int, heeds_drains: bool
+) -> int:
+    """What `best_host` would find with its first search, or NONE. It ranks no misses, which most of a full pool are."""
+    need, best, lowest = program.needs[0], NONE, MISS
+    for host in range(0 if tables.shared_types[need.type] else hosts):
+        if levels.summary[host, need.type].largest >= need.largest:
+            score = _score(tables, levels, policy, program, host, heeds_drains)
+            if score < lowest or (score == lowest and is_named_first(tables, host, best)):
+                best, lowest = host, score
+    if best == NONE or scratch.effort[0].left <= 0:
+        return NONE
+    steps, nothing = scratch.effort[0].left, scratch.charge[:0]
+    cost = search(tables, levels, program, policy, scratch, best, heeds_drains, nothing, nothing)
+    if cost == lowest >> COST_SHIFT and scratch.effort[0].left == steps:
+        return best
+    scratch.effort[0].left = steps
+    return NONE
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from allotter_services.core.placement.bundles import Bundle, table
 from allotter_services.core.placement.jit import inlined, kernel, step
+from allotter_services.core.placement.kernels.digests import devices_lacked, devices_within_reach, has_digest
 from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, Levels, Record, Tables, row_of
 from allotter_services.core.placement.kernels.occupants import (
     ANY,
@@ -296,7 +297,7 @@ def _may_start(
     query.waiter = NONE if least[HAS_NO_EARMARK] else least[ID] if is_leaf else ANY
     query.ends_at = state.now + min(least[DURATION], UNLIMITED - state.now)
     query.reach, query.horizon, query.booking = Reach.EVICT.value if may_evict else Reach.BORROW.value, NONE, 0
-    is_idle_only = not (has_lower or query.owed)
+    is_idle_only, query.search = not (has_lower or query.owed), query.search + 1
     members = 0
     for host in changed:
         members = members or _members_on(tables, levels, contest, families, row, needs, host, is_idle_only)
@@ -330,6 +331,9 @@ def _members_on(
     if is_idle_only and first_unmet(needs, idle, host, tables.shared_types) != NONE:
         return 0
     if not is_open(tables, host, families.words, row.words_at + 2 * row.needs, needs):
+        return 0
+    lack = 0 if is_idle_only else devices_lacked(tables, levels.summary, host, needs)
+    if lack and has_digest(tables, contest, host) and devices_within_reach(contest, host) < lack:
         return 0
     count = 0 if is_idle_only and not has_earmark else gather(tables, contest, host, needs, UNKNOWN)
     for it in contest.candidates[:count]:
