@@ -4,7 +4,6 @@ import gc
 import logging
 
 from allotter_services import native
-from allotter_services.operations.garbage import collect_rarely
 from allotter_services.recovery.records import skip_record_copies
 
 log = logging.getLogger(__name__)
@@ -15,6 +14,8 @@ def tune_for_throughput() -> None:
     if not native.is_in_use():
         log.warning("the core runs as Python, which is slower; with a C compiler, reinstall or run `make native`")
     skip_record_copies()
+    # A full collection walks every object and stops every thread. Leave out what is loaded for good, and wait for a
+    # million new objects before each, so that a state of steady size has none.
     gc.collect()
-    gc.freeze()  # or each full collection would walk what is loaded for good
-    collect_rarely()
+    gc.freeze()
+    gc.set_threshold(50_000, 2, 10)

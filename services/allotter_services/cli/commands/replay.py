@@ -1,5 +1,6 @@
 """Commands that decide a log with no allocator: replay, what-if and validate."""
 
+import gc
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +22,6 @@ from allotter_services.cli.what_if_report import caveats, comparison_table
 
 if TYPE_CHECKING:
     from allotter_services.history.log import Log
-from allotter_services.operations.garbage import collect_rarely
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def replay(
     pool: Pool = None,
 ) -> None:
     """Decide files of commands with no server, and print the decisions."""
-    collect_rarely()
+    _collect_rarely()
     if verify:
         _verify(files, kafka, pool, as_json=as_json)
         return
@@ -77,7 +77,7 @@ def what_if(
     from allotter_services.history.spool import Spool
     from allotter_services.history.what_if import what_if
 
-    collect_rarely()
+    _collect_rarely()
     alternatives = [*map(Changes.of_placement, placements or ()), *map(Changes.of_file, changes or ())]
     if patterns:
         alternatives.append(Changes.without_hosts(patterns))
@@ -132,6 +132,11 @@ def validate(
     note(f"Checked {counted(validation.commands, 'command')}: {found}.")
     if severities["error"] or (strict and severities["warning"]):
         raise typer.Exit(1)
+
+
+def _collect_rarely() -> None:
+    """The core makes few cycles, and no one minds a pause here. A long backlog would spend a sixth of its time so."""
+    gc.set_threshold(1_000_000, 1, 2)
 
 
 def _write_chart(path: Path, runs: list[dict[str, Any]]) -> None:

@@ -53,7 +53,7 @@ def devices_lacked(tables: Tables, summary: Array, host: int, needs: Array) -> i
 def devices_within_reach(contest: Contest, host: int) -> int:
     query, devices = contest.query[0], 0
     for it in contest.peers[host, : contest.digests[host].peers if query.reach == Reach.EVICT else 0]:
-        devices += it.devices if _least_tier(contest, query, it) != NEVER else 0
+        devices += it.devices * (_least_tier(contest, query, it) != NEVER)
     return devices
 
 
@@ -62,28 +62,26 @@ def bound_eviction(contest: Contest, lack: int, row: Record) -> None:
     """For a host that is short of something, and so many devices. Tier by tier, until those are enough."""
     query = contest.query[0]
     peers = contest.peers[row.host, : contest.digests[row.host].peers if query.reach == Reach.EVICT else 0]
-    tiers, cheapest, reach = contest.tiers, NONE, 0
+    tiers, tier, reach = contest.tiers, NEVER, 0
     for at in range(len(peers)):
-        tiers[at] = _least_tier(contest, query, peers[at])
-        reach += peers[at].devices if tiers[at] != NEVER else 0
-        if tiers[at] < row.tier:
-            row.tier, cheapest = tiers[at], at
-    if cheapest == NONE or reach < lack:
-        row.tier = NEVER
+        tiers[at] = least = _least_tier(contest, query, peers[at])
+        tier, reach = min(tier, least), reach + peers[at].devices * (least != NEVER)
+    if tier == NEVER or reach < lack:
         return
-    freed, row.size, row.youth = 0, UNLIMITED, 0
+    freed, size, youth = 0, UNLIMITED, 0
     for at in range(len(peers)):
-        if tiers[at] == row.tier:
-            freed, row.size = freed + peers[at].devices, min(row.size, peers[at].size)
-            row.youth = max(row.youth, peers[at].serial)
-    if freed < lack or row.size < lack << DEVICE_SHIFT:
-        row.size, row.youth = lack << DEVICE_SHIFT, UNLIMITED
+        is_cheapest = tiers[at] == tier
+        freed, youth = freed + peers[at].devices * is_cheapest, max(youth, peers[at].serial * is_cheapest)
+        size = min(size, peers[at].size if is_cheapest else UNLIMITED)
+    if freed < lack or size < lack << DEVICE_SHIFT:
+        size, youth = lack << DEVICE_SHIFT, UNLIMITED
     while freed < lack:
-        passed, row.tier = row.tier, NEVER
-        for tier in tiers[: len(peers)]:
-            row.tier = tier if passed < tier < row.tier else row.tier
+        passed, tier = tier, NEVER
         for at in range(len(peers)):
-            freed += peers[at].devices if tiers[at] == row.tier else 0
+            tier = min(tier, tiers[at] if tiers[at] > passed else NEVER)
+        for at in range(len(peers)):
+            freed += peers[at].devices * (tiers[at] == tier)
+    row.tier, row.size, row.youth = tier, size, youth
 
 
 @inlined
@@ -98,22 +96,22 @@ def bound_wait(tables: Tables, contest: Contest, summary: Array, needs: Array, r
 
 @inlined
 def _least_tier(contest: Contest, query: Record, it: Record) -> int:
-    if it.queue == query.queue:
-        return int(OWN | it.priority + 2**31) if it.priority < query.priority else NEVER
-    if not query.owed:
-        return NEVER
     leaf = contest.lenders[it.queue]
     if leaf.search != query.search:
         _weigh_lender(contest, query, it.queue)
-    return NEVER if leaf.tier == NEVER or (it.in_all_types and leaf.is_within) else int(leaf.tier | it.priority + 2**31)
+    is_safe = (it.priority >= leaf.safe_from) | (it.in_all_types & leaf.is_within)
+    return int(leaf.tier | it.priority + 2**31 | NEVER * is_safe)  # with no branch, as none could be predicted
 
 
 @step
 def _weigh_lender(contest: Contest, query: Record, queue: int) -> None:
     leaf, queues = contest.lenders[queue], contest.queues
+    leaf.search, leaf.tier, leaf.safe_from, leaf.is_within = query.search, OWN, query.priority, False
+    if queue == query.queue:
+        return
     own, lender = parting(queues, query.queue, queue)
     tier = borrowed_tier(queues[lender].share, queues[queue].share, -(2**31))
-    leaf.search, leaf.tier = query.search, tier if (query.owed >> queues[own].depth) & 1 else NEVER
+    leaf.tier, leaf.safe_from = tier if (query.owed >> queues[own].depth) & 1 else NEVER, UNLIMITED
     has_guarantee = is_past = False
     for quota in contest.quotas[lender]:
         has_guarantee |= quota.slack != NO_GUARANTEE
