@@ -6,8 +6,7 @@ which costs more than placing a request does, and doubles the time to compile.
 
 from array import array
 from dataclasses import dataclass, field, fields
-from functools import cache
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -44,22 +43,11 @@ class Bundle(int):
         return bundle
 
     @classmethod
-    def of_words(cls, *tables: list[int]) -> Self:
-        """For kernels alone, from the words of each one-dimensional table. It is ten times as quick to make."""
-        words = array("q", [0] * 2 * len(tables) + [word for table in tables for word in table])
-        address = start = words.buffer_info()[0]
-        address += 16 * len(tables)
-        for at, width in enumerate(_widths(cast(Any, cls))):
-            words[2 * at], words[2 * at + 1] = address, len(tables[at]) // width
-            address += 8 * len(tables[at])
-        bundle = int.__new__(cls, start)
+    def of_block(cls, words: "array[int]") -> Self:
+        """For kernels alone, from a block that is already laid out. It is ten times as quick to make."""
+        bundle = int.__new__(cls, words.buffer_info()[0])
         bundle.__dict__["_words"] = words
         return bundle
-
-
-@cache
-def _widths(bundle: Any) -> list[int]:
-    return [member.metadata["table"][0].itemsize // 8 for member in fields(bundle)]
 
 
 class BundleType(types.Type):

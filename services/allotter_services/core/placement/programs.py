@@ -1,5 +1,7 @@
 """Compiles a demand into the arrays that the kernels read."""
 
+from array import array
+from dataclasses import fields
 from typing import Any, Final
 
 from allotter_services.core.model.requests import Demand
@@ -11,6 +13,7 @@ from allotter_services.core.placement.slots import Outline, Slot
 from allotter_services.core.placement.words import label_key, list_words, selector_words, word_of
 
 _NOTHING: Final = 0  # where the empty list stands, which is also the selector that every provider meets
+_WIDTHS: Final[list[int]] = [it.metadata["table"][0].itemsize // 8 for it in fields(Program)]
 
 
 def compile_program(
@@ -48,7 +51,20 @@ def compile_program(
             slots += [member, *supply]
         for name, amount in slot.asks.items():
             asks += [columns[name], amount]
-    return Program.of_words(plan, needs, slots, asks, words)
+    return _in_one_block([plan, needs, slots, asks, words])
+
+
+def _in_one_block(tables: list[list[int]]) -> Program:
+    """The address and length of each table, and then their words."""
+    words = [0] * 2 * len(tables)
+    for table in tables:
+        words += table
+    block = array("q", words)
+    address: int = block.buffer_info()[0] + 16 * len(tables)
+    for at, table in enumerate(tables):
+        block[2 * at], block[2 * at + 1] = address, len(table) // _WIDTHS[at]
+        address += 8 * len(table)
+    return Program.of_block(block)
 
 
 def _put(words: list[int], more: list[int]) -> int:

@@ -96,22 +96,22 @@ def bound_wait(tables: Tables, contest: Contest, summary: Array, needs: Array, r
 
 @inlined
 def _least_tier(contest: Contest, query: Record, it: Record) -> int:
+    if it.queue == query.queue:
+        return int(OWN | it.priority + 2**31) if it.priority < query.priority else NEVER
+    if not query.owed:
+        return NEVER
     leaf = contest.lenders[it.queue]
     if leaf.search != query.search:
         _weigh_lender(contest, query, it.queue)
-    is_safe = (it.priority >= leaf.safe_from) | (it.in_all_types & leaf.is_within)
-    return int(leaf.tier | it.priority + 2**31 | NEVER * is_safe)  # with no branch, as none could be predicted
+    return NEVER if leaf.tier == NEVER or (it.in_all_types and leaf.is_within) else int(leaf.tier | it.priority + 2**31)
 
 
 @step
 def _weigh_lender(contest: Contest, query: Record, queue: int) -> None:
     leaf, queues = contest.lenders[queue], contest.queues
-    leaf.search, leaf.tier, leaf.safe_from, leaf.is_within = query.search, OWN, query.priority, False
-    if queue == query.queue:
-        return
     own, lender = parting(queues, query.queue, queue)
     tier = borrowed_tier(queues[lender].share, queues[queue].share, -(2**31))
-    leaf.tier, leaf.safe_from = tier if (query.owed >> queues[own].depth) & 1 else NEVER, UNLIMITED
+    leaf.search, leaf.tier = query.search, tier if (query.owed >> queues[own].depth) & 1 else NEVER
     has_guarantee = is_past = False
     for quota in contest.quotas[lender]:
         has_guarantee |= quota.slack != NO_GUARANTEE

@@ -71,8 +71,7 @@ PEERS = np.dtype(
     [("size", "i8"), ("serial", "i8"), ("priority", "i4"), ("devices", "i4"), ("queue", "i4"), ("in_all_types", "i4")]
 )
 MOST_PEERS = 16
-# Work of priority `safe_from` or higher stays, and so does all if its queue `is_within` every guarantee.
-LENDER = row_of("search tier safe_from is_within")
+LENDER = row_of("search tier is_within")
 
 
 @dataclass(frozen=True, eq=False)
