@@ -23,5 +23,6 @@ print(config.BOUNDSCHECK, len(stories), len(list(islice(decisions_by_command(), 
 def test_no_kernel_reads_or_writes_outside_an_array():
     cache = platformdirs.user_cache_path("allotter") / "checked-kernels"  # Numba's cache does not tell the two apart
     variables = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(cache)}
+    variables["NUMBA_OPT"] = "0"  # compiling them is most of this test
     output = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=Path(__file__).parents[2], env=variables)
     assert min(map(int, output.split())) > 0
