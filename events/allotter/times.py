@@ -14,6 +14,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _LATEST = datetime(9000, 1, 1, tzinfo=UTC)  # leaves room to add the longest duration
 _LONGEST_TEXT = 256  # what is accepted is cached, padding and all
+_SECONDS = [f"{second:02}" for second in range(60)]
+_FRACTIONS = ["Z", *(f".{millisecond:03}Z" for millisecond in range(1, 1000))]
 DAY = 86_400_000
 _SPANS = {
     word: milliseconds
@@ -54,9 +56,8 @@ def parse_time(text: str) -> int:
 
 def format_time(milliseconds: int) -> str:
     """With a fraction of a second only if there is one."""
-    return (
-        _format_minute(milliseconds // 60_000) + _SECONDS[milliseconds // 1000 % 60] + _FRACTIONS[milliseconds % 1000]
-    )
+    minutes, rest = divmod(milliseconds, 60_000)
+    return _format_minute(minutes) + _SECONDS[rest // 1000] + _FRACTIONS[rest % 1000]
 
 
 @lru_cache(maxsize=4096)
@@ -106,7 +107,3 @@ def _fault(duration: float | str) -> str:
         first, second = map(int, match.groups())
         return f"{duration!r} may be hours or minutes; write {first}h{second}m or {first}m{second}s"
     return comma_fault(str(duration)) or f"{duration!r:.60} is not a duration such as 30s, 5m, 1h30m or 2:00:00"
-
-
-_SECONDS = [f"{second:02}" for second in range(60)]
-_FRACTIONS = ["Z", *(f".{millisecond:03}Z" for millisecond in range(1, 1000))]

@@ -67,9 +67,8 @@ class Admission:
             return None
         try:
             asks = without_zeros(resolve_asks(given, ledger.types, "resources"), ledger.types)
-            admitted = Admitted(
-                ledger.requests.read(like.request.written | {"resources": asks}), like.queue, None, None
-            )
+            request = ledger.requests.read(like.request.written | {"resources": asks})
+            admitted = Admitted(request, like.queue, None, None)
             _check_size(ledger, admitted)
         except Rejected:
             return None

@@ -89,10 +89,10 @@ class Holds:
     def may_move(self, hold: Hold, among: Array) -> bool:
         """A quick test of whether one of these hosts might be ready sooner than the last of the hold's own."""
         free_at, size = max(hold.waits.values())
-        if not free_at:
-            return False
+        if not (free_at and len(among)):
+            return bool(free_at)  # among all hosts, the test would cost as much as the search
         if hold.waiter.request.has_components:  # it moves only as a whole, which is dear in a large pool
-            return not len(among) or len(self._ledger.hosts) <= FEW_HOSTS
+            return len(self._ledger.hosts) <= FEW_HOSTS
         query, largest = Query(hold.waiter, WAIT, self._ledger.time), size if free_at == FOREVER else 0
         gang = gang_of(self._catalogue.gangs(hold.waiter)[hold.earmark.alternative].shape, 1)
         clearing = self._indexes.clearing()

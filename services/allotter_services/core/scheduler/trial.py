@@ -50,6 +50,7 @@ class Trial:
         self.moved: dict[Occupant, None] = {}
         self.lost: dict[str, Tally] = {}  # by leaf, the charges of the running work that is moved
         self.lifted, self.kept = lifted, kept
+        self.is_for_limits_only = False  # until the next `reset`, the view is not told who has moved
         self._start = placer.view.mark()
         if lifted is not None:
             placer.view.toggle(lifted)
@@ -75,7 +76,7 @@ class Trial:
         for occupant in self.moved:
             for limit in self.limits:
                 limit.suppose_gone(self.rights, occupant, -1)
-        self.moved, self.lost = {}, {}
+        self.moved, self.lost, self.is_for_limits_only = {}, {}, False
         self.placer.view.undo(self._mark)
 
     def cost_of(self, occupant: Occupant) -> Cost:
@@ -128,10 +129,11 @@ class Trial:
 
     def _suppose(self, occupant: Occupant, sign: int) -> None:
         if isinstance(occupant, Allocation):
-            self.placer.view.suppose(occupant.members, occupant.profile, -sign)
+            if not self.is_for_limits_only:
+                self.placer.view.suppose(occupant.members, occupant.profile, -sign)
             if self.rights.query.owed and occupant.name not in self.rights.standings.leaving:
                 add_under(self.lost, occupant.queue, occupant.charge, sign)
-        else:
+        elif not self.is_for_limits_only:
             self.placer.view.toggle(occupant)
         for limit in self.limits:
             limit.suppose_gone(self.rights, occupant, sign)

@@ -42,6 +42,7 @@ class VictimSearch:
     def run(self, among: Array) -> Selection | None:
         trial, gang = self._trial, self._trial.gang
         if binding(trial.limits, gang.least_charge):
+            trial.is_for_limits_only = True
             has_headroom = self._make_headroom(gang.least_charge)
             trial.reset()
             if not has_headroom and not self._is_doubtful:
@@ -232,13 +233,12 @@ class VictimSearch:
         run: list[Occupant] | None = self._pending(limit)
         while run is not None and trial.placer.effort.left > 0:
             trial.placer.effort.spend(len(run))
-            for occupant in self._cheapest_first(run):
-                other = occupant.waiter if isinstance(occupant, Earmark) else occupant
-                would_help = limit.resource in occupant.charge and limit.covers(rights.standings, other)
-                if occupant in trial.moved or not would_help:
+            counted = [it for it in run if limit.resource in it.charge and limit.covers(rights.standings, _owner(it))]
+            for occupant in self._cheapest_first(counted):
+                if occupant in trial.moved:
                     continue
                 self._is_doubtful = True
-                if other.queue == rights.asking.queue or trial.may_also_move(occupant):
+                if _owner(occupant).queue == rights.asking.queue or trial.may_also_move(occupant):
                     trial.move(occupant)
                     if amount <= limit.left:
                         return True
@@ -272,3 +272,7 @@ class VictimSearch:
         found.update(dict.fromkeys(sorted(trial.rights.standings.leaving.values(), key=lambda it: it.id)))
         candidates = self._cheapest_first(list(found))
         return candidates if len(candidates) <= _FEW_CANDIDATES else []
+
+
+def _owner(occupant: Occupant) -> Allocation:
+    return occupant.waiter if isinstance(occupant, Earmark) else occupant
