@@ -105,7 +105,7 @@ def test_a_damaged_file_is_named_unless_others_can_stand_in(pool, tmp_path):
 
     def damage(pattern):
         for path in list(tmp_path.rglob(pattern)):
-            path.write_bytes(path.read_bytes().replace(b"1", b"2") if pattern.endswith(".json") else b"\0" * 5000)
+            path.write_bytes(path.read_bytes()[:-2] + b"00" if pattern.endswith(".json") else b"\0" * 5000)
 
     damage("*.names")
     damage("*state.jsonl.gz")
