@@ -1,7 +1,8 @@
 """Whether the pool takes a request at all, whatever room there is."""
 
-import marshal
 from typing import Any, Final, cast
+
+from msgspec.msgpack import Encoder
 
 from allotter import limits
 from allotter.amounts import from_number
@@ -19,7 +20,7 @@ from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.state.ledger import Ledger
 
 _SMALLEST_CLAIM: Final = 44  # bytes of JSON
-_QUANTITIES: Final = (int, float, str)
+_pack: Final = Encoder().encode
 _NO_RESOURCES: Final[dict[str, Any]] = {"resources": None}
 
 
@@ -63,7 +64,7 @@ class Admission:
         like = self._alike.get(_key_of(rest | _NO_RESOURCES))
         if like is None or not isinstance(given, dict) or len(given) > limits.RESOURCE_TYPES:
             return None
-        if not all(name in ledger.types.spellings and type(amount) in _QUANTITIES for name, amount in given.items()):
+        if not all(name in ledger.types.spellings and _is_quantity(amount) for name, amount in given.items()):
             return None
         try:
             asks = without_zeros(resolve_asks(given, ledger.types, "resources"), ledger.types)
@@ -75,9 +76,16 @@ class Admission:
         return self._admitted.keep(key, admitted, len(key) + 128) if asks else None
 
 
+def _is_quantity(amount: object) -> bool:
+    return isinstance(amount, (int, float, str)) and not isinstance(amount, bool)
+
+
 def _key_of(fields: dict[str, Any]) -> bytes:
     """Unlike JSON or hashing, it tells 1 from 1.0 and True, and infinity from null."""
-    return marshal.dumps(fields, 2)
+    try:
+        return _pack(fields)
+    except (OverflowError, UnicodeError):  # an integer past 64 bits, or a lone surrogate
+        return ascii(fields).encode()
 
 
 def admit_request(ledger: Ledger, command: Request) -> Admitted:
@@ -105,7 +113,7 @@ def admit(ledger: Ledger, written: dict[str, Any], profile: str | None) -> Admit
         if above.max_priority is not None and priority > above.max_priority:
             message = f"priority: {priority} is above {above.max_priority}, the max_priority of queue {above.path}"
             raise Rejected("priority_too_high", message, queue=above.path)
-    return Admitted(ledger.requests.read(written), path, profile, metadata)
+    return Admitted(ledger.requests.read(written), queue.path, profile, metadata)
 
 
 def arrival(

@@ -2,6 +2,8 @@
 
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from allotter_services.core.model.claims import Members, members_by_host
 from allotter_services.core.model.reasons import ForBooking, Reason
 from allotter_services.core.model.requests import Request
@@ -13,6 +15,7 @@ class Notice:
         self.deadline, self.reason = deadline, reason
 
 
+@mypyc_attr(acyclic=True)
 class Grant:
     """What a live allocation has, and until when. It never changes: a renewal makes a new one."""
 
@@ -48,6 +51,7 @@ class Grant:
 NO_GRANT: Final = Grant((), Amounts({}, {}, {}), 0)
 
 
+@mypyc_attr(acyclic=True)
 class Allocation:
     """A request under its name. Its id is that of its first decision, so ids order by age.
 

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from allotter_services.core.model.resources import Amounts, ResourceTypes, Tally
 
 
+@mypyc_attr(acyclic=True)
 class Claim:
     def __init__(
         self,
@@ -33,6 +36,7 @@ class Claim:
         return Claim(self.host, self.path, amounts, self.group, role, reservation, self.function, program)
 
 
+@mypyc_attr(acyclic=True)
 class Footprint:
     """The sums of a member's claims, shared by all members that take the same of the same make of host."""
 
@@ -42,6 +46,7 @@ class Footprint:
         self.used, self.charge = used, charge
 
 
+@mypyc_attr(acyclic=True)
 class Member:
     """One host's part of an allocation. `footprint` is only a cache, for claims of plain amounts on that host."""
 

@@ -71,6 +71,7 @@ class Provider:
 class Tree:
     frame: Frame
     providers: tuple[Provider, ...]
+    paths: tuple[str, ...]
     index: dict[str, int]  # by path
 
 
@@ -81,16 +82,17 @@ class TreeReader:
         self._types = types
         self._frames: Cache[bytes, Frame] = Cache(2**22)
         self._providers: Cache[bytes, Provider] = Cache(2**20)
-        self._indexes: Cache[tuple[str, ...], dict[str, int]] = Cache(2**14)
+        self._indexes: Cache[tuple[str, ...], tuple[tuple[str, ...], dict[str, int]]] = Cache(2**14)
 
     def read(self, written: list[dict[str, Any]]) -> Tree:
         paths = tuple(provider["path"] for provider in written)
-        index = self._indexes.get(paths) or self._indexes.keep(paths, {p: i for i, p in enumerate(paths)}, len(paths))
+        known = self._indexes.get(paths)
+        paths, index = known or self._indexes.keep(paths, (paths, {p: i for i, p in enumerate(paths)}), len(paths))
         parents = tuple(index[path.rpartition("/")[0]] if path else -1 for path in paths)
         resources = [provider.get("resources", {}) for provider in written]
         key = encode([parents, resources])
         frame = self._frames.get(key) or self._frames.keep(key, self._read_frame(parents, resources), len(key))
-        return Tree(frame, tuple(map(self._read_provider, written)), index)
+        return Tree(frame, tuple(map(self._read_provider, written)), paths, index)
 
     def _read_provider(self, written: dict[str, Any]) -> Provider:
         key = encode(written)

@@ -6,7 +6,7 @@ import numpy as np
 
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.arena import write_words
+from allotter_services.core.placement.arena import new_table, words_of
 from allotter_services.core.placement.contest import ContestTables, Occupant, booking_word, hosts_under, occupants_of
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.clearing import COST, MEMO, Costs, cheapest_host, enter_hosts
@@ -52,19 +52,20 @@ class Clearing:
         if self._size != (size := (len(placer.columns.by_row), tables.most_occupants)):
             hosts, self._size = size[0], size
             tree, places = np.zeros(hosts, np.int64), np.zeros(hosts, np.int64)
-            self._costs = Costs(
-                np.zeros(hosts, COST), tree, places, np.zeros(size[1] + 1, np.int64), np.zeros(hosts, MEMO)
-            )
-            self._chosen = self._costs.chosen.data
+            chosen = new_table(np.int64, size[1] + 1)
+            self._costs = Costs(np.zeros(hosts, COST), tree, places, chosen, np.zeros(hosts, MEMO))
+            self._chosen = words_of(chosen)
         owed = 0
         for depth, spent in query.owed.items():
             owed |= 1 << depth
-            tables.spent_types[depth] = sum({1 << min(tables.quota_types.index(name), 62) for name in spent})
+            tables.spent_types[depth] = 0
+            for name in spent:
+                tables.spent_types[depth] |= 1 << min(tables.quota_types.index(name), 62)
         request = asking.request
         is_apart = len(among) or gang.count > 1 or owed or placer.columns.shared or request.booking is not None
         who = [tables.rows[asking.queue], request.priority, asking.id, int(request.preemptible), query.ends_at]
         how = [query.reach, owed, query.horizon, query.fresh_from, part.most_per_host, booking_word(asking)]
-        write_words(tables.query, 0, [*who, *how, 0 if is_apart else self._likeness(query, gang)])
+        tables.query.write(0, [*who, *how, 0 if is_apart else self._likeness(query, gang)])
         placer.prepare(part.shape)
         self._count, self._changed = len(among) or len(placer.columns.by_row), []
         return enter_hosts(

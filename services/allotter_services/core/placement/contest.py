@@ -7,11 +7,11 @@ import numpy as np
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.arena import grown, words_of, write_words
+from allotter_services.core.placement.arena import grown, new_table, words_of
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED, word_in
-from allotter_services.core.placement.kernels.occupants import Contest, Kind, splice
+from allotter_services.core.placement.kernels.occupants import Contest, Kind
 from allotter_services.core.placement.words import word_of
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
@@ -27,7 +27,10 @@ _NOMINATION: Final[int] = Kind.NOMINATION.value
 _QUEUE_WORDS: Final[int] = layout.QUEUE.itemsize // 8
 _QUOTA_WORDS: Final[int] = layout.QUOTA.itemsize // 8
 _SPAN_WORDS: Final[int] = layout.SPAN.itemsize // 8
+_NO_GUARANTEE: Final[int] = layout.NO_GUARANTEE
 _KIND: Final[int] = layout.KIND
+_SERIAL: Final[int] = layout.SERIAL
+_WAITER: Final[int] = layout.WAITER
 _DEVICE: Final[int] = 2**layout.DEVICE_SHIFT
 _MOST_DEVICES: Final[int] = layout.MOST_DEVICES
 _STANDING: Final = word_in(layout.QUEUE, "share")  # the first of those that `put_standing` writes
@@ -55,7 +58,10 @@ def occupants_of(host: Host) -> list[Occupant]:
 
 
 def hosts_under(occupant: Occupant) -> list[str]:
-    return list(occupant.by_host if isinstance(occupant, Earmark) else hosts_of(occupant.members))
+    if isinstance(occupant, Earmark):
+        return list(occupant.by_host)
+    members = occupant.members
+    return [members[0].host] if len(members) == 1 and members[0].footprint is not None else list(hosts_of(members))
 
 
 def booking_word(allocation: Allocation) -> int:
@@ -81,15 +87,15 @@ class ContestTables:
         self.rows = {path: row for row, path in enumerate(ledger.queues)}
         self.stale: dict[str, None] = dict.fromkeys(ledger.hosts)
         self._gone: list[tuple[int, int, int]] = []  # in a trial: a row, and where a kind stood and what it was
-        self._words, self._size, self.most_occupants = np.zeros(1024, np.int64), 0, 8
+        self._words, self._size, self.most_occupants = new_table(np.int64, 1024), 0, 8
         self._spans = np.zeros(0, layout.SPAN)
-        self._queues = np.zeros(len(self.rows), layout.QUEUE)
+        self._queues = new_table(layout.QUEUE, len(self.rows))
         self._queues["parent"] = [self.rows[it.parent.path] if it.parent else NONE for it in ledger.queues.values()]
         self._queues["depth"] = [len(it.lineage) - 1 for it in ledger.queues.values()]
         self._queues["first_family"] = NONE
-        self._quotas = np.zeros((len(self.rows), len(quota_types)), layout.QUOTA)
+        self._quotas = new_table(layout.QUOTA, len(self.rows), len(quota_types))
         self._queue_words = words_of(self._queues)
-        self._quota_words = self._quotas.reshape(-1).view(np.int64).data
+        self._quota_words = words_of(self._quotas)
         self._publish()
 
     def sync(self) -> None:
@@ -136,11 +142,11 @@ class ContestTables:
     def put_standing(self, queue: Queue, standing: list[int], use: Tally) -> None:
         """`standing` has the fields of its row from `share` to `nominations`."""
         row = self.rows[queue.path]
-        write_words(self._queue_words, row * _QUEUE_WORDS + _STANDING, standing)
+        self._queue_words.write(row * _QUEUE_WORDS + _STANDING, standing)
         at, words = row * len(self.quota_types) * _QUOTA_WORDS, self._quota_words
         for name in self.quota_types:
             guarantee, limit = queue.guarantee.get(name), queue.limit.get(name)
-            words[at] = layout.NO_GUARANTEE if guarantee is None else _cut(guarantee - use.get(name, 0))
+            words[at] = _NO_GUARANTEE if guarantee is None else _cut(guarantee - use.get(name, 0))
             most = max(use[name], queue.used.get(name, 0))
             words[at + _HEADROOM] = UNLIMITED if limit is None else _cut(limit - most)
             at += _QUOTA_WORDS
@@ -150,14 +156,14 @@ class ContestTables:
 
     def wake(self, path: str, number: int, priority: int, identifier: int) -> None:
         """In this pass, the leaf's requests from this place on look everywhere, and those before it nowhere."""
-        write_words(self._queue_words, self.rows[path] * _QUEUE_WORDS + _WOKEN, [number, priority, identifier])
+        self._queue_words.write(self.rows[path] * _QUEUE_WORDS + _WOKEN, [number, priority, identifier])
 
     def relieve(self, path: str, number: int, eased: Tally) -> None:
         """In this pass, the queue has just come to use less."""
         row = self.rows[path]
         self._queue_words[row * _QUEUE_WORDS + _RELIEVED] = number
-        for kind, name in enumerate(self.quota_types, row * len(self.quota_types)):
-            self._quota_words[kind * _QUOTA_WORDS + _FREED] = _cut(eased.get(name, 0))
+        for kind, name in enumerate(self.quota_types):
+            self._quota_words[(row * len(self.quota_types) + kind) * _QUOTA_WORDS + _FREED] = _cut(eased.get(name, 0))
 
     def _write(self, entry: Entry) -> None:
         host, span, spans, words = entry.host, entry.row * _SPAN_WORDS, self._span_words, list[int]()
@@ -166,32 +172,44 @@ class ContestTables:
         spans[span + _END], spans[span + _EARMARKS] = spans[span], len(host.earmarks)
         self._make_space(entry, len(words))
         at, spans = self._span_words[span], self._span_words
-        write_words(self._word_view, at, words)
+        self._word_view.write(at, words)
         spans[span + _END], spans[span + _VERSION] = at + len(words), spans[span + _VERSION] + 1
 
     def _put(self, occupant: Occupant, entry: Entry) -> None:
         run = self._run_of(occupant, entry.host)
         self._make_space(entry, len(run))
-        write_words(self._word_view, self._splice(occupant, entry.row, len(run)), run)
+        self._word_view.write(self._splice(occupant, entry.row, len(run)), run)
 
     def _make_space(self, entry: Entry, more: int) -> None:
         span, spans = entry.row * _SPAN_WORDS, self._span_words
-        at: int = spans[span]
-        end: int = spans[span + _END]
+        at, end = spans[span], spans[span + _END]
         if end - at + more > spans[span + _SPACE]:
             start, space = self._size, (end - at + more) * 3 // 2
             self._size, self._words = start + space, grown(self._words, start + space)
-            self._words[start : start + end - at] = self._words[at:end]
             spans[span], spans[span + _END], spans[span + _SPACE] = start, start + end - at, space
+            if self._words is not self._published:
+                self._publish()
+            self._word_view.move(at, end, start)
         if (count := len(entry.host.allocations) + len(entry.host.earmarks)) > self.most_occupants:
             self.most_occupants = 2 * count
             self._publish()
-        elif self._words is not self._published:
-            self._publish()
 
     def _splice(self, occupant: Occupant, row: int, length: int) -> int:
-        serial = UNLIMITED if isinstance(occupant, Earmark) else occupant.serial
-        return splice(self.bundle, row, serial, _waiter_word(occupant), length)
+        """Where its run starts. Unless `length` is NONE, the run is made that long, or is removed for 0."""
+        words, spans, span = self._word_view, self._span_words, row * _SPAN_WORDS
+        serial, waiter = UNLIMITED if isinstance(occupant, Earmark) else occupant.serial, _waiter_word(occupant)
+        at, end = spans[span], spans[span + _END]
+        while at < end and words[at + _SERIAL] < serial:
+            at += words[at]
+        while at < end and words[at + _SERIAL] == serial and words[at + _WAITER] != waiter:
+            at += words[at]
+        before = words[at] if at < end and words[at + _SERIAL] == serial else 0
+        if length not in (NONE, before):
+            words.move(at + before, end, at + length)
+            spans[span + _END] += length - before
+            spans[span + _EARMARKS] += (1 if length > before else -1) if serial == UNLIMITED else 0
+        spans[span + _VERSION] += 1
+        return at
 
     def _run_of(self, occupant: Occupant, host: Host) -> list[int]:
         ledger, charge = self._ledger, occupant.charge
@@ -212,7 +230,7 @@ class ContestTables:
 
     def _publish(self) -> None:
         types, most, hosts = self._ledger.types, self.most_occupants + 1, len(self.columns.by_row)
-        spans, self._spans, self._published = self._spans, np.zeros(hosts, layout.SPAN), self._words
+        spans, self._spans, self._published = self._spans, new_table(layout.SPAN, hosts), self._words
         self._spans[: len(spans)] = spans
         bits = [0] * len(types)
         for at, quota_type in enumerate(self.quota_types):
@@ -232,8 +250,8 @@ class ContestTables:
             quotas=self._quotas,
             quota_types=np.array([types.columns[name] for name in self.quota_types], np.int64),
             quota_bits=np.array(bits, np.int64),
-            query=np.zeros(1, layout.QUERY),
-            spent_types=np.zeros(64, np.int64),
+            query=new_table(layout.QUERY, 1),
+            spent_types=new_table(np.int64, 64),
             needs=np.zeros(layout.NEEDS, NEED),
             lacks=np.zeros(layout.NEEDS, np.int64),
             candidates=np.zeros(most, layout.CANDIDATE),
@@ -242,7 +260,7 @@ class ContestTables:
         self._word_view = words_of(self._words)
         self._span_words = words_of(self._spans)
         self.query = words_of(self.bundle.query)
-        self.spent_types = self.bundle.spent_types.data
+        self.spent_types = words_of(self.bundle.spent_types)
 
 
 def _waiter_word(occupant: Occupant) -> int:

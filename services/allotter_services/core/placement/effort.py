@@ -1,7 +1,6 @@
 """The steps that searches may still take. Steps are counted, not timed, so that a replay stops where the pool did."""
 
-import numpy as np
-
+from allotter_services.core.placement.arena import new_table, words_of
 from allotter_services.core.placement.kernels.layout import EFFORT
 
 
@@ -12,8 +11,8 @@ class Effort:
     """
 
     def __init__(self) -> None:
-        self.array = np.zeros(1, EFFORT)
-        self._words = self.array.view(np.int64).data
+        self.array = new_table(EFFORT, 1)
+        self._words = words_of(self.array)
         self.round = 0
 
     @property

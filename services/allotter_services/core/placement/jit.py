@@ -1,7 +1,7 @@
 """How kernels are compiled, and where they are cached."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial
 from hashlib import blake2b
 from inspect import signature
 from pathlib import Path
@@ -36,19 +36,17 @@ _kernels: list[Any] = []
 def kernel(function: F) -> F:
     """A function that Python calls. Its annotations are its signature, in which an array is a run of int64."""
     dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
-    compiled: Callable[..., Any] | None = None
     _kernels.append(dispatcher)
 
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        nonlocal compiled
-        if compiled is None:
-            compiled = _compile(dispatcher)
-            # With a cold cache all are compiled now, so that no later command waits for a rarer one.
-            for other in _kernels if dispatcher.stats.cache_misses else ():
-                _compile(other)
+    def first_call(*arguments: Any) -> Any:
+        compiled = _compile(dispatcher)
+        # With a cold cache all are compiled now, so that no later command waits for a rarer one.
+        for other in _kernels if dispatcher.stats.cache_misses else ():
+            _compile(other)
+        call.__setstate__((compiled, (), None, None))  # later calls go straight there, with no Python in between
         return compiled(*arguments)
 
+    call: Any = partial(first_call)
     return cast(F, call)
 
 

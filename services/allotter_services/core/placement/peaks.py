@@ -27,15 +27,16 @@ class Peak:
                 into = within.setdefault(name, host.lots.unused()) if name and name in self.bookings else usage
                 host.post_members(into, it.members_on(host.name), None, +1)
         for name, used in within.items():
-            for cell, booked in enumerate(room_of(host, [self.bookings[name]]).cells):
-                usage.cells[cell] += max(0, used.cells[cell] - booked)
+            booked = room_of(host, [self.bookings[name]])
+            for cell in range(host.lots.count):
+                usage.cells[cell] += max(0, used.cells[cell] - booked.cells[cell])
             usage = usage.at_least(used)
         return usage
 
     def within_room(self, load: Usage) -> Usage:
         """Only in the lots that its bookings take. Elsewhere, work that is evicted does make room."""
-        for cell, booked in enumerate(self.usage.cells):
-            if not booked:
+        for cell in range(len(load.cells)):
+            if not self.usage.cells[cell]:
                 load.cells[cell] = 0
         return load
 
@@ -78,8 +79,7 @@ def room_of(host: Host, bookings: Iterable[Booking]) -> Usage:
 
 def all_of(host: Host) -> Usage:
     usage = host.lots.unused()
-    for cell, size in enumerate(host.lots.cell_sizes):
-        usage.cells[cell] = size
+    usage.cells.write(0, host.lots.cell_sizes)
     return usage
 
 
@@ -95,4 +95,4 @@ def _still_there(host: Host, members: Members) -> Members:
 
 
 def _is_within(usage: Usage, other: Usage) -> bool:
-    return not usage.items and all(amount <= other.cells[cell] for cell, amount in enumerate(usage.cells))
+    return not usage.items and all(usage.cells[cell] <= other.cells[cell] for cell in range(len(usage.cells)))

@@ -1,15 +1,13 @@
 """Places one member in a view."""
 
-from struct import Struct
 from typing import Final
 
 import numpy as np
 
 from allotter.limits import PROVIDERS_PER_MEMBER
 from allotter_services.core.model.cache import Cache
-from allotter_services.core.model.claims import Claim, Footprint, Member, Members
-from allotter_services.core.model.resources import Tally
-from allotter_services.core.placement.arena import words_of
+from allotter_services.core.model.claims import Claim, Member, Members
+from allotter_services.core.placement.arena import new_table, words_of
 from allotter_services.core.placement.columns import Entry
 from allotter_services.core.placement.effort import Effort
 from allotter_services.core.placement.kernels import layout
@@ -19,11 +17,10 @@ from allotter_services.core.placement.kernels.policies import Policy
 from allotter_services.core.placement.misses import Miss
 from allotter_services.core.placement.rankings import Rankings
 from allotter_services.core.placement.shapes import Shape
-from allotter_services.core.placement.takes import Ban, Take, settle_takes
+from allotter_services.core.placement.takes import Ban, Placement, read_takes, settle_takes
 from allotter_services.core.placement.views import View
 from allotter_services.core.state.charges import Charger
 from allotter_services.core.state.hosts import Host
-from allotter_services.core.state.lots import Lots
 
 _EMPTY: Final = np.zeros(0, np.int64)
 EVERYWHERE: Final = _EMPTY
@@ -31,10 +28,12 @@ NO_BUDGET: Final = _EMPTY
 _STEPS_PER_BAN: Final = 60
 _TAKES: Final = word_in(layout.FOUND, "takes")
 _VERDICT: Final = word_in(layout.FOUND, "verdict")
+_NEEDED: Final = word_in(layout.FOUND, "needed")
+_LEFT: Final = word_in(layout.FOUND, "left")
+_VERDICTS: Final = word_in(layout.FOUND, "verdicts")
 _ABSENT: Final = Verdict.ABSENT.value
 _UNSETTLED: Final = Verdict.SEARCH_LIMIT.value, Verdict.BUDGET.value  # these rank as the nearest of misses
 _TAKE_BYTES: Final[int] = layout.TAKE.itemsize
-_TAKE: Final = Struct(f"{_TAKE_BYTES // 8}q")
 FEW_HOSTS: Final = 48  # scoring so many afresh is quicker than bringing a ranking up to date
 
 
@@ -42,8 +41,7 @@ class Placer:
     def __init__(self, view: View, policy: Policy, charger: Charger, effort: Effort) -> None:
         self.view, self.columns, self.policy, self.charger, self.effort = view, view.columns, policy, charger, effort
         self.forget_rankings()
-        self._takes: Cache[bytes, list[Take]] = Cache(2**22)
-        self._footprints: Cache[tuple[Lots, bytes], Footprint] = Cache(2**22)
+        self._placements: Cache[bytes, Placement] = Cache(2**22)
         self._slots = self._picks = 0
         self._scratch_size: tuple[int, ...] = ()
         self.fit_scratch(1, 1)
@@ -151,21 +149,21 @@ class Placer:
             picks=np.zeros(picks, layout.PICK),
             frontier=np.zeros(picks + 1, np.int64),
             charge=np.zeros(types, np.int64),
-            takes=np.zeros(picks * types, layout.TAKE),
-            ruled_out=np.zeros(Verdict.RESOURCE + types, layout.RULED_OUT),
-            found=np.zeros(1, layout.FOUND),
+            takes=new_table(layout.TAKE, picks * types),
+            ruled_out=new_table(layout.RULED_OUT, Verdict.RESOURCE + types),
+            found=new_table(layout.FOUND, 1),
             effort=self.effort.array,
         )
         self._found, self._ruled_out = words_of(self.scratch.found), words_of(self.scratch.ruled_out)
-        self._taken = self.scratch.takes.view(np.uint8).data
+        self._taken, self._taken_bytes = words_of(self.scratch.takes), self.scratch.takes.view(np.uint8).data
 
     def _miss(self, entry: Entry | None) -> Miss:
         if self.effort.left <= 0:
             return Miss(_UNSETTLED[0], is_proof=False)
-        _, verdict, needed, left, _, verdicts = self._found
+        verdict = self._found[_VERDICT]
         miss = Miss(verdict, entry.host.name if entry and verdict != _ABSENT else None)
-        miss.needed, miss.left, miss.is_proof = needed, left, verdict not in _UNSETTLED
-        for at in range(verdicts):
+        miss.needed, miss.left, miss.is_proof = self._found[_NEEDED], self._found[_LEFT], verdict not in _UNSETTLED
+        for at in range(self._found[_VERDICTS]):
             miss.ruled_out[self._ruled_out[2 * at]] = self._ruled_out[2 * at + 1]
         return miss
 
@@ -178,27 +176,18 @@ class Placer:
 
     def _members(self, shape: Shape, entry: Entry) -> Members | Ban:
         """The placement that the search left, or the ban under which to search that host again."""
-        host, key = entry.host, self._taken[: self._found[_TAKES] * _TAKE_BYTES].tobytes()
+        host, count = entry.host, self._found[_TAKES]
+        key = self._taken_bytes[: count * _TAKE_BYTES].tobytes()
+        if (placement := self._placements.get(key)) is None:
+            placement = Placement(read_takes(self._taken, count, self.columns.types))
+            self._placements.keep(key, placement, len(key))
         if not shape.is_plain or self.columns.shared:
-            return settle_takes(self.view, shape, entry, self._takes_of(key))
-        providers, claims = host.tree.providers, []
-        for take in self._takes_of(key):
-            claims.append(Claim(host.name, providers[take.provider].path, take.amounts, take.group))
-        member = Member(host.name, tuple(claims), self._footprints.get((host.lots, key)))
+            return settle_takes(self.view, shape, entry, placement.takes)
+        paths = host.tree.paths
+        claims = [Claim(host.name, paths[it.provider], it.amounts, it.group) for it in placement.takes]
+        member = Member(host.name, tuple(claims), placement.footprints.get(host.lots))
         if member.footprint is None:
-            footprint = self.charger.footprint(member)
-            assert footprint, "a plain shape has plain claims"
-            self._footprints.keep((host.lots, key), footprint, len(key))
+            footprint = placement.footprints[host.lots] = self.charger.sum_up(host, member)
+            member.footprint = footprint
+            self._placements.keep(key, placement, len(key))
         return (member,)
-
-    def _takes_of(self, key: bytes) -> list[Take]:
-        return self._takes.get(key) or self._takes.keep(key, self._read_takes(key), len(key))
-
-    def _read_takes(self, key: bytes) -> list[Take]:
-        amounts: dict[tuple[int, int, int, int], Tally] = {}
-        for member, group, shared, provider, kind, amount in sorted(_TAKE.iter_unpack(key)):
-            amounts.setdefault((member, group, shared, provider), {})[self.columns.type_names[kind]] = amount
-        return [
-            Take(member, None if group == NONE else group, shared, provider, self.columns.types.amounts(held))
-            for (member, group, shared, provider), held in amounts.items()
-        ]

@@ -7,6 +7,7 @@ from typing import Any, Final
 from allotter_services.core.model.requests import Demand
 from allotter_services.core.model.resources import ResourceTypes
 from allotter_services.core.model.selectors import Selector
+from allotter_services.core.model.vectors import zeros
 from allotter_services.core.placement.kernels.layout import NONE, Program
 from allotter_services.core.placement.kernels.scores import SHORTFALL_BITS
 from allotter_services.core.placement.slots import Outline, Slot
@@ -56,14 +57,16 @@ def compile_program(
 
 def _in_one_block(tables: list[list[int]]) -> Program:
     """The address and length of each table, and then their words."""
-    words = [0] * 2 * len(tables)
+    start = end = 2 * len(tables)
     for table in tables:
-        words += table
-    block = array("q", words)
-    address: int = block.buffer_info()[0] + 16 * len(tables)
+        end += len(table)
+    block, words = array("q", bytes(8 * end)), zeros(end)
+    address: int = block.buffer_info()[0]
     for at, table in enumerate(tables):
-        block[2 * at], block[2 * at + 1] = address, len(table) // _WIDTHS[at]
-        address += 8 * len(table)
+        words[2 * at], words[2 * at + 1] = address + 8 * start, len(table) // _WIDTHS[at]
+        words.write(start, table)
+        start += len(table)
+    memoryview(block)[:] = words.memory()
     return Program.of_block(block)
 
 

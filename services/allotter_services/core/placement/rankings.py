@@ -5,8 +5,9 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.cache import Cache
+from allotter_services.core.placement.arena import new_table, words_of
 from allotter_services.core.placement.effort import Effort
-from allotter_services.core.placement.kernels.layout import NONE, SOME_HOSTS, Ranking, Verdict
+from allotter_services.core.placement.kernels.layout import NONE, SOME_HOSTS, Array, Ranking, Verdict
 
 _RANKED_HOSTS: Final = 2**24  # summed over the cached rankings, each of which counts for at least `_SMALLEST`
 _SMALLEST: Final = 2**13
@@ -18,8 +19,7 @@ class Rankings:
         self._cached: Cache[object, Ranking] = Cache(_RANKED_HOSTS)
         self._costly: dict[object, Ranking] = {}  # those with results that took counted steps, in this round
         self._round = effort.round
-        self._spare = self._new()
-        self._spare_seen = self._spare.seen.data
+        self._replace_spare()
 
     def of(self, key: object, is_new: bool) -> Ranking:
         """Many shapes come only once, so a new one borrows the spare ranking."""
@@ -33,7 +33,9 @@ class Rankings:
         if is_new:
             self._spare_seen[0] = NONE
             return self._spare
-        return self._cached.get(key) or self._cached.keep(key, self._new(), max(self._hosts, _SMALLEST))
+        if (known := self._cached.get(key)) is not None:
+            return known
+        return self._cached.keep(key, self._new(np.array([NONE])), max(self._hosts, _SMALLEST))
 
     def of_some_hosts(self) -> Ranking:
         """For one search among a few hosts, which alone are scored."""
@@ -43,9 +45,12 @@ class Rankings:
     def note_costly(self, key: object, ranking: Ranking) -> None:
         self._costly[key], self._round = ranking, self._effort.round
         if ranking is self._spare:
-            self._spare = self._new()
-            self._spare_seen = self._spare.seen.data
+            self._replace_spare()
 
-    def _new(self) -> Ranking:
+    def _replace_spare(self) -> None:
+        self._spare = self._new(new_table(np.int64, 1))
+        self._spare_seen = words_of(self._spare.seen)
+
+    def _new(self, seen: Array) -> Ranking:
         scores, tree = np.zeros(self._hosts, np.int64), np.zeros(self._hosts, np.int32)
-        return Ranking(scores, tree, np.zeros(Verdict.RESOURCE + self._types, np.int64), np.array([NONE]))
+        return Ranking(scores, tree, np.zeros(Verdict.RESOURCE + self._types, np.int64), seen)

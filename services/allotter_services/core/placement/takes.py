@@ -1,26 +1,48 @@
 """From what a search took to claims: the lots, the items and the functions, which the kernels only count."""
 
-from msgspec import Struct
+from typing import Final
 
-from allotter_services.core.model.claims import Claim, Member, Members
+from allotter_services.core.model.claims import Claim, Footprint, Member, Members
 from allotter_services.core.model.items import NO_ITEMS, Items
-from allotter_services.core.model.resources import Amounts
+from allotter_services.core.model.resources import Amounts, ResourceTypes, Tally
+from allotter_services.core.model.vectors import Vector
 from allotter_services.core.placement.columns import Entry
-from allotter_services.core.placement.kernels.layout import NONE
+from allotter_services.core.placement.kernels.layout import NONE, TAKE
 from allotter_services.core.placement.pieces import split
 from allotter_services.core.placement.shapes import Shape
 from allotter_services.core.placement.views import View
-from allotter_services.core.state.lots import Usage
+from allotter_services.core.state.lots import Lots, Usage
 
 Ban = list[int]  # a group, a type, and the row of a provider whose exact items are not free
 
+_TAKE_WORDS: Final[int] = TAKE.itemsize // 8
 
-class Take(Struct, frozen=True):
-    member: int
-    group: int | None
-    shared: int  # a shared provider's row, or NONE for the member's host
-    provider: int
-    amounts: Amounts
+
+class Take:
+    def __init__(self, member: int, group: int, shared: int, provider: int, amounts: Amounts) -> None:
+        self.member, self.provider, self.amounts = member, provider, amounts
+        self.group = None if group == NONE else group
+        self.shared = shared  # a shared provider's row, or NONE for the member's host
+
+
+class Placement:
+    """What a search took, which is the same on many hosts; and its sums on each make of those."""
+
+    def __init__(self, takes: list[Take]) -> None:
+        self.takes = takes
+        self.footprints: dict[Lots, Footprint] = {}
+
+
+def read_takes(words: Vector, count: int, types: ResourceTypes) -> list[Take]:
+    """From the kernels' rows, which have one type each."""
+    rows = [
+        ((words[at], words[at + 1], words[at + 2], words[at + 3]), words[at + 4], words[at + 5])
+        for at in range(0, count * _TAKE_WORDS, _TAKE_WORDS)
+    ]
+    amounts: dict[tuple[int, int, int, int], Tally] = {}
+    for source, kind, amount in sorted(rows):
+        amounts.setdefault(source, {})[types.names[kind]] = amount
+    return [Take(it[0], it[1], it[2], it[3], types.amounts(held)) for it, held in amounts.items()]
 
 
 def settle_takes(view: View, shape: Shape, home: Entry, takes: list[Take]) -> Members | Ban:

@@ -7,7 +7,7 @@ import numpy as np
 
 from allotter_services.core.model.allocations import Earmark
 from allotter_services.core.model.claims import Member, Members, hosts_of, members_by_host
-from allotter_services.core.placement.arena import grown, words_of
+from allotter_services.core.placement.arena import grown, new_table, words_of
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.fences import Fence
 from allotter_services.core.placement.kernels.layout import MARK, STANDING, SUMMARY, Levels
@@ -43,7 +43,7 @@ class View:
         self._undo: list[Earmark | tuple[str, Usage | None]] = []
         self._with_functions: set[int] = set()  # rows
         types = len(columns.type_names)
-        cells, summary = np.zeros(0, np.int64), np.zeros((0, types), SUMMARY)
+        cells, summary = new_table(np.int64, 0), np.zeros((0, types), SUMMARY)
         self.levels = Levels(
             cells, cells, np.zeros(0, STANDING), summary, summary, np.zeros(0, MARK), np.zeros(_JOURNAL, np.int64)
         )
@@ -182,10 +182,9 @@ class View:
     def _write(self, entry: Entry) -> None:
         host, start = entry.host, entry.cells_at
         usage, has_earmark = self.usage(host), self._is_present and bool(host.earmarks)
-        end = start + len(usage.cells)
-        self._cells[start:end] = usage.cells
+        self._cells.paste(start, usage.cells)
         if has_earmark:
-            self._bare_cells[start:end] = self._without_earmarks(host).cells
+            self._bare_cells.paste(start, self._without_earmarks(host).cells)
         if usage.functions or (self._with_functions and entry.row in self._with_functions):
             self._write_functions(entry, usage)
         self._note_row(entry.row, has_earmark)

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation
-from allotter_services.core.placement.arena import Arena, grown, words_of, write_words
+from allotter_services.core.placement.arena import Arena, grown, new_table, words_of
 from allotter_services.core.placement.contest import ContestTables
 from allotter_services.core.placement.kernels import waitlist as layout
 from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array, word_in
@@ -24,6 +24,9 @@ DONE_WITH_QUEUE: Final[int] = layout.DONE_WITH_QUEUE
 
 _COLUMNS: Final[int] = layout.COLUMNS
 _FAMILY_WORDS: Final[int] = layout.FAMILY.itemsize // 8  # of which the rank is the last
+_AMOUNTS: Final[int] = layout.AMOUNTS
+_NEGATIVES: Final[int] = layout.NEGATIVES
+_IS_NOMINATED: Final[int] = layout.IS_NOMINATED
 _FEWEST_LEAVES: Final = 4
 _EMPTY: Final = [UNLIMITED] * _COLUMNS
 _FAMILY: Final = word_in(layout.PASS, "family")
@@ -42,14 +45,14 @@ class Waitlist:
     """Requests must be added in order of age."""
 
     def __init__(self, tables: ContestTables) -> None:
-        self._tables = tables
+        self.tables = tables
         self._families: dict[tuple[object, ...], Family] = {}
         self._by_row: list[Family] = []
         self._of_waiter: dict[str, list[Family]] = {}
         self._of_user: dict[tuple[str, str], list[Family]] = {}  # in fair queues
         self._rows, self._words = Arena(layout.FAMILY), Arena(np.int64)
-        self._nodes, self._size = np.zeros((64, _COLUMNS), np.int64), 0
-        self._state, self._failures = np.zeros(1, layout.PASS), np.zeros((64, _COLUMNS), np.int64)
+        self._nodes, self._size = new_table(np.int64, 64, _COLUMNS), 0
+        self._state, self._failures = new_table(layout.PASS, 1), np.zeros((64, _COLUMNS), np.int64)
         self._state_words = words_of(self._state)
         self._leaf_count = 0
         tables.forget_families()
@@ -76,17 +79,18 @@ class Waitlist:
                 self._of_user.setdefault((waiter.queue, request.user), []).append(family)
         if len(family.waiters) == family.leaves:
             self._repack(family)
-        words = [waiter.id, request.duration or UNLIMITED, waiter.since, 0, 1]
-        for need in needs[:NEEDS]:
-            words += [need.largest, need.total, need.whole]
-        words += [0] * (3 * (NEEDS - len(needs))) + [-need.total for need in needs[:NEEDS]]
+        words = [waiter.id, request.duration or UNLIMITED, waiter.since, 0, 1] + [0] * (_COLUMNS - _AMOUNTS)
+        for place, need in enumerate(needs[:NEEDS]):
+            first = _AMOUNTS + 3 * place
+            words[first], words[first + 1], words[first + 2] = need.largest, need.total, need.whole
+            words[_NEGATIVES + place] = -need.total
         leaf = len(family.waiters)
         family.waiters.append(waiter)
         if waiter.name not in family.leaf_of:
             self._of_waiter.setdefault(waiter.name, []).append(family)
         family.leaf_of.setdefault(waiter.name, []).append(leaf)
         self._leaf_count += 1
-        self._write(family, leaf, words + [0] * (_COLUMNS - len(words)))
+        self._write(family, leaf, words)
 
     def remove(self, waiter: Allocation) -> None:
         for family in self._of_waiter.pop(waiter.name, []):
@@ -100,9 +104,9 @@ class Waitlist:
     def note_earmark(self, waiter: Allocation, has_earmark: bool, is_nominated: bool) -> None:
         for family in self._of_waiter.get(waiter.name, []):
             for leaf in family.leaf_of[waiter.name]:
-                at = (family.nodes_at + family.leaves + leaf) * _COLUMNS + layout.IS_NOMINATED
+                at = (family.nodes_at + family.leaves + leaf) * _COLUMNS + _IS_NOMINATED
                 self._node_words[at], self._node_words[at + 1] = is_nominated, not has_earmark
-                update_leaf(self._tables.bundle, self._bundle, family.row, leaf)
+                update_leaf(self.tables.bundle, self._bundle, family.row, leaf)
 
     def rank(self, queue: str, user: str, recent_use: int) -> None:
         for family in self._of_user.get((queue, user), []):
@@ -110,15 +114,15 @@ class Waitlist:
 
     def begin(self, number: int, now: int, patient_since: int, may_evict: bool, who: tuple[bool, bool, bool]) -> None:
         """`who` says whether all, the owed and those that cannot be evicted look beyond the hosts that changed."""
-        columns = self._tables.columns
-        flags = [may_evict, columns.hosts_with_parts > 0, not columns.hosts_with_steps, *who]
-        write_words(self._state_words, 0, [number, now, patient_since, *flags, 0])
+        columns = self.tables.columns
+        flags = [may_evict, columns.hosts_with_parts > 0, not columns.hosts_with_steps, who[0], who[1], who[2]]
+        self._state_words.write(0, [number, now, patient_since, *flags, 0])
 
     def next(self, placer: Placer, changed: Array, last: int) -> Allocation | None:
         """The next request that may start. `last` says how the turn of the one before went."""
         if placer.view.stale:
             placer.view.sync()
-        if not next_turn(placer.columns.tables, placer.view.levels, self._tables.bundle, self._bundle, changed, last):
+        if not next_turn(placer.columns.tables, placer.view.levels, self.tables.bundle, self._bundle, changed, last):
             return None
         return self._by_row[self._state_words[_FAMILY]].waiters[self._state_words[_LEAF]]
 
@@ -128,17 +132,17 @@ class Waitlist:
         return bool(self._state_words[_IS_EVERYWHERE])
 
     def _write(self, family: Family, leaf: int, words: list[int]) -> None:
-        write_words(self._node_words, (family.nodes_at + family.leaves + leaf) * _COLUMNS, words)
-        update_leaf(self._tables.bundle, self._bundle, family.row, leaf)
+        self._node_words.write((family.nodes_at + family.leaves + leaf) * _COLUMNS, words)
+        update_leaf(self.tables.bundle, self._bundle, family.row, leaf)
 
     def _new_family(
         self, waiter: Allocation, at: int, outline: Outline, constraints: Constraints, has_user_limit: bool
     ) -> Family:
         demand, count = waiter.request.demands[at], waiter.request.counts[at]
-        request, needs, types = waiter.request, outline.needs[:NEEDS], self._tables.columns.types
+        request, needs, types = waiter.request, outline.needs[:NEEDS], self.tables.columns.types
         devices = {types.devices.get(name) for name in outline.least_charge} - {None}
         # A claim on a device is charged in all of the device's types.
-        names = [name for name in (*outline.least_charge, *self._tables.quota_types) if name not in types.counters]
+        names = [name for name in (*outline.least_charge, *self.tables.quota_types) if name not in types.counters]
         is_exact = len(outline.needs) <= NEEDS and not request.has_components
         is_exact = is_exact and not any(types.devices.get(name) in devices for name in names)
         words = [word for need in needs for word in (need.type, need.device)]
@@ -146,7 +150,7 @@ class Waitlist:
         words_at = self._words.extend(words)
         family = Family(len(self._by_row))
         row = (
-            self._tables.rows[waiter.queue], request.priority, count,
+            self.tables.rows[waiter.queue], request.priority, count,
             min(count, request.max_per_host or count), request.preemptible, is_exact, has_user_limit,
             len(needs), words_at, 0, 0, NONE, 0, 0, 0, 0, 0, NONE,
         )  # fmt: skip

@@ -77,11 +77,13 @@ class Indexes(Follower):
 
     def _follow_occupants(self, tables: ContestTables, changes: Changes) -> None:
         """While no one waits, a host is left to be written whole if it is ever needed."""
-        for name in changes.inventory if self._ledger.waiting else changes.hosts:
-            tables.stale[name] = None
-        for gone in (changes.unearmarked, changes.ended):
-            if gone is not None:
-                tables.remove(gone)
+        if changes.inventory or not self._ledger.waiting:
+            for name in changes.inventory if self._ledger.waiting else changes.hosts:
+                tables.stale[name] = None
+        if changes.unearmarked is not None:
+            tables.remove(changes.unearmarked)
+        if changes.ended is not None:
+            tables.remove(changes.ended)
         if (occupant := changes.started or changes.noticed or changes.earmarked) is not None:
             tables.put(occupant)
 

@@ -44,13 +44,10 @@ class Passes:
 
     def run(self, resumed: dict[str, Place] = _NO_PLACES) -> None:
         ledger, wakeups, standings = self._ledger, self._wakeups, self._standings
-        for standing in standings.of.values() if ledger.policy.order == "fair" else ():
-            if standing.queue.waiting:
-                standings.touch(standing)  # recent use moves with time
-        waitlist, tables = self._indexes.waitlist(), self._indexes.clearing().tables
-        for path, levels in self._backlog.levels.items() if ledger.has_fair_order else ():
-            for _, user in levels if ledger.queue(path).is_fair else ():
-                waitlist.rank(path, user, self._backlog.rank(path, user))
+        if ledger.has_fair_order:
+            self._follow_recent_use()
+        waitlist = self._indexes.waitlist()
+        tables = waitlist.tables
         self._number = number = self._number + 1
         for path, place in (resumed | dict.fromkeys(wakeups.queues, START) if wakeups.queues else resumed).items():
             if path in tables.rows:
@@ -78,6 +75,17 @@ class Passes:
                 if ledger.has_fair_order:
                     user = waiter.request.user
                     waitlist.rank(waiter.queue, user, self._backlog.rank(waiter.queue, user))
+
+    def _follow_recent_use(self) -> None:
+        """It moves with time."""
+        ledger = self._ledger
+        for standing in self._standings.of.values() if ledger.policy.order == "fair" else ():
+            if standing.queue.waiting:
+                self._standings.touch(standing)
+        waitlist = self._indexes.waitlist()
+        for path, levels in self._backlog.levels.items():
+            for _, user in levels if ledger.queue(path).is_fair else ():
+                waitlist.rank(path, user, self._backlog.rank(path, user))
 
     def _take_turn(self, waiter: Allocation, among: Array) -> int:
         agenda, ledger = self._agenda, self._ledger

@@ -118,13 +118,11 @@ class Standings(Follower):
     def share(self, standing: Standing) -> int:
         """Rises with its dominant share of its guarantee. Queues with none come last, by their share of the pool."""
         ledger = self._ledger
-        if ledger.quotas_are_stale:
-            ledger.refresh_quotas()
-        if self._quota_revision != ledger.quota_revision:
-            self._quota_revision = ledger.quota_revision
-            self.touch_all()
+        self._follow_quotas()
+        if len(self.of) == 1:  # it is compared with none
+            return 0
         if standing.known_share < 0:
-            has_guarantee, share = any(standing.queue.guarantee.values()), 0
+            has_guarantee, share = any(amount for amount in standing.queue.guarantee.values()), 0
             for name, whole in (standing.queue.guarantee if has_guarantee else ledger.capacity).items():
                 if whole:
                     use = standing.use(name)
@@ -144,7 +142,7 @@ class Standings(Follower):
 
     def take_stale(self) -> dict[Standing, None]:
         """Those that have changed since the last call."""
-        self.share(next(iter(self.of.values())))
+        self._follow_quotas()
         stale, self._stale = self._stale, {}
         return stale
 
@@ -164,6 +162,14 @@ class Standings(Follower):
         for standing in self.eased:
             standing.eased = {}
         self.eased, self.grown, self.fixed_eased = {}, {}, False
+
+    def _follow_quotas(self) -> None:
+        ledger = self._ledger
+        if ledger.quotas_are_stale:
+            ledger.refresh_quotas()
+        if self._quota_revision != ledger.quota_revision:
+            self._quota_revision = ledger.quota_revision
+            self.touch_all()
 
     def _note(self, allocation: Allocation, charge: Tally, sign: int) -> None:
         """Its queue has come to use that much more, or less; or with a sign of 0, as much as before."""

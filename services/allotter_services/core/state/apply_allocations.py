@@ -187,11 +187,10 @@ def _reside(ledger: Ledger, host: Host, allocation: Allocation, sign: int, chang
 
 def _set_timer(ledger: Ledger, allocation: Allocation) -> None:
     grant = allocation.grant
-    first = grant.ends_at
-    for due in (
-        allocation.notices[0].deadline if allocation.notices else None,
-        None if allocation.notice("expired") else grant.lease_until,
-    ):
-        if due is not None and (first is None or due < first):
-            first = due
-    ledger.timers.set(Timer.ALLOCATION, allocation.name, first)
+    first = _earlier(grant.ends_at, None if allocation.notice("expired") else grant.lease_until)
+    deadline = allocation.notices[0].deadline if allocation.notices else None
+    ledger.timers.set(Timer.ALLOCATION, allocation.name, _earlier(first, deadline))
+
+
+def _earlier(one: int | None, other: int | None) -> int | None:
+    return other if one is None or (other is not None and other < one) else one

@@ -2,12 +2,15 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from allotter_services.core.model.allocations import Allocation, Earmark, Notice
 from allotter_services.core.model.configuration import Configuration
 
 _NO_EARMARKS: Final[list[Earmark]] = []
 
 
+@mypyc_attr(acyclic=True)
 class Changes:
     """What one event changed."""
 

@@ -36,19 +36,23 @@ class Charger:
                 return None
             parts += [home.tree.index[claim.path], claim.amounts]
         key = tuple(parts)
-        member.footprint = self._footprints.get(key) or self._footprints.keep(key, self._sum_up(home, member), len(key))
+        member.footprint = self._footprints.get(key) or self._footprints.keep(key, self.sum_up(home, member), len(key))
         return member.footprint
 
     def _charge_member(self, member: Member) -> Amounts:
         footprint = self.footprint(member)
         return self._work_out(member.claims) if footprint is None else footprint.charge
 
-    def _sum_up(self, home: Host, member: Member) -> Footprint:
+    def sum_up(self, home: Host, member: Member) -> Footprint:
+        """For plain amounts of the member's own host."""
         cells: dict[int, int] = {}
         used: Tally = {}
         for claim in member.claims:
             lots, held = home.lots.by_provider[home.tree.index[claim.path]], claim.amounts.held
-            add_to(cells, {lots[name][-1].cell: amount for name, amount in held.items() if name in lots})
+            for name, amount in held.items():
+                if amount and name in lots:
+                    cell = lots[name][-1].cell
+                    cells[cell] = cells.get(cell, 0) + amount
             add_to(used, held)
         return Footprint(home.lots, cells, used, self._work_out(member.claims))
 

@@ -15,6 +15,7 @@ _LONGEST_KEY: Final = 64
 _MARK_BYTES: Final = 10
 _REPLY_BYTES: Final = 6
 _ENTRY_BYTES: Final = _MARK_BYTES + _REPLY_BYTES
+_HASHER: Final = blake2b(digest_size=_MARK_BYTES + 2)
 # Commands leave the window a span of this many decisions at a time.
 SPAN: Final = 1024
 _LEAST_MILLISECONDS: Final = limits.DUPLICATE_WINDOW_MINUTES * 60_000
@@ -28,7 +29,7 @@ class RecentCommands:
 
     def __init__(self, least: int = limits.DUPLICATE_WINDOW, most: int = limits.LARGEST_DUPLICATE_WINDOW) -> None:
         self._least, self._most = least, most
-        self._buckets: dict[int, bytearray] = {}  # entries, oldest first
+        self._buckets: list[bytearray | None] = [None] * 2**16  # entries, oldest first
         self._closed: deque[Span] = deque()
         self._closed_commands = 0
         self._start = self._commands = self._time = 0  # the span that is still open
@@ -39,8 +40,10 @@ class RecentCommands:
         if not key:
             return None
         self._key, self._reply = key, 0
-        self._digest = digest = blake2b(key.encode(), digest_size=_MARK_BYTES + 2).digest()
-        if (bucket := self._buckets.get(_bucket_of(digest))) is not None:
+        hasher = _HASHER.copy()  # twice as quick as a new one
+        hasher.update(key.encode())
+        self._digest = digest = hasher.digest()
+        if (bucket := self._buckets[_bucket_of(digest)]) is not None:
             at: int = bucket.rfind(digest[:_MARK_BYTES])
             if at % _ENTRY_BYTES == 0 and (reply := _reply_at(bucket, at)) >= self._oldest:
                 self._reply = reply
@@ -59,9 +62,8 @@ class RecentCommands:
         return [*self._closed, (self._start, self._commands, self._time)]
 
     def buckets(self) -> Iterator[tuple[int, bytes]]:
-        for number in sorted(self._buckets):
-            bucket = self._buckets[number]
-            if entries := bytes(bucket[self._expired_bytes(bucket) :]):
+        for number, bucket in enumerate(self._buckets):
+            if bucket and (entries := bytes(bucket[self._expired_bytes(bucket) :])):
                 yield number, entries
 
     def restore_spans(self, spans: list[Span]) -> None:
@@ -74,7 +76,7 @@ class RecentCommands:
 
     def _add(self, reply: int) -> None:
         number, entry = _bucket_of(self._digest), self._digest[:_MARK_BYTES] + reply.to_bytes(_REPLY_BYTES)
-        if (bucket := self._buckets.get(number)) is None:
+        if (bucket := self._buckets[number]) is None:
             self._buckets[number] = bytearray(entry)
             return
         if self._oldest and (expired := self._expired_bytes(bucket)):

@@ -119,7 +119,7 @@ class Host:
             if member.footprint is None or member.footprint.lots is not self.lots:
                 usage = self.lots.unused()
                 self.post_members(usage, members, None, +1)
-                return {cell: amount for cell, amount in enumerate(usage.cells) if amount}
+                return {cell: usage.cells[cell] for cell in range(self.lots.count) if usage.cells[cell]}
             add_to(cells, member.footprint.cells)
         return cells
 

@@ -1,13 +1,15 @@
 """Reservations divide each stock into lots, and usage is counted by lot."""
 
-from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+from mypy_extensions import mypyc_attr
 
 from allotter_services.core.model.claims import Claim, Reservation, is_within
 from allotter_services.core.model.items import NO_ITEMS, Items
 from allotter_services.core.model.providers import Tree
 from allotter_services.core.model.resources import ONE
+from allotter_services.core.model.vectors import Vector, zeros
 
 LotName = tuple[str | None, str | None]  # a role, and the name of a dynamic reservation
 UNRESERVED: LotName = (None, None)
@@ -25,12 +27,13 @@ class Lot:
         return self.role is None or (role is not None and is_within(role, self.role))
 
 
+@mypyc_attr(acyclic=True)
 class Usage:
     """What is taken of one host."""
 
     def __init__(
         self,
-        cells: "array[int]",
+        cells: Vector,
         items: dict[tuple[int, str], Items],
         functions: dict[int, str],
         profiles: dict[str, int],
@@ -41,14 +44,13 @@ class Usage:
         self.profiles = profiles  # members by profile
 
     def copy(self) -> "Usage":
-        return Usage(self.cells[:], self.items.copy(), self.functions.copy(), self.profiles.copy())
+        return Usage(self.cells.copy(), self.items.copy(), self.functions.copy(), self.profiles.copy())
 
     def at_least(self, other: "Usage") -> "Usage":
         """The larger of the two in each lot, and the items of both."""
         usage = self.copy()
-        for cell, amount in enumerate(other.cells):
-            if amount > usage.cells[cell]:
-                usage.cells[cell] = amount
+        for cell in range(len(other.cells)):
+            usage.cells[cell] = max(usage.cells[cell], other.cells[cell])
         for key, items in other.items.items():
             usage.items[key] = usage.items.get(key, NO_ITEMS) | items
         return usage
@@ -79,7 +81,7 @@ class Lots:
         self.count = len(self.cell_sizes)
 
     def unused(self) -> Usage:
-        return Usage(array("q", bytes(8 * self.count)), {}, {}, {})
+        return Usage(zeros(self.count), {}, {}, {})
 
     def post(self, usage: Usage, provider: int, claim: Claim, sign: int) -> None:
         """Count a claim in or out. A stock or lot that it was taken from may since have gone."""

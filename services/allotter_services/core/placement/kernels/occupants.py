@@ -9,11 +9,12 @@ from enum import IntEnum
 import numpy as np
 
 from allotter_services.core.placement.bundles import Bundle, table
-from allotter_services.core.placement.jit import inlined, kernel
+from allotter_services.core.placement.jit import inlined
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED, Array, Record, row_of
 
 # An occupant is a run of words: these fields, its charge in each quota type, and then an entry for each lot that
 # it takes of the host. `WAITER` is an earmark's request, or the one that lent a guest its room. `BOOKING` may be 0.
+# Work stands in order of its serial, and earmarks, whose serial is UNLIMITED, after it.
 LENGTH, KIND, QUEUE_ROW, PRIORITY, PREEMPTIBLE, LEAVES_AT, SIZE, SERIAL, WAITER, BOOKING, CHARGES = range(11)
 CELL, TYPE, AMOUNT, LOT_SIZE, ENTRY = range(5)
 ANY = -2  # as a waiter: any one might be meant
@@ -96,26 +97,6 @@ class Contest(Bundle):
     lacks: Array = table(np.int64)  # by need
     candidates: Array = table(CANDIDATE)
     amounts: Array = table(np.int64, 2)  # by a candidate's position on the host, and need
-
-
-@kernel
-def splice(contest: Contest, host: int, serial: int, waiter: int, length: int) -> int:
-    """Where an occupant's run starts. Unless `length` is NONE, the run is made that long, or is removed for 0.
-
-    Work stands in order of its serial, and earmarks, which have no serial, after it.
-    """
-    words, span = contest.words, contest.spans[host]
-    at = span.at
-    while at < span.end and (words[at + SERIAL], words[at + WAITER] == waiter) < (serial, True):
-        at += words[at + LENGTH]
-    before = words[at + LENGTH] if at < span.end and words[at + SERIAL] == serial else 0
-    shift = 0 if length == NONE else length - before
-    for step in range(span.end - at - before if shift else 0):
-        word = span.end - 1 - step if shift > 0 else at + before + step
-        words[word + shift] = words[word]
-    span.end, span.version = span.end + shift, span.version + 1
-    span.earmarks += np.sign(shift) if serial == UNLIMITED else 0
-    return int(at)
 
 
 @inlined

@@ -28,8 +28,8 @@ from allotter_services.core.placement.kernels.screen import first_unmet
 
 # After these columns come the largest, total and whole of each need, and then the negative of each total.
 ID, DURATION, SINCE, IS_NOMINATED, HAS_NO_EARMARK, AMOUNTS = range(6)
-_NEGATIVES = AMOUNTS + 3 * NEEDS
-COLUMNS = _NEGATIVES + NEEDS
+NEGATIVES = AMOUNTS + 3 * NEEDS
+COLUMNS = NEGATIVES + NEEDS
 # At `words_at` stand the type and device of each need, and then the selector. With `is_exact`, a request is charged
 # just what its needs say. `cursor` and `has_failed` hold for the pass numbered `visited`. In a fair queue a family is
 # of one user, whose recent use is its `rank`; elsewhere that is NONE.
@@ -258,7 +258,7 @@ def _is_as_hard_as_a_failure(families: Families, family: int, least: Array) -> b
     for at in range(families.state[0].failures):
         failure = families.failures[at]
         is_as_hard = failure[ID] == family
-        for column in range(DURATION, _NEGATIVES if families.state[0].is_monotone else COLUMNS):
+        for column in range(DURATION, NEGATIVES if families.state[0].is_monotone else COLUMNS):
             is_as_hard &= least[column] >= failure[column]
         if is_as_hard:
             return True
@@ -358,7 +358,7 @@ def _asked(families: Families, row: Record, least: Array, kind: int) -> tuple[in
     for at in range(row.needs):
         if families.words[row.words_at + 2 * at] == kind:
             cap = UNLIMITED // row.count
-            return min(least[AMOUNTS + 3 * at + 1], cap) * row.count, min(-least[_NEGATIVES + at], cap) * row.count
+            return min(least[AMOUNTS + 3 * at + 1], cap) * row.count, min(-least[NEGATIVES + at], cap) * row.count
     return 0, 0
 
 
