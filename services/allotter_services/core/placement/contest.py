@@ -7,11 +7,27 @@ import numpy as np
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.resources import Tally
+from allotter_services.core.model.vectors import Vector, zeros
 from allotter_services.core.placement.arena import grown, new_table, words_of
 from allotter_services.core.placement.columns import Columns, Entry
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITED, word_in
-from allotter_services.core.placement.kernels.occupants import Contest, Kind
+from allotter_services.core.placement.kernels.occupants import (
+    BOOKING,
+    CHARGES,
+    ENTRY,
+    KIND,
+    LEAVES_AT,
+    LENGTH,
+    PREEMPTIBLE,
+    PRIORITY,
+    QUEUE_ROW,
+    SERIAL,
+    SIZE,
+    WAITER,
+    Contest,
+    Kind,
+)
 from allotter_services.core.placement.words import word_of
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
@@ -28,9 +44,6 @@ _QUEUE_WORDS: Final[int] = layout.QUEUE.itemsize // 8
 _QUOTA_WORDS: Final[int] = layout.QUOTA.itemsize // 8
 _SPAN_WORDS: Final[int] = layout.SPAN.itemsize // 8
 _NO_GUARANTEE: Final[int] = layout.NO_GUARANTEE
-_KIND: Final[int] = layout.KIND
-_SERIAL: Final[int] = layout.SERIAL
-_WAITER: Final[int] = layout.WAITER
 _DEVICE: Final[int] = 2**layout.DEVICE_SHIFT
 _MOST_DEVICES: Final[int] = layout.MOST_DEVICES
 _STANDING: Final = word_in(layout.QUEUE, "share")  # the first of those that `put_standing` writes
@@ -98,11 +111,11 @@ class ContestTables:
         self._quota_words = words_of(self._quotas)
         self._publish()
 
-    def sync(self) -> None:
-        """Write the stale hosts."""
+    def sync(self, with_occupants: bool = True) -> None:
+        """Follow the columns, and write the stale hosts."""
         if len(self._spans) != len(self.columns.by_row):
             self._publish()
-        if self.stale:
+        if self.stale and with_occupants:
             stale, self.stale = self.stale, {}
             for name in stale:
                 if entry := self.columns.entries.get(name):
@@ -121,7 +134,7 @@ class ContestTables:
 
     def suppose_gone(self, occupant: Occupant, host: str) -> None:
         row = self.columns.entries[host].row
-        at = self._splice(occupant, row, NONE) + _KIND
+        at = self._splice(occupant, row, NONE) + KIND
         self._gone.append((row, at, self._word_view[at]))
         self._word_view[at] = 0
 
@@ -139,16 +152,17 @@ class ContestTables:
                 self._quota_words[at] += sign * min(charge.get(name, 0), _LARGE >> 16)
                 at += _QUOTA_WORDS
 
-    def put_standing(self, queue: Queue, standing: list[int], use: Tally) -> None:
-        """`standing` has the fields of its row from `share` to `nominations`."""
+    def put_standing(self, queue: Queue, standing: list[int], use: list[int]) -> None:
+        """`standing` has the fields of its row from `share` to `nominations`, and `use` is by quota type."""
         row = self.rows[queue.path]
         self._queue_words.write(row * _QUEUE_WORDS + _STANDING, standing)
         at, words = row * len(self.quota_types) * _QUOTA_WORDS, self._quota_words
-        for name in self.quota_types:
+        for kind, name in enumerate(self.quota_types):
             guarantee, limit = queue.guarantee.get(name), queue.limit.get(name)
-            words[at] = _NO_GUARANTEE if guarantee is None else _cut(guarantee - use.get(name, 0))
-            most = max(use[name], queue.used.get(name, 0))
-            words[at + _HEADROOM] = UNLIMITED if limit is None else _cut(limit - most)
+            words[at] = _NO_GUARANTEE if guarantee is None else _cut(guarantee - use[kind])
+            words[at + _HEADROOM] = (
+                UNLIMITED if limit is None else _cut(limit - max(use[kind], queue.used.get(name, 0)))
+            )
             at += _QUOTA_WORDS
 
     def forget_families(self) -> None:
@@ -166,19 +180,19 @@ class ContestTables:
             self._quota_words[(row * len(self.quota_types) + kind) * _QUOTA_WORDS + _FREED] = _cut(eased.get(name, 0))
 
     def _write(self, entry: Entry) -> None:
-        host, span, spans, words = entry.host, entry.row * _SPAN_WORDS, self._span_words, list[int]()
-        for occupant in occupants_of(host):
-            words += self._run_of(occupant, host)
-        spans[span + _END], spans[span + _EARMARKS] = spans[span], len(host.earmarks)
-        self._make_space(entry, len(words))
-        at, spans = self._span_words[span], self._span_words
-        self._word_view.write(at, words)
-        spans[span + _END], spans[span + _VERSION] = at + len(words), spans[span + _VERSION] + 1
+        span, spans = entry.row * _SPAN_WORDS, self._span_words
+        runs = [self._run_of(occupant, entry.host) for occupant in occupants_of(entry.host)]
+        spans[span + _END], spans[span + _EARMARKS] = spans[span], len(entry.host.earmarks)
+        spans[span + _VERSION] += 1
+        self._make_space(entry, sum(len(run) for run in runs))
+        for run in runs:
+            self._word_view.paste(self._span_words[span + _END], run)
+            self._span_words[span + _END] += len(run)
 
     def _put(self, occupant: Occupant, entry: Entry) -> None:
         run = self._run_of(occupant, entry.host)
         self._make_space(entry, len(run))
-        self._word_view.write(self._splice(occupant, entry.row, len(run)), run)
+        self._word_view.paste(self._splice(occupant, entry.row, len(run)), run)
 
     def _make_space(self, entry: Entry, more: int) -> None:
         span, spans = entry.row * _SPAN_WORDS, self._span_words
@@ -199,11 +213,11 @@ class ContestTables:
         words, spans, span = self._word_view, self._span_words, row * _SPAN_WORDS
         serial, waiter = UNLIMITED if isinstance(occupant, Earmark) else occupant.serial, _waiter_word(occupant)
         at, end = spans[span], spans[span + _END]
-        while at < end and words[at + _SERIAL] < serial:
-            at += words[at]
-        while at < end and words[at + _SERIAL] == serial and words[at + _WAITER] != waiter:
-            at += words[at]
-        before = words[at] if at < end and words[at + _SERIAL] == serial else 0
+        while at < end and words[at + SERIAL] < serial:
+            at += words[at + LENGTH]
+        while at < end and words[at + SERIAL] == serial and words[at + WAITER] != waiter:
+            at += words[at + LENGTH]
+        before = words[at + LENGTH] if at < end and words[at + SERIAL] == serial else 0
         if length not in (NONE, before):
             words.move(at + before, end, at + length)
             spans[span + _END] += length - before
@@ -211,7 +225,7 @@ class ContestTables:
         spans[span + _VERSION] += 1
         return at
 
-    def _run_of(self, occupant: Occupant, host: Host) -> list[int]:
+    def _run_of(self, occupant: Occupant, host: Host) -> Vector:
         ledger, charge = self._ledger, occupant.charge
         if isinstance(occupant, Earmark):
             it, members = occupant.waiter, occupant.by_host[host.name]
@@ -219,14 +233,21 @@ class ContestTables:
         else:
             it, members = occupant, occupant.members_on(host.name)
             kind, ends, serial = _VICTIM if it.notice("preempted") else _RUNNING, leaves_at(it), it.serial
-        words = [0, kind, self.rows[it.queue], it.request.priority, int(it.request.preemptible), ends]
-        words += [size_of(charge, ledger), serial, _waiter_word(occupant), booking_word(it)]
+        cells, at = host.cells_of(members), CHARGES
+        run = zeros(CHARGES + len(self.quota_types) + ENTRY * len(cells))
+        run[LENGTH], run[KIND], run[QUEUE_ROW], run[LEAVES_AT] = len(run), kind, self.rows[it.queue], ends
+        run[PRIORITY], run[PREEMPTIBLE], run[SIZE] = (
+            it.request.priority,
+            it.request.preemptible,
+            size_of(charge, ledger),
+        )
+        run[SERIAL], run[WAITER], run[BOOKING] = serial, _waiter_word(occupant), booking_word(it)
         for name in self.quota_types:
-            words.append(min(charge.get(name, 0), _LARGE >> 16))
-        for cell, amount in host.cells_of(members).items():
-            words += [cell, ledger.types.columns[host.lots.cell_types[cell]], amount, host.lots.cell_sizes[cell]]
-        words[0] = len(words)
-        return words
+            run[at], at = min(charge.get(name, 0), _LARGE >> 16), at + 1
+        for cell, amount in cells.items():
+            run[at], run[at + 1] = cell, ledger.types.columns[host.lots.cell_types[cell]]
+            run[at + 2], run[at + 3], at = amount, host.lots.cell_sizes[cell], at + ENTRY
+        return run
 
     def _publish(self) -> None:
         types, most, hosts = self._ledger.types, self.most_occupants + 1, len(self.columns.by_row)

@@ -37,7 +37,7 @@ class HoldReviews:
         self._catalogue = catalogue
 
     def choose(self, queues: dict[str, None]) -> None:
-        for path in self._in_turn(list(queues)):
+        for path in self._in_turn(list(queues)) if queues else []:
             if self._agenda.left > 0:
                 self._choose(path)
             else:

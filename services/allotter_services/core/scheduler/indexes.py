@@ -26,8 +26,11 @@ class Indexes(Follower):
         self._clearing: Clearing | None = None
         self._waitlist: Waitlist | None = None
         self._basis: list[object] = []
+        self._priorities = {it.request.priority for it in (*ledger.allocations.values(), *ledger.waiting.values())}
 
     def follow(self, changes: Changes) -> None:
+        if len(self._priorities) < 2 and (arrival := changes.queued or changes.started) is not None:
+            self._priorities.add(arrival.request.priority)
         if self._clearing is None:
             return
         tables = self._clearing.tables
@@ -42,13 +45,20 @@ class Indexes(Follower):
 
     def clearing(self) -> Clearing:
         """With its tables up to date."""
+        return self._refreshed(with_occupants=True)
+
+    def refresh(self) -> ContestTables:
+        """As far as the waitlist reads them."""
+        return self._refreshed(self._is_contested()).tables
+
+    def _refreshed(self, with_occupants: bool) -> Clearing:
         ledger, columns = self._ledger, self._matcher.present().columns
         if self._clearing is None or self._clearing.tables.columns is not columns:
             self._clearing, self._waitlist = Clearing(ContestTables(ledger, columns, ledger.quota_types)), None
             self._basis = self._read_basis()
             self._standings.touch_all()
         tables = self._clearing.tables
-        tables.sync()
+        tables.sync(with_occupants)
         if self._lending.stale:
             self._lending.refresh()
         for standing in self._standings.take_stale():
@@ -57,7 +67,7 @@ class Indexes(Follower):
 
     def waitlist(self) -> Waitlist:
         """Not to be called during a pass, as it may be built anew."""
-        tables = self.clearing().tables
+        tables = self.refresh()
         if self._waitlist is None or self._waitlist.is_mostly_empty:
             self._waitlist = waitlist = Waitlist(tables)
             outlines: dict[bytes, Outline] = {}
@@ -75,11 +85,18 @@ class Indexes(Follower):
         if self._waitlist is None and len(self._ledger.waiting) > _LONG_BACKLOG:
             self.waitlist()
 
+    def _is_contested(self) -> bool:
+        """Whether a waiting request might have a right to anything but free room."""
+        return self._ledger.has_guarantees or bool(self._ledger.earmarks) or len(self._priorities) > 1
+
     def _follow_occupants(self, tables: ContestTables, changes: Changes) -> None:
-        """While no one waits, a host is left to be written whole if it is ever needed."""
-        if changes.inventory or not self._ledger.waiting:
-            for name in changes.inventory if self._ledger.waiting else changes.hosts:
+        """While no one could be moved, a host is left to be written whole if it is ever needed."""
+        for name in changes.inventory:
+            tables.stale[name] = None
+        if changes.noticed is None and not (self._ledger.waiting and self._is_contested()):
+            for name in changes.hosts:
                 tables.stale[name] = None
+            return
         if changes.unearmarked is not None:
             tables.remove(changes.unearmarked)
         if changes.ended is not None:
@@ -106,10 +123,10 @@ class Indexes(Follower):
 
     def _write(self, tables: ContestTables, standing: Standing) -> None:
         queue, hold = standing.queue, standing.hold
-        use = {name: standing.use(name) for name in tables.quota_types}
-        words = [self._standings.share(standing), self._standings.order(standing), standing.lowest]
-        words += [0, 0] if hold is None else [hold.lend_until, int(hold.lends_all)]
-        tables.put_standing(queue, [*words, len(standing.holds), standing.nominations], use)
+        share, order = self._standings.share(standing), self._standings.order(standing)
+        lend_until, lends_all = (0, 0) if hold is None else (hold.lend_until, int(hold.lends_all))
+        words = [share, order, standing.lowest, lend_until, lends_all, len(standing.holds), standing.nominations]
+        tables.put_standing(queue, words, [standing.use(name) for name in tables.quota_types])
 
     def _read_basis(self) -> list[object]:
         queues = [

@@ -94,7 +94,7 @@ class Passes:
             agenda.spend_on_all_hosts()
         if ending == TOO_SOON or (ending == CUT_SHORT and not len(among)):
             agenda.defer_turn(waiter)
-        self._indexes.clearing()  # brings the tables up to date, which even a failed search has written in
+        self._indexes.refresh()  # even a failed search has written in the tables
         if ending != REFUSED:
             return PASSED
         # One that is about to give up may not evict, so it says nothing of those like it.

@@ -5,6 +5,7 @@ This repeats `scheduler.rights` as a filter: it may allow too much, and Python h
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Final
 
 import numpy as np
 
@@ -15,8 +16,19 @@ from allotter_services.core.placement.kernels.layout import NEED, NONE, UNLIMITE
 # An occupant is a run of words: these fields, its charge in each quota type, and then an entry for each lot that
 # it takes of the host. `WAITER` is an earmark's request, or the one that lent a guest its room. `BOOKING` may be 0.
 # Work stands in order of its serial, and earmarks, whose serial is UNLIMITED, after it.
-LENGTH, KIND, QUEUE_ROW, PRIORITY, PREEMPTIBLE, LEAVES_AT, SIZE, SERIAL, WAITER, BOOKING, CHARGES = range(11)
-CELL, TYPE, AMOUNT, LOT_SIZE, ENTRY = range(5)
+LENGTH: Final = 0
+KIND: Final = 1
+QUEUE_ROW: Final = 2
+PRIORITY: Final = 3
+PREEMPTIBLE: Final = 4
+LEAVES_AT: Final = 5
+SIZE: Final = 6
+SERIAL: Final = 7
+WAITER: Final = 8
+BOOKING: Final = 9
+CHARGES: Final = 10
+CELL, TYPE, AMOUNT, LOT_SIZE = range(4)
+ENTRY: Final = 4
 ANY = -2  # as a waiter: any one might be meant
 UNKNOWN = -1  # as the types that are lacked: any might be
 NEEDS = 4  # bounds look at no more of a demand's needs
