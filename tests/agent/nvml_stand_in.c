@@ -3,6 +3,7 @@
  * NVML_START is the code that starting gives. NVML_GPUS has a word for each GPU: an error's code, or a UUID.
  * A UUID that ends in "mig" is in MIG mode, with instances at the indexes 0 and 2. One that ends in "soc" has no memory.
  * One with "reset" asks for a recovery action, one with "worn" has failed to remap a row, and one with "old" knows neither.
+ * One with "firmware" keeps 479.5 MiB for itself; one with "old" cannot say.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { NOT_SUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6, CRASH = -1, HANG = -2, INSTANCE = 100 };
+enum { NOT_SUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6, FUNCTION_NOT_FOUND = 13, CRASH = -1, HANG = -2, INSTANCE = 100 };
 
 static char *gpus[8];
 static unsigned count;
@@ -48,6 +49,14 @@ int nvmlDeviceGetName(intptr_t handle, char *text, unsigned size) {
 int nvmlDeviceGetMemoryInfo(intptr_t handle, unsigned long long *memory) {
     memory[0] = 24ULL << 30;
     return is(handle, "soc") ? NOT_SUPPORTED : is(handle, "unprivileged-mig") ? NO_PERMISSION : 0;
+}
+
+struct memory { unsigned version; unsigned long long total, reserved, free, used; };
+
+int nvmlDeviceGetMemoryInfo_v2(intptr_t handle, struct memory *memory) {
+    memory->total = 24ULL << 30;
+    memory->reserved = is(handle, "firmware") ? 959ULL << 19 : 0;
+    return is(handle, "old") ? FUNCTION_NOT_FOUND : 0;
 }
 
 int nvmlDeviceGetMigMode(intptr_t handle, unsigned *current, unsigned *pending) {

@@ -75,6 +75,18 @@ def test_gpus_are_named_by_uuid_whatever_their_order(survey):
     ]
 
 
+def test_the_memory_that_the_driver_keeps_is_not_granted(survey):
+    providers = survey("GPU-firmware")
+    assert providers[0]["resources"]["gpu_memory"] == {"total": 24576, "reserved": 480}
+    halves = [request(name, gpu=0.5) for name in "ab"]
+    assert outcomes(report(providers), request("all", gpu_memory=24576), *halves) == [
+        "all denied", "a granted", "b granted",
+    ]  # fmt: skip
+    assert offered(survey("GPU-firmware-reset")) == {"GPU-firmware-reset": False}
+    assert survey("GPU-firmware-old")[0]["resources"]["gpu_memory"] == 24576
+    assert survey("GPU-firmware-mig")[0]["resources"]["gpu_memory"] == {"total": 24576, "min": 49152}
+
+
 @pytest.mark.parametrize("code", [pynvml.NVML_ERROR_UNKNOWN, pynvml.NVML_ERROR_GPU_IS_LOST])
 def test_a_dead_gpu_is_left_out_and_the_others_are_reported(survey, code):
     survey("GPU-a", "GPU-b", "GPU-c")

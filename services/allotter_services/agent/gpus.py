@@ -1,6 +1,7 @@
 """From surveys to the GPUs of a report. Only a GPU known to be dead is left out, since that revokes its holders."""
 
 import logging
+import math
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -84,6 +85,9 @@ def _provider(gpu: Gpu) -> Data:
     memory = Fraction(gpu.memory, UNITS["Mi"]) if gpu.memory else None
     provider = gpu_provider(gpu.uuid, memory, {"model": gpu.model})
     if gpu.instances is None:
+        if gpu.reserved:  # no process can have it, so no share may count on it
+            resources, reserved = provider["resources"], math.ceil(gpu.reserved / UNITS["Mi"])
+            resources["gpu_memory"] = {"total": resources["gpu_memory"], "reserved": reserved}
         return provider
     # An instance's model is such as "NVIDIA A100-SXM4-40GB MIG 1g.5gb".
     profiles = sorted((instance.uuid, instance.model.rpartition("MIG ")[2]) for instance in gpu.instances)

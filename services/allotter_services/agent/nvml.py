@@ -33,6 +33,7 @@ class Gpu(msgspec.Struct):
     uuid: str
     model: str
     memory: int | None  # bytes; none if it shares the host's
+    reserved: int  # bytes of `memory` that the driver and firmware keep
     instances: list[Instance] | None  # none unless it is in MIG mode
     faults: list[str]
 
@@ -99,7 +100,16 @@ def _gpu(device: object) -> Gpu:
     # In MIG mode, only a privileged caller may ask about the whole card's memory.
     hidden = (*absent, pynvml.NVML_ERROR_NO_PERMISSION) if is_split else absent
     memory = _unless(hidden, lambda: pynvml.nvmlDeviceGetMemoryInfo(device).total)
-    return Gpu(uuid, model, memory, list(_instances(device)) if is_split else None, _faults(device))
+    instances = list(_instances(device)) if is_split else None
+    return Gpu(uuid, model, memory, _reserved(device) if memory else 0, instances, _faults(device))
+
+
+def _reserved(device: object) -> int:
+    """Older drivers cannot say, which is no reason to take the GPU for dead."""
+    try:
+        return int(pynvml.nvmlDeviceGetMemoryInfo(device, pynvml.nvmlMemory_v2).reserved)
+    except pynvml.NVMLError:
+        return 0
 
 
 def _faults(device: object) -> list[str]:
