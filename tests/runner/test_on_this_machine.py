@@ -38,6 +38,21 @@ def test_a_command_gets_its_grant_and_the_streams_and_gives_its_status(start, op
     assert not is_live(operator, grant["subject"])
 
 
+@pytest.mark.parametrize(
+    ("asked", "own", "seen"),
+    [
+        ("gpu=0.5", {}, "false"),
+        ("gpu_memory=1Gi", {}, "false"),
+        ("gpu=0.5", {"XLA_PYTHON_CLIENT_PREALLOCATE": "true"}, "true"),
+        ("gpu=2", {}, "unset"),
+        ("cpu=1", {}, "unset"),
+    ],
+)
+def test_jax_does_not_preallocate_on_a_shared_gpu_unless_the_user_says_so(start, asked, own, seen):
+    runner = start(asked, "--", "sh", "-c", "echo ${XLA_PYTHON_CLIENT_PREALLOCATE-unset}", **own)
+    assert (runner.status(), runner.out) == (0, f"{seen}\n")
+
+
 def test_namesakes_wait_their_turn_and_ctrl_c_withdraws_or_stops_them(start, operator):
     first = start("gpu=2", "--name=train", "--", "sh", "-c", "echo $ALLOTTER_ALLOCATION runs; exec sleep 600")
     names = [first.shows(r"(\S+) runs")[1]]

@@ -14,7 +14,7 @@ from allotter_services.runner.local import LocalProcess
 from allotter_services.runner.process import Process
 from allotter_services.runner.remote import RemoteProcess, Ssh
 from allotter_services.runner.terminal import Terminal
-from allotter_services.runner.variables import member_variables, rendezvous_variables
+from allotter_services.runner.variables import member_defaults, member_variables, rendezvous_variables
 
 _HEARTBEAT_SECONDS = 10
 _TERMINAL_SECONDS = 0.25
@@ -94,7 +94,7 @@ class Attempt:
         for rank, process in enumerate(self._processes):
             process.kill_in(kill_in)
             rendezvous = rendezvous_variables(len(variables), rank, address, first.port or 0)
-            process.start(arguments, variables[rank] | rendezvous)
+            process.start(arguments, variables[rank] | rendezvous, member_defaults(self._lease, rank))
 
     def _supervise(self) -> float:
         """Returns the seconds until it must look again."""

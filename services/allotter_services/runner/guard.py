@@ -140,6 +140,8 @@ class Guard:
             self._deadline = time.monotonic() + float(values[0])
         elif word == b"export":
             os.environb[values[0]] = values[1]
+        elif word == b"default":
+            os.environb.setdefault(values[0], values[1])
         elif word == b"enter":
             _enter(values[0])
         elif word == b"start":

@@ -36,7 +36,10 @@ class Process(ABC):
     async def run(self) -> None:
         """Starts the guard, and returns once nothing of the command can be left."""
 
-    def start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> None:
+    def start(self, arguments: Sequence[str], variables: Mapping[str, str], defaults: Mapping[str, str]) -> None:
+        """`defaults` yield to the user's own variables, which over ssh only the guard knows."""
+        for name, value in defaults.items():
+            self._order("default", name, value)
         for name, value in variables.items():
             self._order("export", name, value)
         self._order("start", *arguments)

@@ -67,9 +67,9 @@ class RemoteProcess(Process):
         if self.status is None:
             await self._outwait(ssh.returncode)
 
-    def start(self, arguments: Sequence[str], variables: Mapping[str, str]) -> None:
+    def start(self, arguments: Sequence[str], variables: Mapping[str, str], defaults: Mapping[str, str]) -> None:
         self._order("enter", os.getcwd())
-        super().start(arguments, {**self._ssh.exported, **variables})
+        super().start(arguments, {**self._ssh.exported, **variables}, defaults)
         self._started.set()
 
     def kill_in(self, seconds: float) -> None:

@@ -36,6 +36,13 @@ def member_variables(grant: Grant, rank: int) -> dict[str, str]:
     return variables | {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} if any(map(str.isdigit, devices)) else variables
 
 
+def member_defaults(grant: Grant, rank: int) -> dict[str, str]:
+    """JAX takes 75% of a card as it starts, which on a shared one is its neighbours' memory."""
+    gpus = [claim for claim in grant.members[rank]["claims"] if claim["resources"].keys() & {"gpu", "gpu_memory"}]
+    is_shared = gpus and any(share != "1" for share in _amounts(gpus, "gpu").split(","))
+    return {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if is_shared else {}
+
+
 def rendezvous_variables(size: int, rank: int, address: str, port: int) -> dict[str, str]:
     """torchrun takes its options from the `PET_` ones. The others serve a gang's script that is run without it."""
     place = {"NNODES": str(size), "NODE_RANK": str(rank), "MASTER_ADDR": address, "MASTER_PORT": str(port)}
