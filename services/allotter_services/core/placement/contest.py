@@ -160,9 +160,8 @@ class ContestTables:
         for kind, name in enumerate(self.quota_types):
             guarantee, limit = queue.guarantee.get(name), queue.limit.get(name)
             words[at] = _NO_GUARANTEE if guarantee is None else _cut(guarantee - use[kind])
-            words[at + _HEADROOM] = (
-                UNLIMITED if limit is None else _cut(limit - max(use[kind], queue.used.get(name, 0)))
-            )
+            most = max(use[kind], queue.used.get(name, 0))
+            words[at + _HEADROOM] = UNLIMITED if limit is None else _cut(limit - most)
             at += _QUOTA_WORDS
 
     def forget_families(self) -> None:
@@ -236,12 +235,9 @@ class ContestTables:
         cells, at = host.cells_of(members), CHARGES
         run = zeros(CHARGES + len(self.quota_types) + ENTRY * len(cells))
         run[LENGTH], run[KIND], run[QUEUE_ROW], run[LEAVES_AT] = len(run), kind, self.rows[it.queue], ends
-        run[PRIORITY], run[PREEMPTIBLE], run[SIZE] = (
-            it.request.priority,
-            it.request.preemptible,
-            size_of(charge, ledger),
-        )
-        run[SERIAL], run[WAITER], run[BOOKING] = serial, _waiter_word(occupant), booking_word(it)
+        run[PRIORITY], run[PREEMPTIBLE] = it.request.priority, it.request.preemptible
+        run[SIZE], run[SERIAL] = size_of(charge, ledger), serial
+        run[WAITER], run[BOOKING] = _waiter_word(occupant), booking_word(it)
         for name in self.quota_types:
             run[at], at = min(charge.get(name, 0), _LARGE >> 16), at + 1
         for cell, amount in cells.items():
