@@ -7,7 +7,10 @@ from dataclasses import replace
 from itertools import takewhile
 
 from allotter import decisions, limits
+from allotter.commands import Release
+from allotter.envelope import Envelope
 from allotter.times import parse_time
+from allotter_services.codec.engine import Engine
 from allotter_services.codec.reading import read_event
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import read_members
@@ -66,7 +69,11 @@ def check_preemption(ledger, before, now, data, victims, yielded):
     was_holder = data["queue"] in yielded  # then it need not wait for later holds
     may_lend = [it for it, lends in holds.items() if lends or it.is_firm or (was_holder and it.waiter.id > asking.id)]
     must_lend = [it for it, lends in _holds(ledger, asking, before, now).items() if lends]
-    assert _fits_without(ledger, now, data, victims, may_lend), f"{victims} are evicted in vain"
+    # A nomination outlasts later holds and a guarantee that shrinks, which a new request would be kept back by.
+    may_outlast = "victims" in data and (was_holder or not request.preemptible)
+    assert _fits_without(ledger, now, data, victims, may_lend) or (may_outlast and _is_met(ledger, now, data)), (
+        f"{victims} are evicted in vain"
+    )
     losers = {ledger.allocations[it].queue for it in victims} | yielded
     for spared in evicted:
         may_make_it_owed = any(_kinship(data["queue"], it) < _kinship(data["queue"], spared.queue) for it in losers)
@@ -113,6 +120,17 @@ def _holds(ledger, asking, patient_at, now):
     Lending(ledger, Timeline(ledger), standings, backlog, Wakeups(ledger))
     rights = Rights(standings, Query(asking, BORROW, now))
     return {it: rights.tier_of_hold(it) != NEVER for it in standings.holds.values() if it.waiter.name != asking.name}
+
+
+def _is_met(ledger, now, nomination):
+    """Whether it starts in its own place once its victims have left."""
+    trial = copy_of(ledger)
+    trial.time = now
+    engine = Engine("trial", trial)
+    engine._core.follow(apply(trial, read_event(trial, decisions.ROOM_KEPT, nomination)), is_last=True)
+    decided = engine.decide(Envelope(0, now, "/trial", "1", Release.TYPE, {"names": nomination["victims"]}))
+    granted = [it["data"] for it in decided if it["type"] == decisions.GRANTED and it["subject"] == nomination["name"]]
+    return [it["members"] for it in granted] == [nomination["members"]]
 
 
 def _fits_without(ledger, now, data, victims, lenders):

@@ -42,8 +42,10 @@ def _check_room(ledger, booking):
     moment, taken = max(booking.starts_at, ledger.time), Counter()
     for other in ledger.bookings.values():
         if other.starts_at <= moment < other.ends_at:
-            taken += _sums(other.members) | sum(
-                (_sums(it.members) for it in other.work.values() if _runs(it, moment)), Counter()
+            within = sum((_sums(it.members) for it in other.work.values() if _runs(it, moment)), Counter())
+            # A device may have shrunk under the booking's own work, which then has all of it.
+            taken += _sums(other.members) | Counter(
+                {key: min(it, _capacity(ledger, *key)) for key, it in within.items()}
             )
     for work in ledger.allocations.values():
         is_firm = not (work.request.preemptible and ledger.policy.preempt)
@@ -52,9 +54,13 @@ def _check_room(ledger, booking):
     for host, path, name in _sums(booking.members):
         tree = ledger.hosts[host].tree
         assert tree.providers[tree.index[path]].healthy and not ledger.hosts[host].silent
-        assert taken[host, path, name] <= tree.frame.stocks[tree.index[path]][name].capacity, (
-            f"{booking.name} lacks {name}"
-        )
+        assert taken[host, path, name] <= _capacity(ledger, host, path, name), f"{booking.name} lacks {name}"
+
+
+def _capacity(ledger, host, path, name):
+    tree = ledger.hosts[host].tree
+    stock = tree.frame.stocks[tree.index[path]].get(name)
+    return stock.capacity if stock else 0
 
 
 def _runs(work, moment):

@@ -30,7 +30,8 @@ RARE_SEEDS = [  # each has found a fault that the first twenty miss
     491,
     796,
 ]
-CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 20, 39, 42})  # 20 deletes a window, and the others found a fault
+# 20 deletes a window, and the others found a fault.
+CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 12, 20, 24, 39, 42, 60, 84, 455})
 COMMANDS = 150
 CHANGES = (
     "allotter.pool.",

@@ -1,5 +1,7 @@
 """Runs of 64-bit integers. Compiled code reads and writes one in place, where an array would box each value."""
 
+from collections.abc import Iterator
+
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
@@ -13,6 +15,9 @@ class Vector:
 
     def __len__(self) -> int:
         return len(self._words)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._words)
 
     def __getitem__(self, at: int) -> int:
         return self._words[at]

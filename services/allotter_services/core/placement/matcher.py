@@ -1,5 +1,6 @@
 """Keeps the columns and their views in step with a ledger."""
 
+from collections.abc import Iterable
 from typing import Final
 
 from msgspec.json import decode
@@ -54,10 +55,15 @@ class Matcher(Follower):
         self.present()
         return self._vacant
 
-    def breaks_promise(self, waiter: Allocation, members: Members, delay: int = 0) -> bool:
+    def breaks_promise(
+        self, waiter: Allocation, members: Members, delay: int = 0, victims: Iterable[Allocation] = ()
+    ) -> bool:
         """Whether, if it started there after this delay, it would be in the way of a booking or of maintenance."""
-        fence = self.timeline.fence(waiter, delay)
-        return fence is not None and self.present().view.breach(members, fence) is not None
+        if (fence := self.timeline.fence(waiter, delay)) is None:
+            return False
+        for victim in victims:
+            fence.suppose_gone(victim)
+        return self.present().view.breach(members, fence) is not None
 
     def _start(self) -> None:
         ledger = self._ledger

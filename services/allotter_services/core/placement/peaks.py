@@ -1,8 +1,8 @@
 """What one host's calendar takes of it at the moments when that rises."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
-from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.calendar import PLANNED, STARTING, Booking
 from allotter_services.core.model.claims import Members
 from allotter_services.core.state.fit import fits_on
@@ -32,6 +32,16 @@ class Peak:
                 usage.cells[cell] += max(0, used.cells[cell] - booked.cells[cell])
             usage = usage.at_least(used)
         return usage
+
+    def load_with_guests(self, host: Host, gone: Container[Allocation | Earmark]) -> Usage:
+        """With all the work but what is `gone`: as it is, or once the nominations are met, whichever is more."""
+        work = [it for it in host.allocations.values() if it not in gone]
+        nominations = [it for it in host.earmarks if it.is_nomination and it not in gone]
+        later = self.load(host, [it for it in work if not any(it.name in other.victims for other in nominations)])
+        for nomination in nominations:
+            if nomination.waiter.request.booking not in self.bookings:
+                host.post_members(later, nomination.by_host[host.name], None, +1)
+        return self.within_room(self.load(host, work).at_least(later) if nominations else later)
 
     def within_room(self, load: Usage) -> Usage:
         """Only in the lots that its bookings take. Elsewhere, work that is evicted does make room."""
@@ -84,8 +94,12 @@ def all_of(host: Host) -> Usage:
 
 
 def _sparing_order(work: Allocation) -> tuple[int, int, int]:
-    """Work under notice goes last, and last of all a gang, which may have to leave another host anyway."""
-    return min(len(work.members), 2) if work.notices else 0, -work.request.priority, work.serial
+    """Work under notice goes last, and last of all a gang, which may have to leave another host anyway.
+
+    Not so a request's victim, whose room is spoken for.
+    """
+    is_leaving = work.leaves_for_booking is not None or any(it.reason.code != "preempted" for it in work.notices)
+    return min(len(work.members), 2) if is_leaving else 0, -work.request.priority, work.serial
 
 
 def _still_there(host: Host, members: Members) -> Members:

@@ -6,7 +6,7 @@ import numpy as np
 
 from allotter.limits import PROVIDERS_PER_MEMBER
 from allotter_services.core.model.cache import Cache
-from allotter_services.core.model.claims import Claim, Member, Members
+from allotter_services.core.model.claims import Claim, Member, Members, hosts_of
 from allotter_services.core.placement.arena import new_table, words_of
 from allotter_services.core.placement.columns import Entry
 from allotter_services.core.placement.effort import Effort
@@ -53,7 +53,7 @@ class Placer:
             if fence is None or isinstance(outcome, Miss) or (host := self.view.breach(outcome, fence)) is None:
                 return outcome
             self.effort.spend(_STEPS_PER_BAN)
-            if not self.view.heed_fence_on(outcome):
+            if not self.view.heed_fence_on(hosts_of(outcome)):
                 return Miss(Verdict.PROMISED.value, host, is_proof=False)
 
     def _place(self, shape: Shape, budget: Array, among: Array) -> Members | Miss:

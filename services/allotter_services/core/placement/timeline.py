@@ -5,8 +5,9 @@ import numpy as np
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.calendar import PLANNED, STARTED, STARTING, Booking, Period
 from allotter_services.core.model.claims import Members, hosts_of, members_by_host
+from allotter_services.core.model.requests import Request
 from allotter_services.core.placement.columns import Columns
-from allotter_services.core.placement.contest import FOREVER
+from allotter_services.core.placement.contest import FOREVER, Occupant, hosts_under
 from allotter_services.core.placement.departures import (
     Departure,
     Wait,
@@ -34,10 +35,30 @@ class RequestFence(Fence):
     ) -> None:
         super().__init__(ledger, until)
         self._ledger, self._timeline, self._is_firm, self.booking = ledger, timeline, is_firm, booking
+        self._gone: set[Occupant] = set()
 
     def work_out(self, host: Host) -> Usage | None:
         loads = self._timeline.loads(host, self._is_firm, self.booking)
-        return next((load for moment, load in reversed(loads) if moment < self.until), None)
+        floor = next((load for moment, load in reversed(loads) if moment < self.until), None)
+        if floor is not None and self.counts_guests(host.name):
+            for peak in self._timeline.peaks(host, self.booking):
+                if peak.is_starting and peak.moment < self.until:
+                    floor = floor.at_least(peak.load_with_guests(host, self._gone))
+        return floor
+
+    def counts_guests(self, name: str) -> bool:
+        """Beside a booking that is starting, all work has to fit, and so an eviction can make room."""
+        booked = self._ledger.booked.get(name)
+        return booked is not None and any(it.phase == STARTING for it in booked.values())
+
+    def suppose_gone(self, occupant: Occupant, is_gone: bool = True) -> None:
+        if is_gone:
+            self._gone.add(occupant)
+        else:
+            self._gone.discard(occupant)
+        for name in hosts_under(occupant):
+            if self.counts_guests(name):
+                self._floors.pop(name, None)
 
     def closes(self, name: str) -> bool:
         return _closes_at(self.hosts[name], self._is_firm) < self.until
@@ -91,9 +112,14 @@ class Timeline(Follower):
 
     def fence(self, asking: Allocation, delay: int = 0) -> RequestFence | None:
         """For a request that would start after this delay. None if nothing is in its way."""
-        ledger, request = self._ledger, asking.request
-        if not (ledger.bookings or ledger.windows):
-            return None
+        ledger = self._ledger
+        fence = self._fence(asking.request, delay) if ledger.bookings or ledger.windows else None
+        if fence is not None and (own := ledger.earmarks.get(asking.name)) is not None and own.is_nomination:
+            fence.suppose_gone(own)
+        return fence
+
+    def _fence(self, request: Request, delay: int) -> RequestFence | None:
+        ledger = self._ledger
         until = ledger.time + delay + request.duration if request.duration else UNLIMITED
         if request.booking is not None:
             booking = ledger.bookings[request.booking]
@@ -144,18 +170,24 @@ class Timeline(Follower):
         return {it.ends_at for it in periods} | {it.grant.ends_at for it in self.firm_work(host) if it.grant.ends_at}
 
     def loads(self, host: Host, is_firm: bool, own: Booking | None) -> list[tuple[int, Usage]]:
-        """By moment, the most that is spoken for up to then, leaving out the room of a request's `own` booking."""
-        bookings = self._ledger.booked.get(host.name)
-        if not (bookings or host.windows):
+        """By moment, the most that bookings, windows and firm work take up to then."""
+        if not (host.name in self._ledger.booked or host.windows):
             return []
         if own is not None:
-            others = [it for it in (bookings or {}).values() if it is not own and it.starts_at < own.ends_at]
-            return self._add_up(host, peaks_of(host, others, 0), True, may_evict_firm=True)
+            return self._add_up(host, self.peaks(host, own), True, may_evict_firm=True)
         if (known := self._loads.get((host.name, is_firm))) is None:
-            if bookings and host.name not in self._peaks:
-                self._peaks[host.name] = peaks_of(host, bookings.values(), 0)
-            known = self._loads[host.name, is_firm] = self._add_up(host, self._peaks.get(host.name, []), is_firm)
+            known = self._loads[host.name, is_firm] = self._add_up(host, self.peaks(host, None), is_firm)
         return known
+
+    def peaks(self, host: Host, own: Booking | None) -> list[Peak]:
+        """Leaving out the room of a request's `own` booking."""
+        if (bookings := self._ledger.booked.get(host.name)) is None:
+            return []
+        if own is not None:
+            return peaks_of(host, [it for it in bookings.values() if it is not own and it.starts_at < own.ends_at], 0)
+        if host.name not in self._peaks:
+            self._peaks[host.name] = peaks_of(host, bookings.values(), 0)
+        return self._peaks[host.name]
 
     def clear_hosts(self, columns: Columns, gang: Gang, is_firm: bool, until: int, among: Array) -> Array | None:
         table = self._table(columns, is_firm)
@@ -182,7 +214,7 @@ class Timeline(Follower):
         loads: list[tuple[int, Usage]] = []
         for peak in peaks:
             if peak.moment < closes_at and (is_firm or peak.is_starting):
-                load = peak.load(host, host.allocations.values() if peak.is_starting else self.firm_work(host))
+                load = peak.load(host, self.firm_work(host))
                 load = peak.within_room(load) if peak.is_starting or may_evict_firm else load
                 loads.append((peak.moment, load.at_least(loads[-1][1]) if loads else load))
         return loads if closes_at == UNLIMITED else [*loads, (closes_at, all_of(host))]

@@ -1,5 +1,6 @@
 """A view of the pool: the columns, together with one account of what is taken."""
 
+from collections.abc import Iterable
 from enum import Enum
 from typing import Final
 
@@ -106,10 +107,10 @@ class View:
                 return name
         return None
 
-    def heed_fence_on(self, members: Members) -> bool:
-        """False if it is already counted on all their hosts."""
+    def heed_fence_on(self, hosts: Iterable[str]) -> bool:
+        """False if it is already counted on them all."""
         before = len(self._fenced)
-        for name in hosts_of(members):
+        for name in hosts:
             self._fenced[name] = self.stale[name] = None
         return len(self._fenced) > before
 

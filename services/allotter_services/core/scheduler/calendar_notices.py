@@ -30,9 +30,9 @@ class CalendarNotices:
 
     def _drop_late_earmarks(self, host: Host) -> None:
         """A request that could no longer start in its earmark has to plan again, before its victims go in vain."""
-        for earmark in host.earmarks:
+        for earmark in reversed(host.earmarks):
             delay = self._matcher.timeline.delay_of(earmark.members, earmark.waiter)
-            if self._matcher.breaks_promise(earmark.waiter, earmark.members, delay):
+            if self._matcher.breaks_promise(earmark.waiter, earmark.members, delay, earmark.victims.values()):
                 lifecycle.drop_earmark(self._recorder, earmark)
 
     def _settle_drain(self, work: Allocation) -> None:

@@ -46,9 +46,13 @@ def _is_surely_in_the_way(trial: Trial, occupant: Occupant, taken: dict[str, dic
 
 def _leaves_room(trial: Trial, occupant: Occupant, by_host: dict[str, Members]) -> bool:
     near = tuple({member: None for name in hosts_under(occupant) for member in by_host.get(name, ())})
-    if near and trial.gang.constraints.max_concurrent:
+    view, constraints = trial.placer.view, trial.gang.constraints
+    profile = occupant.waiter.profile if isinstance(occupant, Earmark) else occupant.profile
+    if near and constraints.max_concurrent and profile == constraints.profile:
         return False
-    return has_room(near, trial.ledger.hosts, trial.ledger.types, trial.placer.view.usage)
+    if view.fence is not None and view.breach(near, view.fence) is not None:
+        return False
+    return has_room(near, trial.ledger.hosts, trial.ledger.types, view.usage)
 
 
 def _dearest_first(trial: Trial) -> list[Occupant]:
@@ -71,7 +75,7 @@ class SubsetSearch:
         trial = self._trial
         if at == len(self._order):
             if trial.is_allowed(members):
-                self.best = self._without_bystanders(members)
+                self.best = self._without_bystanders(members) or self.best
             return
         occupant = self._order[at]
         if self._sets_left > 0:
@@ -86,7 +90,7 @@ class SubsetSearch:
             if trial.rights.are_borrowed(settled, None):
                 self._visit(at + 1, members, cost)
 
-    def _without_bystanders(self, members: Members) -> Selection:
+    def _without_bystanders(self, members: Members) -> Selection | None:
         """One may have gone only because the gang would otherwise have been placed where it has no right."""
         trial, spared = self._trial, list[Occupant]()
         by_host, charge = members_by_host(members), trial.ledger.charger.charge(members)
@@ -98,6 +102,17 @@ class SubsetSearch:
             else:
                 trial.move(occupant)
         selection = trial.selection(members)
+        is_needless = len(selection.moved) > 1 and any(self._is_pretext(it) for it in selection.moved)
         for occupant in spared:
             trial.move(occupant)
-        return selection
+        return None if is_needless else selection
+
+    def _is_pretext(self, occupant: Occupant) -> bool:
+        """Whether the gang fits without it, and only takes its place so as to lack what others have borrowed."""
+        trial, rights = self._trial, self._trial.rights
+        if isinstance(occupant, Earmark) or rights.standings.of[occupant.queue].lineage[0] is rights.leaf.lineage[0]:
+            return False
+        trial.restore(occupant)
+        fits = trial.place(self._among) is not None
+        trial.move(occupant)
+        return fits

@@ -61,6 +61,7 @@ class Trial:
             placer.view.put_fence(rights.fence)
 
     def close(self) -> None:
+        self._tell_fence(list(self.moved), False)
         self.placer.view.undo(self._start)
         self.placer.view.put_fence(None)
 
@@ -76,6 +77,7 @@ class Trial:
         for occupant in self.moved:
             for limit in self.limits:
                 limit.suppose_gone(self.rights, occupant, -1)
+        self._tell_fence(list(self.moved), False)
         self.moved, self.lost, self.is_for_limits_only = {}, {}, False
         self.placer.view.undo(self._mark)
 
@@ -137,3 +139,11 @@ class Trial:
             self.placer.view.toggle(occupant)
         for limit in self.limits:
             limit.suppose_gone(self.rights, occupant, sign)
+        self._tell_fence([occupant], sign > 0)
+
+    def _tell_fence(self, occupants: list[Occupant], are_gone: bool) -> None:
+        """A hold evicts no one, so it has to fit beside them all."""
+        if self.rights.fence is not None and self.rights.query.reach != WAIT:
+            for occupant in occupants:
+                if occupant is not self.lifted:
+                    self.rights.fence.suppose_gone(occupant, are_gone)

@@ -126,7 +126,7 @@ class VictimSearch:
 
     def _fill_component(self, filling: Filling, domain: Array, dearest: int) -> bool:
         trial, clearing, part = self._trial, self._clearing, filling.component
-        gang, placer = trial.gang, trial.placer
+        gang, placer, fence = trial.gang, trial.placer, trial.rights.fence
         if not clearing.enter(placer, trial.rights.query, gang, part, domain, dearest, UNLIMITED):
             return False
         self._is_doubtful = self._is_doubtful or gang.count > 1
@@ -134,6 +134,8 @@ class VictimSearch:
             clearing.strike_out(name)
         while len(filling.members) < part.count and (found := clearing.cheapest(placer, part.shape, dearest)):
             host, moved = found
+            if fence is not None and fence.counts_guests(host) and placer.view.heed_fence_on([host]):
+                continue  # it may take more victims than the kernels thought
             if (member := self._place_on(part.shape, host, moved)) is None:
                 placer.effort.spend(_STEPS_PER_HOST)
                 clearing.strike_out(host)
