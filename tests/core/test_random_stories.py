@@ -21,17 +21,20 @@ from tests.core.stories import CalendarStory, Story
 SEEDS = range(int(os.environ.get("ALLOTTER_TEST_SEEDS", 20)))
 RARE_SEEDS = [  # each has found a fault that the first twenty miss
     35,
+    50,
     57,
     65,
     88,
     148,
+    282,
+    322,
     396,
     397,
     491,
     796,
 ]
 # 20 deletes a window, and the others found a fault.
-CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 12, 20, 24, 39, 42, 60, 84, 455})
+CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 12, 20, 24, 39, 42, 60, 84, 455, 626, 632})
 COMMANDS = 150
 CHANGES = (
     "allotter.pool.",

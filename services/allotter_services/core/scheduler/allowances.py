@@ -113,10 +113,12 @@ class Allowances(Follower):
         return found
 
     def _longest_run(self, asking: Allocation) -> int | None:
-        duration, booking = asking.request.duration, asking.request.booking
-        if duration is None or booking is None:
+        """It does not shrink as a booking runs out, since nothing would wake the request when it came to fit."""
+        duration, name = asking.request.duration, asking.request.booking
+        if duration is None or name is None:
             return duration
-        return max(1, min(duration, self._ledger.bookings[booking].ends_at - self._ledger.time))
+        booking = self._ledger.bookings[name]
+        return min(duration, booking.ends_at - booking.starts_at)
 
     def _nominated(self, rights: Rights, standing: Standing, time_left: int) -> Tally:
         """What those who are about to start beneath a queue may use."""

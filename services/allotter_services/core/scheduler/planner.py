@@ -1,5 +1,6 @@
 """One request's turn: free capacity first, then what it may borrow, take over or evict. It changes nothing."""
 
+from collections.abc import Iterable
 from typing import Final
 
 from allotter_services.core.model.allocations import Allocation, Earmark
@@ -111,6 +112,10 @@ class Planner:
         placer.view.undo(mark)
         return misses
 
+    def fits_on(self, asking: Allocation, hosts: Iterable[str]) -> bool:
+        rows = self._matcher.present().columns.rows_of(hosts)
+        return len(rows) > 0 and isinstance(self.in_free_capacity(asking, rows, explains=False), Plan)
+
     def _place_by_calendar(
         self, placer: Placer, asking: Allocation, gang: Gang, budget: Tally, among: Array, explains: bool
     ) -> Members | Miss:
@@ -139,20 +144,23 @@ class Planner:
         has_claim = ledger.has_guarantees or asking.request.booking is not None
         if not (has_claim or self._standings.holds or leaf.lowest < asking.request.priority):
             return None
+        harmless: Plan | None = None  # the first that only waits for work that is about to end
         for alternative, gang in enumerate(self._catalogue.gangs(asking)):
             found = self._cheapest(asking, gang, among, ledger.time + ledger.policy.grace)
             if found is None:
                 continue
             rights, selection = found
             plan = self._plan(rights, selection, alternative)
+            if not lifecycle.is_writable(ledger.policy, plan.members, plan.victims):
+                continue
             # Work that is about to end costs nothing, but only to a request that would otherwise evict someone.
             needs_no_right = selection.cost[0] <= LEAVING and not all(
                 it.notice("preempted") and rights.could_have_evicted(it) for it in plan.victims
             )
             if needs_no_right and rights.booking is None and self._cheapest(asking, gang, among, NONE) is None:
-                continue
-            if lifecycle.is_writable(ledger.policy, plan.members, plan.victims):
-                return plan
+                harmless = harmless or plan
+            else:
+                return harmless if harmless is not None and plan.victims else plan
         return None
 
     def is_too_soon(self, asking: Allocation, plan: Plan) -> bool:

@@ -53,7 +53,7 @@ class Scheduler(Follower):
         self._planner = planner = Planner(ledger, matcher, catalogue, standings, backlog, indexes, allowances)
         self._holds = holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes, allowances)
         earmarks = Earmarks(ledger, matcher, catalogue, standings, planner)
-        self._turns = turns = Turns(recorder, agenda, standings, lending, planner, earmarks, holds)
+        self._turns = turns = Turns(recorder, agenda, standings, wakeups, lending, planner, earmarks, holds)
         self._passes = Passes(ledger, matcher, agenda, standings, backlog, wakeups, indexes, turns)
         self._reviews = HoldReviews(recorder, matcher, catalogue, agenda, standings, backlog, lending, holds)
         self._reasons = Reasons(ledger, catalogue, planner)

@@ -17,6 +17,7 @@ from allotter_services.core.scheduler.lending import Lending
 from allotter_services.core.scheduler.planner import Planner
 from allotter_services.core.scheduler.plans import Plan
 from allotter_services.core.scheduler.standings import Standings
+from allotter_services.core.scheduler.wakeups import Wakeups
 from allotter_services.core.state.recorder import Recorder
 
 # How a turn ends.
@@ -32,6 +33,7 @@ class Turns:
         recorder: Recorder,
         agenda: Agenda,
         standings: Standings,
+        wakeups: Wakeups,
         lending: Lending,
         planner: Planner,
         earmarks: Earmarks,
@@ -39,6 +41,7 @@ class Turns:
     ) -> None:
         self._recorder, self._ledger, self._agenda, self._standings = recorder, recorder.ledger, agenda, standings
         self._lending, self._planner, self._earmarks, self._holds = lending, planner, earmarks, holds
+        self._wakeups = wakeups
 
     def take(self, waiter: Allocation, among: Array, steps: int) -> int:
         """`among` are the only hosts where it might now start. A gang looks everywhere."""
@@ -54,7 +57,7 @@ class Turns:
                 plan = self._planner.by_moving_others(waiter, among)
         if plan is None:
             ending = CUT_SHORT if agenda.ran_out else REFUSED
-        elif self._planner.is_too_soon(waiter, plan):
+        elif self._planner.is_too_soon(waiter, plan) or (len(among) and self._may_do_without(waiter, plan)):
             ending = TOO_SOON
         else:
             self.carry_out(waiter, plan)
@@ -101,6 +104,10 @@ class Turns:
         for earmark in plan.yielding:
             if not earmark.is_nomination and len(earmark.members) > 1:
                 self._holds.mend(earmark, hosts_of(plan.members))
+
+    def _may_do_without(self, waiter: Allocation, plan: Plan) -> bool:
+        """Whether it would evict, though it fits in room that earlier turns have freed for the next pass."""
+        return bool(plan.victims and self._wakeups.hosts) and self._planner.fits_on(waiter, self._wakeups.hosts)
 
     def _begin(self, waiter: Allocation, steps: int) -> None:
         self._agenda.begin_turn(waiter, steps)

@@ -8,7 +8,7 @@ from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, claims_of
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.clearing import WAIT, Clearing
-from allotter_services.core.placement.contest import Occupant, occupants_of
+from allotter_services.core.placement.contest import Occupant, hosts_under, occupants_of
 from allotter_services.core.placement.gangs import ORDERS_TRIED, Filling, moved_first
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.misses import Miss
@@ -98,11 +98,18 @@ class VictimSearch:
                 return None
             members = cheaper
         if self._is_doubtful and (len(trial.moved) > 1 or trial.limits):
-            members = spare(trial, members, among)
+            members = spare(trial, members, self._with_vacated(among))
         if trial.is_allowed(members):
             return trial.selection(members)
         self._is_doubtful = self.was_refused = True
         return None
+
+    def _with_vacated(self, among: Array) -> Array:
+        """Those who go for headroom also free room, on hosts where there was none."""
+        trial = self._trial
+        if not (len(among) and trial.limits) or trial.rights.booking is not None:
+            return among
+        return np.union1d(among, trial.placer.columns.rows_of([name for it in trial.moved for name in hosts_under(it)]))
 
     def _fill(self, domain: Array, dearest: int) -> Members | None:
         """Place the members one by one, each where room costs least."""

@@ -54,7 +54,8 @@ class Charger:
                     cell = lots[name][-1].cell
                     cells[cell] = cells.get(cell, 0) + amount
             add_to(used, held)
-        return Footprint(home.lots, cells, used, self._work_out(member.claims))
+        charge = self._work_out(member.claims)
+        return Footprint(home.lots, cells, charge.held if used == charge.held else used, charge)
 
     def _work_out(self, claims: tuple[Claim, ...]) -> Amounts:
         taken: dict[tuple[str, str], Tally] = {}

@@ -50,6 +50,8 @@ def fits_on(host: Host, members: Members, usage: Usage) -> bool:
     for cell, amount in host.cells_of(members).items():
         if taken[cell] + amount > sizes[cell]:
             return False
+    if host.lots.reserved and _passes_a_stock(host, members, usage):
+        return False
     for claim in claims_of(members) if usage.items or host.tree.frame.has_parts else []:
         if claim.host == host.name:
             at = host.tree.index[claim.path]
@@ -58,6 +60,18 @@ def fits_on(host: Host, members: Members, usage: Usage) -> bool:
             if any(host.lots.is_busy(usage, rival) for rival in host.tree.frame.rivals(at)):
                 return False
     return True
+
+
+def _passes_a_stock(host: Host, members: Members, usage: Usage) -> bool:
+    """Once a stock has shrunk, its lots may come to more than it has."""
+    after = usage.copy()
+    host.post_members(after, members, None, +1)
+    for claim in [claim for claim in claims_of(members) if claim.host == host.name]:
+        at = host.tree.index[claim.path]
+        for name, stock in host.tree.frame.stocks[at].items():
+            if name in claim.amounts.held and host.lots.used(after, at, name) > stock.capacity:
+                return True
+    return False
 
 
 def _clash(host: Host, usage: Usage, claim: Claim, member: Member) -> str | None:
