@@ -21,7 +21,7 @@ def test_a_decision_says_what_it_is_about_and_what_caused_it(pool):
     assert event == {
         "specversion": "1.0", "id": "2", "source": "/allotter/test", "type": "allotter.allocation.granted",
         "subject": "a", "time": at("1s"), "causeid": "r-1", "causesource": "/ci", "causeoffset": "1",
-        "reply": True, "causelast": True, "engine": "5",
+        "reply": True, "causelast": True, "engine": "6",
     }  # fmt: skip
 
 

@@ -31,6 +31,7 @@ RARE_SEEDS = [  # each has found a fault that the first twenty miss
     396,
     397,
     491,
+    613,
     796,
 ]
 # 20 deletes a window, and the others found a fault.
@@ -91,7 +92,10 @@ class WatchedPool(Pool):
             self.seen["preemption"] += 1
             self._checked_victims = preemption[1]
             check_preemption(self.ledger, self._before, self.now, *preemption, self._yielded)
-        self._yielded = self._yielded | {data["queue"]} if kind == decisions.ROOM_DROPPED else set()
+        if kind == decisions.ROOM_DROPPED:
+            self._yielded.add(data["queue"])
+        elif not (kind == decisions.QUEUED and data["reason"]["code"] == "preempting"):  # its room comes next
+            self._yielded = set()
 
     def _check_that_room_stays_kept(self, upcoming):
         """Only a change to the pool or to a notice, adopted work, or a request that takes it over ends a nomination."""

@@ -21,15 +21,15 @@ from allotter_services.core.handlers.requests import Requests
 from allotter_services.core.model import events
 from allotter_services.core.model.refusals import Ignored, Refusal, Rejected
 from allotter_services.core.model.timers import Timer
-from allotter_services.core.placement.contest import FOREVER
 from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.occupants import FOREVER
 from allotter_services.core.scheduler.scheduler import Scheduler
 from allotter_services.core.state.changes import Changes
 from allotter_services.core.state.duplicates import RecentCommands, command_key
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
 
-VERSION: Final = "5"
+VERSION: Final = "6"
 
 # What was being decided when a command raised: a timer and its name, "turn" and a waiting request, or two blanks.
 Failure = tuple[str, str]

@@ -19,11 +19,11 @@ _BY_PACKAGE = {
     "core.handlers": "admission allocations deadlines repeats requests",
     "core.handlers.resolving": "amounts requests",
     "core.model": "allocations cache calendar claims configuration deferral providers requests resources vectors",
-    "core.placement": "arena clearing columns contest departures effort fences gangs matcher misses overlay peaks "
-    "periods placer programs rankings shapes slots step_table takes timeline views waitlist",
-    "core.scheduler": "agenda allowances backlog booked_work booker calendar_notices catalogue earmarks hold_reviews "
-    "holds indexes lending lifecycle limits planner plans reasons rebooking rights scheduler serving sparing "
-    "standings trial turns upkeep victims wakeups",
+    "core.placement": "arena clearing columns contest departures effort fences gangs matcher misses occupants "
+    "overlay peaks periods placer programs rankings shapes slots step_table takes timeline views waitlist",
+    "core.scheduler": "agenda allowances backlog booked_work booker calendar_notices catalogue earmarks "
+    "hold_reviews holds indexes lending lifecycle limits nominations planner plans reasons rebooking rights scheduler "
+    "serving sparing standings trial turns upkeep victims wakeups",
     "core.state": "accounts apply apply_allocations changes charges duplicates fit hosts ledger lots queues "
     "recent_use recorder timers workload",
 }

@@ -5,7 +5,7 @@ from allotter_services.core.handlers.admission import Admission, admit_request, 
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.refusals import Rejected, unknown
-from allotter_services.core.placement.contest import leaves_at
+from allotter_services.core.placement.occupants import leaves_at
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.plans import Plan, Unmet
 from allotter_services.core.scheduler.scheduler import Scheduler
@@ -46,7 +46,7 @@ class Requests:
             earmark, reason = ledger.earmarks.get(allocation.name), self._scheduler.why_it_waits(allocation)
             (place, first), waiting = self._scheduler.place_in_queue(allocation), ledger.queue(allocation.queue).waiting
             holds, behind = tuple(earmark.by_host) if earmark else (), first.name if place > 1 else None
-            start = self._scheduler.soonest_start(allocation)
+            start = self._scheduler.estimates.soonest_start(allocation)
             event = events.Explained(
                 allocation, "waiting", allocation.since, reason, place, waiting, holds, behind, expected_start=start
             )
@@ -62,7 +62,7 @@ class Requests:
     def _preview(self, asking: Allocation, answer: Plan | Unmet) -> events.Previewed:
         name, policy, now = asking.name, self._ledger.policy, self._ledger.time
         if isinstance(answer, Unmet):
-            start = self._scheduler.soonest_start(asking) if answer.waits else None
+            start = self._scheduler.estimates.soonest_start(asking) if answer.waits else None
             return events.Previewed(name, "queued" if answer.waits else "denied", answer.reason, expected_start=start)
         victims = tuple([victim.name for victim in answer.victims]) or None
         if answer.victims and policy.grace:

@@ -7,10 +7,11 @@ import numpy as np
 from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.arena import new_table, words_of
-from allotter_services.core.placement.contest import ContestTables, Occupant, booking_word, hosts_under, occupants_of
+from allotter_services.core.placement.contest import ContestTables, booking_word
 from allotter_services.core.placement.kernels import occupants as layout
 from allotter_services.core.placement.kernels.clearing import COST, MEMO, Costs, cheapest_host, enter_hosts
 from allotter_services.core.placement.kernels.layout import NONE, UNLIMITED, Array
+from allotter_services.core.placement.occupants import Occupant, hosts_under, occupants_of
 from allotter_services.core.placement.placer import EVERYWHERE, Placer
 from allotter_services.core.placement.shapes import Component, Gang, Shape
 from allotter_services.core.state.queues import Queue

@@ -5,7 +5,6 @@ from typing import Final
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation, Earmark
-from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.model.vectors import Vector, zeros
 from allotter_services.core.placement.arena import grown, new_table, words_of
@@ -28,14 +27,12 @@ from allotter_services.core.placement.kernels.occupants import (
     Contest,
     Kind,
 )
+from allotter_services.core.placement.occupants import FOREVER, Occupant, hosts_under, leaves_at, occupants_of, size_of
 from allotter_services.core.placement.words import word_of
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.queues import Queue
 
-Occupant = Allocation | Earmark
-
-FOREVER: Final[int] = layout.FOREVER
 _RUNNING: Final[int] = Kind.RUNNING.value
 _VICTIM: Final[int] = Kind.VICTIM.value
 _HOLD: Final[int] = Kind.HOLD.value
@@ -44,8 +41,6 @@ _QUEUE_WORDS: Final[int] = layout.QUEUE.itemsize // 8
 _QUOTA_WORDS: Final[int] = layout.QUOTA.itemsize // 8
 _SPAN_WORDS: Final[int] = layout.SPAN.itemsize // 8
 _NO_GUARANTEE: Final[int] = layout.NO_GUARANTEE
-_DEVICE: Final[int] = 2**layout.DEVICE_SHIFT
-_MOST_DEVICES: Final[int] = layout.MOST_DEVICES
 _STANDING: Final = word_in(layout.QUEUE, "share")  # the first of those that `put_standing` writes
 _WOKEN: Final = word_in(layout.QUEUE, "woken")
 _RELIEVED: Final = word_in(layout.QUEUE, "relieved")
@@ -59,37 +54,8 @@ _EARMARKS: Final = word_in(layout.SPAN, "earmarks")
 _LARGE: Final = 2**61  # amounts are cut to this, so that sums of a few cannot overflow
 
 
-def leaves_at(allocation: Allocation) -> int:
-    """When it ends at the latest."""
-    ends_at = allocation.grant.ends_at or FOREVER
-    return min(ends_at, allocation.notices[0].deadline) if allocation.notices else ends_at
-
-
-def occupants_of(host: Host) -> list[Occupant]:
-    """In the order of their positions."""
-    return [*host.allocations.values(), *host.earmarks]
-
-
-def hosts_under(occupant: Occupant) -> list[str]:
-    if isinstance(occupant, Earmark):
-        return list(occupant.by_host)
-    members = occupant.members
-    return [members[0].host] if len(members) == 1 and members[0].footprint is not None else list(hosts_of(members))
-
-
 def booking_word(allocation: Allocation) -> int:
     return 0 if allocation.request.booking is None else word_of(allocation.request.booking)
-
-
-def size_of(charge: Tally, ledger: Ledger) -> int:
-    """How much work an allocation stands for: its devices, and then the first other type declared."""
-    types, devices, other, first = ledger.types, 0, 0, UNLIMITED
-    for name, amount in charge.items():
-        if name in types.counters:
-            devices += amount
-        elif name not in types.devices and types.columns[name] < first:
-            first, other = types.columns[name], amount if types[name].unit is None else amount // types[name].scale
-    return min(devices, _MOST_DEVICES) * _DEVICE + min(other, _DEVICE // 2)
 
 
 class ContestTables:

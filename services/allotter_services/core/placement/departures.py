@@ -2,7 +2,7 @@
 
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, claims_of
-from allotter_services.core.placement.contest import FOREVER, leaves_at, size_of
+from allotter_services.core.placement.occupants import FOREVER, leaves_at, size_of
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 

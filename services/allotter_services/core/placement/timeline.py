@@ -7,7 +7,6 @@ from allotter_services.core.model.calendar import PLANNED, STARTED, STARTING, Bo
 from allotter_services.core.model.claims import Members, hosts_of, members_by_host
 from allotter_services.core.model.requests import Request
 from allotter_services.core.placement.columns import Columns
-from allotter_services.core.placement.contest import FOREVER, Occupant, hosts_under
 from allotter_services.core.placement.departures import (
     Departure,
     Wait,
@@ -18,6 +17,7 @@ from allotter_services.core.placement.departures import (
 from allotter_services.core.placement.fences import Fence
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.kernels.timeline import keep_clear_hosts
+from allotter_services.core.placement.occupants import FOREVER, Occupant, hosts_under
 from allotter_services.core.placement.peaks import Peak, all_of, crowded_out, peaks_of
 from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.placement.step_table import StepTable

@@ -2,8 +2,8 @@
 
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Claim, Member, Members, hosts_of
-from allotter_services.core.placement.contest import leaves_at
 from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.occupants import leaves_at
 from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.scheduler.catalogue import Catalogue

@@ -8,9 +8,9 @@ from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, hosts_of
 from allotter_services.core.model.events import Earmarked
 from allotter_services.core.placement.clearing import WAIT, Query
-from allotter_services.core.placement.contest import FOREVER
 from allotter_services.core.placement.kernels.layout import Array
 from allotter_services.core.placement.matcher import Matcher
+from allotter_services.core.placement.occupants import FOREVER
 from allotter_services.core.placement.placer import EVERYWHERE, FEW_HOSTS
 from allotter_services.core.placement.shapes import Gang, gang_of
 from allotter_services.core.scheduler import lifecycle

@@ -1,8 +1,8 @@
 """Keeps up with when each hold can be met, and so with what it lends."""
 
 from allotter_services.core.model.claims import hosts_of
-from allotter_services.core.placement.contest import FOREVER
 from allotter_services.core.placement.departures import wait_for_headroom
+from allotter_services.core.placement.occupants import FOREVER
 from allotter_services.core.placement.timeline import Timeline
 from allotter_services.core.scheduler.backlog import Backlog
 from allotter_services.core.scheduler.standings import Hold, Standings

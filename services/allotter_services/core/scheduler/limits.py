@@ -6,7 +6,7 @@ from typing import Final
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.reasons import OverLimit, Reason
 from allotter_services.core.model.resources import ResourceType, Tally
-from allotter_services.core.placement.contest import Occupant
+from allotter_services.core.placement.occupants import Occupant
 from allotter_services.core.scheduler.rights import NEVER, Rights
 from allotter_services.core.scheduler.standings import Hold, Standing, Standings
 from allotter_services.core.state.ledger import Ledger

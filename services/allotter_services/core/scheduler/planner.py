@@ -221,15 +221,20 @@ class Planner:
         if len([it for it in best.moved if isinstance(it, Allocation)]) < 2 or not self._standings.holds:
             return rights, best
         wider = self.rights(rights.asking, gang, self._ledger.policy.grace)
-        charge = self._ledger.charger.charge(best.members)
-        wider.query.owed, wider.query.horizon = dict(rights.query.owed), rights.query.horizon
-        for depth, standing in enumerate(rights.leaf.lineage):
-            if (spent := rights.spent_types(standing, charge, rights.relief(best.moved, standing))) is not None:
-                wider.query.owed[depth] = spent
-        if wider.query.owed == rights.query.owed:
+        wider.query.owed, wider.query.horizon = rights.query.owed | self._owed_after(rights, best), rights.query.horizon
+        found = None if wider.query.owed == rights.query.owed else self._search(wider, gang, EVERYWHERE, [])
+        if found is None or found.cost >= best.cost:
             return rights, best
-        found = self._search(wider, gang, EVERYWHERE, [])
-        return (wider, found) if found is not None and found.cost < best.cost else (rights, best)
+        # With fewer victims it may not be owed after all, and would take the headroom of holds with no right.
+        is_owed = not self._ledger.has_limits or wider.query.owed.keys() <= self._owed_after(rights, found).keys()
+        return (wider, found) if is_owed else (rights, best)
+
+    def _owed_after(self, rights: Rights, selection: Selection) -> dict[int, list[str]]:
+        charge, owed = self._ledger.charger.charge(selection.members), dict[int, list[str]]()
+        for depth, standing in enumerate(rights.leaf.lineage):
+            if (spent := rights.spent_types(standing, charge, rights.relief(selection.moved, standing))) is not None:
+                owed[depth] = spent
+        return owed
 
     def _without_waste(self, rights: Rights, gang: Gang, selection: Selection, standing: Standing) -> Selection | None:
         """No work beneath that queue is ended only so as to be owed capacity that stands idle."""

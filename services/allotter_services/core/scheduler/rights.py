@@ -6,8 +6,8 @@ from typing import Final
 from allotter_services.core.model.allocations import NO_GRANT, Allocation, Earmark
 from allotter_services.core.model.resources import Tally, add_to
 from allotter_services.core.placement.clearing import EVICT, WAIT, YIELD, Query
-from allotter_services.core.placement.contest import Occupant, leaves_at
 from allotter_services.core.placement.kernels import occupants as tiers
+from allotter_services.core.placement.occupants import Occupant, leaves_at
 from allotter_services.core.placement.timeline import RequestFence
 from allotter_services.core.scheduler.standings import Hold, Standing, Standings
 

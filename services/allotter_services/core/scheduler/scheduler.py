@@ -4,24 +4,25 @@ from typing import Final
 
 from allotter import limits
 from allotter.times import DAY
-from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import Members
 from allotter_services.core.model.reasons import Preempting, Reason
-from allotter_services.core.placement.contest import FOREVER, leaves_at
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.agenda import Agenda
 from allotter_services.core.scheduler.allowances import Allowances
-from allotter_services.core.scheduler.backlog import Backlog, place_key
+from allotter_services.core.scheduler.backlog import Backlog
 from allotter_services.core.scheduler.booked_work import BookedWork
 from allotter_services.core.scheduler.booker import Booker
-from allotter_services.core.scheduler.catalogue import Catalogue, may_fit
+from allotter_services.core.scheduler.catalogue import Catalogue
 from allotter_services.core.scheduler.earmarks import Earmarks
+from allotter_services.core.scheduler.estimates import Estimates
 from allotter_services.core.scheduler.hold_reviews import HoldReviews
 from allotter_services.core.scheduler.holds import Holds
 from allotter_services.core.scheduler.indexes import Indexes
 from allotter_services.core.scheduler.lending import Lending
+from allotter_services.core.scheduler.nominations import Nominations
 from allotter_services.core.scheduler.planner import Planner
 from allotter_services.core.scheduler.plans import Plan, Unmet
 from allotter_services.core.scheduler.reasons import Reasons
@@ -35,7 +36,6 @@ from allotter_services.core.state.recorder import Recorder
 
 _REVIEW_PERIOD: Final = 300_000  # the first command in each such span of log time reviews every hold
 _RESUMED_WITHIN: Final = 1000  # in a log with no ticks, any command this much later stands in for one
-_NOMINATIONS_REVIEWED: Final = 64  # with no more than so many, those that any host or limit might help are reviewed too
 
 
 class Scheduler(Follower):
@@ -51,13 +51,15 @@ class Scheduler(Follower):
         self._indexes = indexes = Indexes(ledger, matcher, catalogue, standings, lending)
         self._allowances = allowances = Allowances(ledger)
         self._planner = planner = Planner(ledger, matcher, catalogue, standings, backlog, indexes, allowances)
-        self._holds = holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes, allowances)
+        holds = Holds(recorder, matcher, catalogue, standings, backlog, indexes, allowances)
         earmarks = Earmarks(ledger, matcher, catalogue, standings, planner)
         self._turns = turns = Turns(recorder, agenda, standings, wakeups, lending, planner, earmarks, holds)
         self._passes = Passes(ledger, matcher, agenda, standings, backlog, wakeups, indexes, turns)
         self._reviews = HoldReviews(recorder, matcher, catalogue, agenda, standings, backlog, lending, holds)
+        self._nominations = Nominations(recorder, catalogue, agenda, standings, wakeups, turns)
         self._reasons = Reasons(ledger, catalogue, planner)
         self._booked_work = BookedWork(ledger, catalogue, agenda, backlog, turns)
+        self.estimates = Estimates(ledger, matcher.timeline, agenda, standings, backlog, holds)
         self.booker = Booker(ledger, matcher, catalogue, allowances)
         self.upkeep = Upkeep(recorder, matcher, agenda, self.booker)
 
@@ -181,34 +183,6 @@ class Scheduler(Follower):
             return Reason(code="search_limit")
         return self._reasons.why_not(waiter, outcome)
 
-    def soonest_start(self, asking: Allocation) -> int | None:
-        """When its room comes free, for a request that no other could go before."""
-        ledger, earmark = self._ledger, self._ledger.earmarks.get(asking.name)
-        if earmark is not None and earmark.is_nomination:
-            start = max([leaves_at(it) for it in earmark.victims.values()], default=FOREVER)
-        elif self._is_next(asking):
-            self._agenda.begin_turn(None, self._agenda.turn_steps)
-            holds = [it for it in (earmark, self._holds.best_for(asking)) if it is not None]
-            start = min([self._matcher.timeline.met_at(it) for it in holds], default=FOREVER)
-        else:
-            return None
-        max_wait = asking.request.max_wait
-        gives_up_at = FOREVER - 1 if max_wait is None else asking.since + max_wait
-        return start if ledger.time < start <= gives_up_at else None
-
-    def _is_next(self, asking: Allocation) -> bool:
-        """Whether it starts just when the running work in its way has ended."""
-        ledger, queue = self._ledger, self._ledger.queue(asking.queue)
-        if ledger.bookings or ledger.windows or queue.budgeted or not ledger.timers.due:
-            return False
-        has_lender = ledger.has_guarantees and queue.running < len(ledger.allocations)
-        if ledger.policy.preempt and (has_lender or self._standings.of[queue.path].lowest < asking.request.priority):
-            return False  # once some of that has ended, it may evict the rest
-        if asking.name not in ledger.waiting or len(ledger.waiting) == 1:
-            return ledger.waiting.keys() <= {asking.name}
-        goes_by_age = queue.waiting == len(ledger.waiting) and not (queue.is_fair or ledger.has_guarantees)
-        return goes_by_age and asking.name in ledger.earmarks and self._backlog.place_of(asking)[0] == 1
-
     def limit_passed(self, adopted: Allocation, members: Members) -> Reason | None:
         return self._reasons.limit_passed(adopted, self._ledger.charger.charge(members))
 
@@ -233,13 +207,13 @@ class Scheduler(Follower):
             if self._lending.stale:
                 self._lending.refresh()
             # A victim that is spared keeps its headroom, which a pass would otherwise give away.
-            if self._tend_nominations() or (ledger.has_limits and self._reprieve()):
+            if self._nominations.tend() or (ledger.has_limits and self._nominations.reprieve()):
                 continue
             if self._serve_booked_work() or self._tend_holds_before() or self._pass():
                 continue
-            if not (self._tend_holds_after() or self._reprieve() or self.upkeep.is_due):
+            if not (self._tend_holds_after() or self._nominations.reprieve() or self.upkeep.is_due):
                 break
-        self._reprieve()
+        self._nominations.reprieve()
         self.upkeep.tend()
         wakeups.clear()
         self._standings.forget_wakeups()
@@ -250,41 +224,6 @@ class Scheduler(Follower):
         for path in patient:
             self._wakeups.queues[path] = None
             self._lending.note(path)
-
-    def _tend_nominations(self) -> bool:
-        """They go before the pass: what they were promised is not for others to take."""
-        ledger, wakeups = self._ledger, self._wakeups
-        if wakeups.has_work_ended and 0 < len(ledger.earmarks) - len(self._standings.holds) <= _NOMINATIONS_REVIEWED:
-            wakeups.shaken.update({it: None for it in ledger.earmarks.values() if it.victims and self._may_gain(it)})
-        wakeups.has_work_ended = False
-        while wakeups.overtaken:
-            nomination = wakeups.overtaken.pop()
-            if ledger.earmarks.get(nomination.waiter.name) is nomination:
-                lifecycle.drop_earmark(self._recorder, nomination)
-        if not (wakeups.ready or wakeups.shaken or wakeups.displaced):
-            return False
-        ready, shaken, displaced = wakeups.ready, wakeups.shaken, wakeups.displaced
-        wakeups.ready, wakeups.shaken, wakeups.displaced = [], {}, []
-        for nomination in ready:
-            if ledger.earmarks.get(nomination.waiter.name) is nomination:
-                self._turns.start(nomination)
-        for nomination in shaken:
-            if ledger.earmarks.get(nomination.waiter.name) is nomination and nomination.victims:
-                self._turns.review(nomination)
-        for waiter in displaced:
-            if ledger.waiting.get(waiter.name) is waiter and waiter.name not in ledger.earmarks:
-                if self._agenda.left > 0:
-                    self._turns.take_anywhere(waiter, self._agenda.turn_steps)
-                else:
-                    self._agenda.defer_queue(waiter.queue, place_key(waiter))
-        return True
-
-    def _may_gain(self, nomination: Earmark) -> bool:
-        """Whether work that has ended on other hosts than its own might let it spare a victim."""
-        if self._ledger.has_limits or len(nomination.members) == 1:
-            return self._ledger.has_limits
-        hosts, charges = self._ledger.hosts, self._catalogue.least_charges(nomination)
-        return any(may_fit(charges, hosts[it].idle()) for it in self._wakeups.freed if it in hosts)
 
     def _serve_booked_work(self) -> bool:
         woken, sequence = self._wakeups.bookings, self._ledger.sequence
@@ -319,17 +258,6 @@ class Scheduler(Follower):
         if offers:
             self._reviews.offer()
         return self._ledger.sequence > sequence
-
-    def _reprieve(self) -> bool:
-        """Withdraw the notices of preemption that no request needs."""
-        ledger, sequence = self._ledger, self._ledger.sequence
-        if self._wakeups.maybe_spared:
-            spared, self._wakeups.maybe_spared = self._wakeups.maybe_spared, []
-            for victim in spared:
-                is_needed = victim.name in ledger.nominations or victim.leaves_for_booking is not None
-                if not is_needed and ledger.allocations.get(victim.name) is victim:
-                    lifecycle.replace_notice(self._recorder, victim, "preempted", None)
-        return ledger.sequence > sequence
 
     def _resume(self) -> None:
         agenda, ledger = self._agenda, self._ledger

@@ -4,8 +4,8 @@ from typing import Final
 
 from allotter_services.core.model.allocations import Earmark
 from allotter_services.core.model.claims import Members, members_by_host
-from allotter_services.core.placement.contest import Occupant, hosts_under
 from allotter_services.core.placement.kernels.layout import Array
+from allotter_services.core.placement.occupants import Occupant, hosts_under
 from allotter_services.core.scheduler.limits import binding
 from allotter_services.core.scheduler.trial import NO_COST, Cost, Selection, Trial, combined
 from allotter_services.core.state.fit import has_room

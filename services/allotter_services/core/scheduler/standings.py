@@ -4,9 +4,9 @@ from typing import Final
 
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.resources import Tally, add_to, add_under
-from allotter_services.core.placement.contest import FOREVER
 from allotter_services.core.placement.kernels.layout import UNLIMITED
 from allotter_services.core.placement.kernels.occupants import SHARE_BITS
+from allotter_services.core.placement.occupants import FOREVER
 from allotter_services.core.state.changes import Changes, Follower
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.queues import Queue

@@ -6,11 +6,11 @@ from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, members_by_host
 from allotter_services.core.model.resources import Tally, add_under
 from allotter_services.core.placement.clearing import WAIT
-from allotter_services.core.placement.contest import Occupant, size_of
 from allotter_services.core.placement.gangs import place_gang
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.kernels.occupants import JUST_STARTED
 from allotter_services.core.placement.misses import Miss
+from allotter_services.core.placement.occupants import Occupant, size_of
 from allotter_services.core.placement.placer import Placer
 from allotter_services.core.placement.shapes import Gang
 from allotter_services.core.scheduler.limits import Limit, binding, budget_of

@@ -6,8 +6,8 @@ from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.reasons import Preempted
-from allotter_services.core.placement.contest import leaves_at
 from allotter_services.core.placement.kernels.layout import Array
+from allotter_services.core.placement.occupants import leaves_at
 from allotter_services.core.placement.placer import EVERYWHERE
 from allotter_services.core.scheduler import lifecycle
 from allotter_services.core.scheduler.agenda import Agenda

@@ -8,10 +8,10 @@ from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, claims_of
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.clearing import WAIT, Clearing
-from allotter_services.core.placement.contest import Occupant, hosts_under, occupants_of
 from allotter_services.core.placement.gangs import ORDERS_TRIED, Filling, moved_first
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.misses import Miss
+from allotter_services.core.placement.occupants import Occupant, hosts_under, occupants_of
 from allotter_services.core.placement.placer import NO_BUDGET
 from allotter_services.core.placement.shapes import Shape, gang_of
 from allotter_services.core.scheduler.agenda import HOSTS_PER_STEP
