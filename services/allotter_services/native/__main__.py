@@ -53,8 +53,7 @@ def build() -> None:
     with tempfile.TemporaryDirectory() as work, contextlib.chdir(work):
         extensions = mypycify(_MYPY + sources, opt_level="2", debug_level="0", multi_file=True, group_name=LIBRARY)
         for extension in extensions:
-            extension.extra_compile_args += ["-fno-plt", "-fvisibility=hidden", "-flto"]
-            extension.extra_link_args += ["-flto=auto", "-O2", "-fno-plt"]
+            extension.extra_compile_args += ["-fno-plt", "-fvisibility=hidden"]
         command = _OnEveryCore(Distribution({"ext_modules": extensions}))
         command.build_lib = "made"
         command.ensure_finalized()

@@ -33,7 +33,8 @@ def new_table(dtype: DTypeLike, *shape: int) -> Array:
     words = zeros(max(1, count))
     address = np.frombuffer(words.memory(), np.int64).ctypes.data
     interface = {"version": 3, "shape": (count,), "typestr": np.dtype(np.int64).str, "data": (address, False)}
-    return np.asarray(SimpleNamespace(__array_interface__=interface, words=words)).view(dtype).reshape(shape)
+    owner = SimpleNamespace(__array_interface__=interface, words=words)  # the table keeps it, and so the memory, alive
+    return np.asarray(owner).view(dtype).reshape(shape)
 
 
 def words_of(rows: Array) -> Vector:

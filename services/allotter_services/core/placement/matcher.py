@@ -5,7 +5,7 @@ from typing import Final
 
 from msgspec.json import decode
 
-from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members
 from allotter_services.core.placement.columns import Columns
 from allotter_services.core.placement.effort import Effort
@@ -63,7 +63,17 @@ class Matcher(Follower):
             return False
         for victim in victims:
             fence.suppose_gone(victim)
+        for earmark in self._later_earmarks(waiter):
+            fence.suppose_gone(earmark)
         return self.present().view.breach(members, fence) is not None
+
+    def _later_earmarks(self, waiter: Allocation) -> dict[Earmark, None]:
+        """Those made after its nomination were placed around it, and do not count against it."""
+        own, later = self._ledger.earmarks.get(waiter.name), dict[Earmark, None]()
+        for name in own.by_host if own is not None and own.is_nomination else []:
+            earmarks = self._ledger.hosts[name].earmarks
+            later.update(dict.fromkeys(earmarks[earmarks.index(own) + 1 :]))
+        return later
 
     def _start(self) -> None:
         ledger = self._ledger

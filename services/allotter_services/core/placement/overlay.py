@@ -19,7 +19,7 @@ def with_earmarks(usage: Usage, host: Host, earmarks: list[Earmark], net_of_vict
     usage, with_victims, every_victim = usage.copy(), list[tuple[Cells, list[Allocation]]](), list[Allocation]()
     for earmark in earmarks:
         members = earmark.by_host[host.name]
-        if victims := _victims_on(host, earmark) if net_of_victims and earmark.victims else None:
+        if victims := victims_on(host, earmark) if net_of_victims and earmark.victims else None:
             with_victims.append((host.cells_of(members), victims))
             every_victim += victims
         else:
@@ -30,7 +30,7 @@ def with_earmarks(usage: Usage, host: Host, earmarks: list[Earmark], net_of_vict
         _take(usage, _beyond_shared_victims(host, with_victims))
     else:
         for claimed, victims in with_victims:
-            _take(usage, _beyond(host, claimed, victims))
+            _take(usage, beyond(host, claimed, victims))
     return usage
 
 
@@ -39,7 +39,7 @@ def _take(usage: Usage, cells: Cells) -> None:
         usage.cells[cell] = min(usage.cells[cell] + amount, UNLIMITED)
 
 
-def _victims_on(host: Host, earmark: Earmark) -> list[Allocation]:
+def victims_on(host: Host, earmark: Earmark) -> list[Allocation]:
     if len(earmark.victims) <= len(host.allocations):
         return [it for it in earmark.victims.values() if it.name in host.allocations]
     return [it for it in host.allocations.values() if it.name in earmark.victims]
@@ -54,13 +54,13 @@ def _beyond_shared_victims(host: Host, with_victims: list[tuple[Cells, list[Allo
         add_to(by_victims.setdefault(frozenset(victims), {}), claimed)
         add_to(together, claimed)
     for same_victims, claimed in by_victims.items():
-        add_to(apart, _beyond(host, claimed, list(same_victims)))
-    for cell, amount in _beyond(host, together, list(frozenset[Allocation]().union(*by_victims))).items():
+        add_to(apart, beyond(host, claimed, list(same_victims)))
+    for cell, amount in beyond(host, together, list(frozenset[Allocation]().union(*by_victims))).items():
         apart[cell] = max(amount, apart.get(cell, 0))
     return apart
 
 
-def _beyond(host: Host, claimed: Cells, victims: list[Allocation]) -> Cells:
+def beyond(host: Host, claimed: Cells, victims: list[Allocation]) -> Cells:
     for victim in victims:
         freed, before, claimed = host.cells_of(victim.members_on(host.name)), claimed, {}
         for cell, amount in before.items():

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.calendar import PLANNED, STARTING, Booking
 from allotter_services.core.model.claims import Members
+from allotter_services.core.placement.overlay import beyond, victims_on
 from allotter_services.core.state.fit import fits_on
 from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.lots import Usage
@@ -22,7 +23,7 @@ class Peak:
         """With whichever of this work still runs then. Work counts within its booking, as far as that goes."""
         usage, within = self.usage.copy(), dict[str, Usage]()
         for it in work:
-            if it.grant.ends_at is None or it.grant.ends_at > self.moment:
+            if self._finds_running(it):
                 name = it.request.booking
                 into = within.setdefault(name, host.lots.unused()) if name and name in self.bookings else usage
                 host.post_members(into, it.members_on(host.name), None, +1)
@@ -33,15 +34,17 @@ class Peak:
             usage = usage.at_least(used)
         return usage
 
-    def load_with_guests(self, host: Host, gone: Container[Allocation | Earmark]) -> Usage:
-        """With all the work but what is `gone`: as it is, or once the nominations are met, whichever is more."""
-        work = [it for it in host.allocations.values() if it not in gone]
-        nominations = [it for it in host.earmarks if it.is_nomination and it not in gone]
-        later = self.load(host, [it for it in work if not any(it.name in other.victims for other in nominations)])
-        for nomination in nominations:
-            if nomination.waiter.request.booking not in self.bookings:
-                host.post_members(later, nomination.by_host[host.name], None, +1)
-        return self.within_room(self.load(host, work).at_least(later) if nominations else later)
+    def full_load(self, host: Host, gone: Container[Allocation | Earmark], net_of_victims: bool) -> Usage:
+        """With all the work and the nominations but those `gone`, counted as `overlay` counts them."""
+        work = {name: it for name, it in host.allocations.items() if it not in gone and self._finds_running(it)}
+        load = self.load(host, work.values())
+        for earmark in host.earmarks:
+            if earmark.is_nomination and earmark not in gone and earmark.waiter.request.booking not in self.bookings:
+                there = victims_on(host, earmark) if net_of_victims else []
+                victims = [work.pop(it.name) for it in there if it.name in work]
+                for cell, amount in beyond(host, host.cells_of(earmark.by_host[host.name]), victims).items():
+                    load.cells[cell] += amount
+        return self.within_room(load)
 
     def within_room(self, load: Usage) -> Usage:
         """Only in the lots that its bookings take. Elsewhere, work that is evicted does make room."""
@@ -49,6 +52,9 @@ class Peak:
             if not self.usage.cells[cell]:
                 load.cells[cell] = 0
         return load
+
+    def _finds_running(self, work: Allocation) -> bool:
+        return work.grant.ends_at is None or work.grant.ends_at > self.moment
 
 
 def peaks_of(host: Host, bookings: Iterable[Booking], since: int) -> list[Peak]:
@@ -96,7 +102,7 @@ def all_of(host: Host) -> Usage:
 def _sparing_order(work: Allocation) -> tuple[int, int, int]:
     """Work under notice goes last, and last of all a gang, which may have to leave another host anyway.
 
-    Not so a request's victim, whose room is spoken for.
+    A request's notice does not count, since the room that its victim frees goes to that request.
     """
     is_leaving = work.leaves_for_booking is not None or any(it.reason.code != "preempted" for it in work.notices)
     return min(len(work.members), 2) if is_leaving else 0, -work.request.priority, work.serial

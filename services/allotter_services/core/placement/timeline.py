@@ -1,5 +1,8 @@
 """Each host over time, for holds, bookings and estimates: when its work leaves, and what the calendar keeps of it."""
 
+from collections.abc import Iterable
+from typing import Final
+
 import numpy as np
 
 from allotter_services.core.model.allocations import Allocation, Earmark
@@ -26,6 +29,9 @@ from allotter_services.core.state.hosts import Host
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.lots import Usage
 
+# Each takes an exact search for victims. If bookings are starting on more, an eviction there waits for their start.
+_MOST_STARTING_HOSTS: Final = 16
+
 
 class RequestFence(Fence):
     """For work that starts now. If it can be evicted, it heeds only what is already starting."""
@@ -36,20 +42,25 @@ class RequestFence(Fence):
         super().__init__(ledger, until)
         self._ledger, self._timeline, self._is_firm, self.booking = ledger, timeline, is_firm, booking
         self._gone: set[Occupant] = set()
+        self._is_net = True
 
     def work_out(self, host: Host) -> Usage | None:
         loads = self._timeline.loads(host, self._is_firm, self.booking)
         floor = next((load for moment, load in reversed(loads) if moment < self.until), None)
-        if floor is not None and self.counts_guests(host.name):
+        if floor is not None and self.is_starting_on(host.name):
             for peak in self._timeline.peaks(host, self.booking):
                 if peak.is_starting and peak.moment < self.until:
-                    floor = floor.at_least(peak.load_with_guests(host, self._gone))
+                    floor = floor.at_least(peak.full_load(host, self._gone, self._is_net))
         return floor
 
-    def counts_guests(self, name: str) -> bool:
-        """Beside a booking that is starting, all work has to fit, and so an eviction can make room."""
-        booked = self._ledger.booked.get(name)
-        return booked is not None and any(it.phase == STARTING for it in booked.values())
+    def is_starting_on(self, name: str) -> bool:
+        """Whether a booking is. All work has to fit beside it, so there an eviction lowers the floor."""
+        return name in self._timeline.starting_hosts()
+
+    def count_apart(self) -> None:
+        """Count nominations and their victims as the planned view does, so that each can be taken away by itself."""
+        if self._is_net and self._timeline.starting_hosts():
+            self._is_net, self._floors = False, {}
 
     def suppose_gone(self, occupant: Occupant, is_gone: bool = True) -> None:
         if is_gone:
@@ -57,7 +68,7 @@ class RequestFence(Fence):
         else:
             self._gone.discard(occupant)
         for name in hosts_under(occupant):
-            if self.counts_guests(name):
+            if self.is_starting_on(name):
                 self._floors.pop(name, None)
 
     def closes(self, name: str) -> bool:
@@ -69,13 +80,16 @@ class RequestFence(Fence):
         heeded = [it for it in periods if it is not self.booking and (self._is_firm or it.phase == STARTING)]
         return min(heeded, key=lambda it: (it.starts_at, it.timer, it.name))
 
-    def narrow(self, columns: Columns, gang: Gang, among: Array) -> Array | None:
+    def narrow(self, columns: Columns, gang: Gang, among: Array, may_evict: bool = False) -> Array | None:
         """Those of these hosts that may do, or None if none will. Empty is every host."""
-        if self.booking is None:
-            return self._timeline.clear_hosts(columns, gang, self._is_firm, self.until, among)
-        rows = columns.rows_of(self.booking.by_host)
-        rows = np.intersect1d(rows, among) if len(among) else rows
-        return rows if len(rows) else None
+        if self.booking is not None:
+            return _rows_among(columns, self.booking.by_host, among)
+        clear = self._timeline.clear_hosts(columns, gang, self._is_firm, self.until, among)
+        starting = self._timeline.starting_hosts()
+        if clear is among or not may_evict or len(starting) > _MOST_STARTING_HOSTS:
+            return clear
+        rows = _rows_among(columns, starting, among)
+        return rows if clear is None else clear if rows is None else np.union1d(clear, rows)
 
 
 class Timeline(Follower):
@@ -87,6 +101,7 @@ class Timeline(Follower):
         self._tables: dict[bool, StepTable] = {}
         self._firsts: tuple[int, int] | None = None  # the earliest start of all, and of those that are starting
         self._unbooked: tuple[Columns, Array] | None = None
+        self._starting: dict[str, None] | None = None
 
     def follow(self, changes: Changes) -> None:
         if self._departures and (changes.started or changes.ended or changes.inventory):
@@ -96,7 +111,7 @@ class Timeline(Follower):
             for name in hosts_of(changes.noticed.members):
                 self._departures.pop(name, None)
         if changes.calendar or changes.inventory:
-            self._unbooked = None
+            self._unbooked = self._starting = None
             self._firsts = None if changes.calendar else self._firsts
             for name in changes.replanned + changes.inventory:
                 self._peaks.pop(name, None)
@@ -199,6 +214,12 @@ class Timeline(Follower):
             kept = table.kept[:count].copy() if kept is None else np.union1d(kept, table.kept[:count])
         return among if kept is not None and len(kept) == table.rows else kept
 
+    def starting_hosts(self) -> dict[str, None]:
+        if self._starting is None:
+            bookings = [it for it in self._ledger.bookings.values() if it.phase == STARTING]
+            self._starting = {name: None for it in bookings for name in it.by_host}
+        return self._starting
+
     def unbooked(self, columns: Columns) -> Array:
         """The hosts on which no booking has started. It is empty if that is all of them, or none."""
         if self._unbooked is None or self._unbooked[0] is not columns:
@@ -227,15 +248,29 @@ class Timeline(Follower):
         if table.stale:
             for name in table.stale:
                 if (entry := columns.entries.get(name)) is not None:
-                    table.write(entry.row, entry.host, self.loads(entry.host, is_firm, None))
+                    table.write(entry.row, entry.host, self._present_loads(entry.host, is_firm))
             table.stale = {}
         return table
+
+    def _present_loads(self, host: Host, is_firm: bool) -> list[tuple[int, Usage]]:
+        """With all the work that a starting booking has beside it."""
+        loads = self.loads(host, is_firm, None)
+        for peak in [it for it in self.peaks(host, None) if it.is_starting]:
+            load = peak.within_room(peak.load(host, host.allocations.values()))
+            loads = [(moment, it.at_least(load) if moment >= peak.moment else it) for moment, it in loads]
+        return loads
 
     def _forget(self, name: str) -> None:
         self._loads.pop((name, False), None)
         self._loads.pop((name, True), None)
         for table in self._tables.values():
             table.stale[name] = None
+
+
+def _rows_among(columns: Columns, hosts: Iterable[str], among: Array) -> Array | None:
+    rows = columns.rows_of(hosts)
+    rows = np.intersect1d(rows, among) if len(among) and len(rows) else rows
+    return rows if len(rows) else None
 
 
 def _closes_at(host: Host, is_firm: bool) -> int:

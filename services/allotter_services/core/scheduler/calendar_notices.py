@@ -1,6 +1,6 @@
 """Clears a host for the bookings and the maintenance that are starting there, and takes back what is needless."""
 
-from allotter_services.core.model.allocations import Allocation
+from allotter_services.core.model.allocations import Allocation, Notice
 from allotter_services.core.model.calendar import STARTING, Booking
 from allotter_services.core.model.claims import hosts_of
 from allotter_services.core.model.reasons import Drained, ForBooking, Reason
@@ -23,7 +23,8 @@ class CalendarNotices:
                 self._settle_drain(work)
         for work in [it for it in host.allocations.values() if it.notices]:
             if (booking := work.leaves_for_booking) is not None and not self._is_in_the_way(work, booking):
-                lifecycle.replace_notice(self._recorder, work, "preempted", None)
+                nominations = self._ledger.nominations.get(work.name)
+                self._hand_over(work, lifecycle.preemption_by(nominations[0].waiter) if nominations else None)
         starting = [it for it in self._ledger.booked.get(host.name, {}).values() if it.phase == STARTING]
         for it in sorted(starting, key=lambda it: it.terms.id):
             self._clear_room(it, host)
@@ -47,8 +48,19 @@ class CalendarNotices:
     def _clear_room(self, booking: Booking, host: Host) -> None:
         ledger = self._ledger
         deadline = max(booking.starts_at, ledger.time + ledger.policy.grace)
+        reason = ForBooking(booking=booking.name)
         for work in self._matcher.timeline.in_the_way(booking, host) if booking.ends_at > ledger.time else []:
-            lifecycle.give_notice(self._recorder, work, deadline, ForBooking(booking=booking.name))
+            given = work.notice("preempted")
+            if given is not None and given.deadline <= deadline and work.leaves_for_booking is None:
+                self._hand_over(work, reason)  # or it would be reprieved with the request, and leave too late
+            else:
+                lifecycle.give_notice(self._recorder, work, deadline, reason)
+
+    def _hand_over(self, work: Allocation, reason: Reason | None) -> None:
+        """Its notice of preemption keeps its deadline, for another reason. With none, it is withdrawn."""
+        given = work.notice("preempted")
+        notice = None if given is None or reason is None else Notice(given.deadline, reason)
+        lifecycle.replace_notice(self._recorder, work, "preempted", notice)
 
     def _is_in_the_way(self, work: Allocation, name: str) -> bool:
         if (booking := self._ledger.bookings.get(name)) is None:

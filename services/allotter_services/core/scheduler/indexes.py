@@ -26,6 +26,7 @@ class Indexes(Follower):
         self._clearing: Clearing | None = None
         self._waitlist: Waitlist | None = None
         self._basis: list[object] = []
+        # Those seen so far. It only matters whether there are two.
         self._priorities = {it.request.priority for it in (*ledger.allocations.values(), *ledger.waiting.values())}
 
     def follow(self, changes: Changes) -> None:
@@ -48,7 +49,7 @@ class Indexes(Follower):
         return self._refreshed(with_occupants=True)
 
     def refresh(self) -> ContestTables:
-        """As far as the waitlist reads them."""
+        """Bring up to date those tables that the waitlist will read."""
         return self._refreshed(self._is_contested()).tables
 
     def _refreshed(self, with_occupants: bool) -> Clearing:

@@ -11,7 +11,7 @@ from allotter_services.core.model.allocations import Allocation, Earmark, Grant,
 from allotter_services.core.model.calendar import Booking
 from allotter_services.core.model.claims import Members, write_members
 from allotter_services.core.model.configuration import Policy
-from allotter_services.core.model.reasons import Expired, Reason, TooLarge
+from allotter_services.core.model.reasons import Expired, Preempted, Reason, TooLarge
 from allotter_services.core.model.refusals import Rejected
 from allotter_services.core.state.ledger import Ledger
 from allotter_services.core.state.recorder import Recorder
@@ -60,6 +60,10 @@ def expiry(ledger: Ledger, allocation: Allocation) -> Reason:
     name = allocation.request.booking
     is_booking_over = name is not None and ledger.bookings[name].ends_at == allocation.grant.ends_at
     return Expired(is_lease=False, booking=name) if is_booking_over else _OVER
+
+
+def preemption_by(asking: Allocation) -> Reason:
+    return Preempted(request=asking.name, queue=asking.queue, priority=asking.request.priority)
 
 
 def book(recorder: Recorder, booking: Booking, members: Members) -> None:

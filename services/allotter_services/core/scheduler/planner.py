@@ -144,7 +144,7 @@ class Planner:
         has_claim = ledger.has_guarantees or asking.request.booking is not None
         if not (has_claim or self._standings.holds or leaf.lowest < asking.request.priority):
             return None
-        harmless: Plan | None = None  # the first that only waits for work that is about to end
+        harmless: Plan | None = None  # it only waits for work that is about to end, so it beats evicting
         for alternative, gang in enumerate(self._catalogue.gangs(asking)):
             found = self._cheapest(asking, gang, among, ledger.time + ledger.policy.grace)
             if found is None:
@@ -251,7 +251,8 @@ class Planner:
 
     def _search(self, rights: Rights, gang: Gang, among: Array, more_limits: list[Limit]) -> Selection | None:
         clearing, self._was_refused = self._indexes.clearing(), False
-        hosts = among if rights.fence is None else rights.fence.narrow(clearing.tables.columns, gang, among)
+        fence, may_evict = rights.fence, rights.query.reach == EVICT
+        hosts = among if fence is None else fence.narrow(clearing.tables.columns, gang, among, may_evict)
         if hosts is None:
             return None
         trial = self._trial(rights, gang, more_limits)

@@ -2,8 +2,10 @@
 
 from typing import Final
 
+from msgspec.json import encode
+
 from allotter_services.core.model.allocations import Earmark
-from allotter_services.core.model.claims import Members, members_by_host
+from allotter_services.core.model.claims import Members, members_by_host, write_members
 from allotter_services.core.placement.kernels.layout import Array
 from allotter_services.core.placement.occupants import Occupant, hosts_under
 from allotter_services.core.scheduler.limits import binding
@@ -20,8 +22,10 @@ def spare(trial: Trial, members: Members, among: Array) -> Members:
     may_move = trial.gang.count * len(trial.moved) <= _PLACEMENTS_TO_SPARE
     by_host, charge = members_by_host(members), trial.ledger.charger.charge(members)
     taken = {} if may_move else {name: trial.ledger.hosts[name].cells_of(there) for name, there in by_host.items()}
+    needed: set[object] = set()  # room only shrinks, so whoever is just like one of these is needed too
     for occupant in _dearest_first(trial):
-        if not may_move and _is_surely_in_the_way(trial, occupant, taken):
+        likeness = _likeness(occupant) if may_move and not trial.limits else occupant
+        if likeness in needed or (not may_move and _is_surely_in_the_way(trial, occupant, taken)):
             continue
         trial.restore(occupant)
         if not binding(trial.limits, charge) and _leaves_room(trial, occupant, by_host):
@@ -30,7 +34,14 @@ def spare(trial: Trial, members: Members, among: Array) -> Members:
             members, by_host, charge = instead, members_by_host(instead), trial.ledger.charger.charge(instead)
         else:
             trial.move(occupant)
+            needed.add(likeness)
     return members
+
+
+def _likeness(occupant: Occupant) -> object:
+    if isinstance(occupant, Earmark):
+        return occupant
+    return encode(write_members(occupant.members)), occupant.profile, occupant.grant.ends_at, occupant.request.booking
 
 
 def _is_surely_in_the_way(trial: Trial, occupant: Occupant, taken: dict[str, dict[int, int]]) -> bool:
@@ -102,13 +113,13 @@ class SubsetSearch:
             else:
                 trial.move(occupant)
         selection = trial.selection(members)
-        is_needless = len(selection.moved) > 1 and any(self._is_pretext(it) for it in selection.moved)
+        is_needless = len(selection.moved) > 1 and any(self._fits_elsewhere_beside(it) for it in selection.moved)
         for occupant in spared:
             trial.move(occupant)
         return None if is_needless else selection
 
-    def _is_pretext(self, occupant: Occupant) -> bool:
-        """Whether the gang fits without it, and only takes its place so as to lack what others have borrowed."""
+    def _fits_elsewhere_beside(self, occupant: Occupant) -> bool:
+        """Whether it could stay. Work of the request's own top queue may still have to go, for it to be owed room."""
         trial, rights = self._trial, self._trial.rights
         if isinstance(occupant, Earmark) or rights.standings.of[occupant.queue].lineage[0] is rights.leaf.lineage[0]:
             return False

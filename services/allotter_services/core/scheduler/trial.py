@@ -5,7 +5,7 @@ from typing import Final
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import Members, members_by_host
 from allotter_services.core.model.resources import Tally, add_under
-from allotter_services.core.placement.clearing import WAIT
+from allotter_services.core.placement.clearing import EVICT, WAIT
 from allotter_services.core.placement.gangs import place_gang
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.kernels.occupants import JUST_STARTED
@@ -57,6 +57,8 @@ class Trial:
         if kept:
             placer.view.suppose(kept, gang.constraints.profile, +1)
         self._mark = placer.view.mark()
+        if rights.fence is not None and rights.query.reach == EVICT:
+            rights.fence.count_apart()
         if placer.view.fence is not rights.fence:
             placer.view.put_fence(rights.fence)
 

@@ -5,7 +5,6 @@ from typing import Final
 from allotter_services.core.model import events
 from allotter_services.core.model.allocations import Allocation, Earmark
 from allotter_services.core.model.claims import hosts_of
-from allotter_services.core.model.reasons import Preempted
 from allotter_services.core.placement.kernels.layout import Array
 from allotter_services.core.placement.occupants import leaves_at
 from allotter_services.core.placement.placer import EVERYWHERE
@@ -97,7 +96,7 @@ class Turns:
             self._nominate(asking, plan)
         else:
             for victim in plan.victims:
-                lifecycle.end(recorder, victim, _because_of(asking))
+                lifecycle.end(recorder, victim, lifecycle.preemption_by(asking))
             lent_by = self._earmarks.lenders(asking, plan) if self._standings.holds else ()
             lifecycle.grant(recorder, asking, plan.members, plan.alternative, lent_by)
         self._agenda.spend_on(len(plan.members) + len(plan.victims))
@@ -121,11 +120,7 @@ class Turns:
         elif (own := ledger.earmarks.get(asking.name)) is not None:
             lifecycle.drop_earmark(recorder, own)
         recorder.emit(events.Earmarked(asking, plan.members, plan.alternative, tuple(plan.victims)))
-        deadline, reason = ledger.time + ledger.policy.grace, _because_of(asking)
+        deadline, reason = ledger.time + ledger.policy.grace, lifecycle.preemption_by(asking)
         for victim in plan.victims:
             if leaves_at(victim) > deadline:
                 lifecycle.give_notice(recorder, victim, deadline, reason)
-
-
-def _because_of(asking: Allocation) -> Preempted:
-    return Preempted(request=asking.name, queue=asking.queue, priority=asking.request.priority)

@@ -141,7 +141,8 @@ class VictimSearch:
             clearing.strike_out(name)
         while len(filling.members) < part.count and (found := clearing.cheapest(placer, part.shape, dearest)):
             host, moved = found
-            if fence is not None and fence.counts_guests(host) and placer.view.heed_fence_on([host]):
+            if fence is not None and fence.is_starting_on(host) and placer.view.heed_fence_on([host]):
+                placer.effort.spend(_STEPS_PER_DOMAIN)
                 continue  # it may take more victims than the kernels thought
             if (member := self._place_on(part.shape, host, moved)) is None:
                 placer.effort.spend(_STEPS_PER_HOST)
