@@ -18,7 +18,8 @@ def test_a_request_evicts_just_enough_to_fit_beside_the_booking():
     pool.until("3545s")
 
     assert pool.request("urgent", {"cpu": 2}, priority=1).names("revoking") == ["small"]
-    assert pool.until("3610s") == ["revoked small", "granted urgent"]
+    assert pool.release("small").names("granted") == ["urgent"]
+    assert pool.until("3610s") == []
 
 
 def test_no_grant_takes_what_a_nomination_needs_beside_the_booking():
