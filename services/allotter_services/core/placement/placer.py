@@ -187,7 +187,6 @@ class Placer:
         claims = [Claim(host.name, paths[it.provider], it.amounts, it.group) for it in placement.takes]
         member = Member(host.name, tuple(claims), placement.footprints.get(host.lots))
         if member.footprint is None:
-            footprint = placement.footprints[host.lots] = self.charger.sum_up(host, member)
-            member.footprint = footprint
-            self._placements.keep(key, placement, len(key))
+            member.footprint = placement.footprints.keep(host.lots, self.charger.sum_up(host, member))
+            self._placements.keep(key, placement, len(key))  # it now weighs more
         return (member,)

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from allotter_services.core.model.cache import Cache
 from allotter_services.core.model.claims import Claim, Footprint, Member, Members
 from allotter_services.core.model.items import NO_ITEMS, Items
 from allotter_services.core.model.resources import Amounts, ResourceTypes, Tally
@@ -30,7 +31,7 @@ class Placement:
 
     def __init__(self, takes: list[Take]) -> None:
         self.takes = takes
-        self.footprints: dict[Lots, Footprint] = {}
+        self.footprints: Cache[Lots, Footprint] = Cache(1024)
 
 
 def read_takes(words: Vector, count: int, types: ResourceTypes) -> list[Take]:

@@ -54,7 +54,7 @@ class RequestFence(Fence):
         return floor
 
     def is_starting_on(self, name: str) -> bool:
-        """Whether a booking is. All work has to fit beside it, so there an eviction lowers the floor."""
+        """All work has to fit beside a booking that is starting, so on its hosts an eviction lowers the floor."""
         return name in self._timeline.starting_hosts()
 
     def count_apart(self) -> None:
