@@ -15,8 +15,8 @@ from allotter_services.core.placement.kernels.layout import Array
 class Arena:
     """A table that grows at its end. `rows` is then replaced, and may be longer than `size`."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
-        self.rows = new_table(dtype, 64)
+    def __init__(self, dtype: DTypeLike, has_words: bool = False) -> None:
+        self.rows: Array = new_table(dtype, 64) if has_words else np.zeros(64, dtype)
         self.size = 0
 
     def extend(self, rows: Sequence[Any]) -> int:
@@ -39,10 +39,7 @@ def new_table(dtype: DTypeLike, *shape: int) -> Array:
 
 def words_of(rows: Array) -> Vector:
     """The memory of a table that `new_table` made."""
-    owner: Any = rows
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    words: Vector = owner.words
+    words: Vector = _owner(rows).words
     return words
 
 
@@ -50,6 +47,15 @@ def grown(rows: Array, length: int) -> Array:
     """The table itself if it is long enough, or else a copy that is, padded with zeros."""
     if length <= len(rows):
         return rows
-    larger = new_table(rows.dtype, max(length, len(rows) * 3 // 2), *rows.shape[1:])
+    shape = [max(length, len(rows) * 3 // 2), *rows.shape[1:]]
+    # NumPy's own zeros take no memory until they are written.
+    larger = np.zeros(shape, rows.dtype) if _owner(rows) is None else new_table(rows.dtype, *shape)
     larger[: len(rows)] = rows
     return larger
+
+
+def _owner(rows: Array) -> Any:
+    owner: Any = rows
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return owner

@@ -4,6 +4,7 @@ from typing import Final
 
 import numpy as np
 
+from allotter_services.core.placement.arena import new_table, words_of
 from allotter_services.core.placement.columns import Columns
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.kernels.timeline import STEPS
@@ -18,19 +19,23 @@ class StepTable:
 
     def __init__(self, columns: Columns) -> None:
         self.columns, self.rows = columns, len(columns.by_row)
-        self.words: Array = np.full(self.rows * _STEPS * (1 + len(columns.type_names)), UNLIMITED, np.int64)
+        self.steps = new_table(np.int64, self.rows * _STEPS * (1 + len(columns.type_names)))
+        self.steps[:], self._words = UNLIMITED, words_of(self.steps)
         self.kept: Array = np.zeros(self.rows, np.int64)
         self.stale: dict[str, None] = {}
 
     def write(self, row: int, host: Host, loads: list[tuple[int, Usage]]) -> None:
         """Steps in the middle may be left out, which only rules out less."""
-        columns, words = self.columns.type_columns, list[int]()
-        for moment, load in loads[: _STEPS - 1] + loads[_STEPS - 1 :][-1:]:
-            left = [0] * len(columns)
-            for cell, name in enumerate(host.lots.cell_types):
-                left[columns[name]] += max(0, host.lots.cell_sizes[cell] - load.cells[cell])
-            is_closed = bool(host.windows) and any(it.starts_at == moment for it in host.windows)
-            words += [moment] + [-1 if is_closed else min(amount, UNLIMITED) for amount in left]
-        words += [UNLIMITED] * (len(loads) < _STEPS)
-        start = row * _STEPS * (1 + len(columns))
-        self.words[start : start + len(words)] = words
+        columns, lots, width = self.columns.type_columns, host.lots, 1 + len(self.columns.type_names)
+        at, words = row * _STEPS * width, self._words
+        for moment, load in loads if len(loads) <= _STEPS else [*loads[: _STEPS - 1], loads[-1]]:
+            is_closed = any(it.starts_at == moment for it in host.windows)
+            words[at] = moment
+            for column in range(1, width):
+                words[at + column] = -1 if is_closed else 0
+            for cell in range(0 if is_closed else lots.count):
+                left = at + 1 + columns[lots.cell_types[cell]]
+                words[left] = min(words[left] + max(0, lots.cell_sizes[cell] - load.cells[cell]), UNLIMITED)
+            at += width
+        if len(loads) < _STEPS:
+            words[at] = UNLIMITED

@@ -169,7 +169,7 @@ class Timeline(Follower):
         return 0 if moment == FOREVER else max(0, moment - self._ledger.time)
 
     def firm_work(self, host: Host) -> list[Allocation]:
-        return [it.work for it in self.departures(host) if self._ledger.policy.is_firm(it.work.request)]
+        return [it for it in host.allocations.values() if self._ledger.policy.is_firm(it.request)]
 
     def in_the_way(self, booking: Booking, host: Host) -> list[Allocation]:
         """The work that has to leave its room as it starts."""
@@ -208,7 +208,7 @@ class Timeline(Follower):
         table = self._table(columns, is_firm)
         kept: Array | None = None
         for component in gang.components:
-            count = keep_clear_hosts(columns.tables, component.shape.program, table.words, until, among, table.kept)
+            count = keep_clear_hosts(columns.tables, component.shape.program, table.steps, until, among, table.kept)
             if not count:
                 return None
             kept = table.kept[:count].copy() if kept is None else np.union1d(kept, table.kept[:count])
@@ -275,4 +275,7 @@ def _rows_among(columns: Columns, hosts: Iterable[str], among: Array) -> Array |
 
 def _closes_at(host: Host, is_firm: bool) -> int:
     """When the first window that such work heeds starts."""
-    return min([it.starts_at for it in host.windows if is_firm or it.phase != PLANNED], default=UNLIMITED)
+    for window in host.windows:
+        if is_firm or window.phase != PLANNED:
+            return window.starts_at
+    return UNLIMITED

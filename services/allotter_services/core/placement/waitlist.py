@@ -50,7 +50,7 @@ class Waitlist:
         self._by_row: list[Family] = []
         self._of_waiter: dict[str, list[Family]] = {}
         self._of_user: dict[tuple[str, str], list[Family]] = {}  # in fair queues
-        self._rows, self._words = Arena(layout.FAMILY), Arena(np.int64)
+        self._rows, self._words = Arena(layout.FAMILY, has_words=True), Arena(np.int64)
         self._nodes, self._size = new_table(np.int64, 64, _COLUMNS), 0
         self._state, self._failures = new_table(layout.PASS, 1), np.zeros((64, _COLUMNS), np.int64)
         self._state_words = words_of(self._state)
