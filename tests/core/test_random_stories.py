@@ -35,7 +35,7 @@ RARE_SEEDS = [  # each has found a fault that the first twenty miss
     796,
 ]
 # 20 deletes a window, and the others found a fault.
-CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 12, 20, 24, 39, 42, 60, 84, 455, 626, 632})
+CALENDAR_SEEDS = sorted({*range(len(SEEDS) // 2), 12, 20, 24, 39, 42, 60, 84, 455, 626, 632, 1114})
 COMMANDS = 150
 CHANGES = (
     "allotter.pool.",

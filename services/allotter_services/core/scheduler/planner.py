@@ -221,13 +221,18 @@ class Planner:
         if len([it for it in best.moved if isinstance(it, Allocation)]) < 2 or not self._standings.holds:
             return rights, best
         wider = self.rights(rights.asking, gang, self._ledger.policy.grace)
-        wider.query.owed, wider.query.horizon = rights.query.owed | self._owed_after(rights, best), rights.query.horizon
-        found = None if wider.query.owed == rights.query.owed else self._search(wider, gang, EVERYWHERE, [])
-        if found is None or found.cost >= best.cost:
-            return rights, best
-        # With fewer victims it may not be owed after all, and would take the headroom of holds with no right.
-        is_owed = not self._ledger.has_limits or wider.query.owed.keys() <= self._owed_after(rights, found).keys()
-        return (wider, found) if is_owed else (rights, best)
+        claimed = rights.query.owed
+        wider.query.owed, wider.query.horizon = claimed | self._owed_after(rights, best), rights.query.horizon
+        while wider.query.owed != claimed:
+            found = self._search(wider, gang, EVERYWHERE, [])
+            if found is None or found.cost >= best.cost:
+                break
+            # With fewer victims it may be owed at fewer queues, and would take the headroom of holds with no right.
+            lost = wider.query.owed.keys() - claimed.keys() - self._owed_after(rights, found).keys()
+            if not (lost and self._ledger.has_limits):
+                return wider, found
+            wider.query.owed = {depth: spent for depth, spent in wider.query.owed.items() if depth not in lost}
+        return rights, best
 
     def _owed_after(self, rights: Rights, selection: Selection) -> dict[int, list[str]]:
         charge, owed = self._ledger.charger.charge(selection.members), dict[int, list[str]]()
