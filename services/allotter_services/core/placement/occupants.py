@@ -23,6 +23,11 @@ def leaves_at(allocation: Allocation) -> int:
     return min(ends_at, allocation.notices[0].deadline) if allocation.notices else ends_at
 
 
+def owner_of(occupant: Occupant) -> Allocation:
+    """Whose room it is."""
+    return occupant.waiter if isinstance(occupant, Earmark) else occupant
+
+
 def occupants_of(host: Host) -> list[Occupant]:
     """In the order of their positions."""
     return [*host.allocations.values(), *host.earmarks]

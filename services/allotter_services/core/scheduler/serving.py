@@ -7,7 +7,7 @@ from allotter_services.core.model.deferral import Place
 from allotter_services.core.placement.kernels.layout import Array
 from allotter_services.core.placement.matcher import Matcher
 from allotter_services.core.placement.placer import EVERYWHERE
-from allotter_services.core.placement.waitlist import AGAIN, DONE_WITH_QUEUE, FAILED, PASSED
+from allotter_services.core.placement.waitlist import AGAIN, DONE_WITH_QUEUE, FAILED, PASSED, Waitlist
 from allotter_services.core.scheduler.agenda import START, Agenda
 from allotter_services.core.scheduler.backlog import Backlog, place_key
 from allotter_services.core.scheduler.indexes import Indexes
@@ -44,9 +44,7 @@ class Passes:
 
     def run(self, resumed: dict[str, Place] = _NO_PLACES) -> None:
         ledger, wakeups, standings = self._ledger, self._wakeups, self._standings
-        if ledger.has_fair_order:
-            self._follow_recent_use()
-        waitlist = self._indexes.waitlist()
+        waitlist = self._waitlist_by_recent_use() if ledger.has_fair_order else self._indexes.waitlist()
         tables = waitlist.tables
         self._number = number = self._number + 1
         for path, place in (resumed | dict.fromkeys(wakeups.queues, START) if wakeups.queues else resumed).items():
@@ -76,8 +74,8 @@ class Passes:
                     user = waiter.request.user
                     waitlist.rank(waiter.queue, user, self._backlog.rank(waiter.queue, user))
 
-    def _follow_recent_use(self) -> None:
-        """It moves with time."""
+    def _waitlist_by_recent_use(self) -> Waitlist:
+        """Recent use moves with time, so queues and users are ranked again."""
         ledger = self._ledger
         for standing in self._standings.of.values() if ledger.policy.order == "fair" else ():
             if standing.queue.waiting:
@@ -86,6 +84,7 @@ class Passes:
         for path, levels in self._backlog.levels.items():
             for _, user in levels if ledger.queue(path).is_fair else ():
                 waitlist.rank(path, user, self._backlog.rank(path, user))
+        return waitlist
 
     def _take_turn(self, waiter: Allocation, among: Array) -> int:
         agenda, ledger = self._agenda, self._ledger

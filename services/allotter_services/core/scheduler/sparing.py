@@ -7,7 +7,7 @@ from msgspec.json import encode
 from allotter_services.core.model.allocations import Earmark
 from allotter_services.core.model.claims import Members, members_by_host, write_members
 from allotter_services.core.placement.kernels.layout import Array
-from allotter_services.core.placement.occupants import Occupant, hosts_under
+from allotter_services.core.placement.occupants import Occupant, hosts_under, owner_of
 from allotter_services.core.scheduler.limits import binding
 from allotter_services.core.scheduler.trial import NO_COST, Cost, Selection, Trial, combined
 from allotter_services.core.state.fit import has_room
@@ -58,8 +58,7 @@ def _is_surely_in_the_way(trial: Trial, occupant: Occupant, taken: dict[str, dic
 def _leaves_room(trial: Trial, occupant: Occupant, by_host: dict[str, Members]) -> bool:
     near = tuple({member: None for name in hosts_under(occupant) for member in by_host.get(name, ())})
     view, constraints = trial.placer.view, trial.gang.constraints
-    profile = occupant.waiter.profile if isinstance(occupant, Earmark) else occupant.profile
-    if near and constraints.max_concurrent and profile == constraints.profile:
+    if near and constraints.max_concurrent and owner_of(occupant).profile == constraints.profile:
         return False
     if view.fence is not None and view.breach(near, view.fence) is not None:
         return False

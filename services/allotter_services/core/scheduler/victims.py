@@ -4,14 +4,14 @@ from typing import Final
 
 import numpy as np
 
-from allotter_services.core.model.allocations import Allocation, Earmark
+from allotter_services.core.model.allocations import Allocation
 from allotter_services.core.model.claims import Members, claims_of
 from allotter_services.core.model.resources import Tally
 from allotter_services.core.placement.clearing import WAIT, Clearing
 from allotter_services.core.placement.gangs import ORDERS_TRIED, Filling, moved_first
 from allotter_services.core.placement.kernels.layout import UNLIMITED, Array
 from allotter_services.core.placement.misses import Miss
-from allotter_services.core.placement.occupants import Occupant, hosts_under, occupants_of
+from allotter_services.core.placement.occupants import Occupant, hosts_under, occupants_of, owner_of
 from allotter_services.core.placement.placer import NO_BUDGET
 from allotter_services.core.placement.shapes import Shape, gang_of
 from allotter_services.core.scheduler.agenda import HOSTS_PER_STEP
@@ -243,12 +243,12 @@ class VictimSearch:
         run: list[Occupant] | None = self._pending(limit)
         while run is not None and trial.placer.effort.left > 0:
             trial.placer.effort.spend(len(run))
-            counted = [it for it in run if limit.resource in it.charge and limit.covers(rights.standings, _owner(it))]
+            counted = [it for it in run if limit.resource in it.charge and limit.covers(rights.standings, owner_of(it))]
             for occupant in self._cheapest_first(counted):
                 if occupant in trial.moved:
                     continue
                 self._is_doubtful = True
-                if _owner(occupant).queue == rights.asking.queue or trial.may_also_move(occupant):
+                if owner_of(occupant).queue == rights.asking.queue or trial.may_also_move(occupant):
                     trial.move(occupant)
                     if amount <= limit.left:
                         return True
@@ -282,7 +282,3 @@ class VictimSearch:
         found.update(dict.fromkeys(sorted(trial.rights.standings.leaving.values(), key=lambda it: it.id)))
         candidates = self._cheapest_first(list(found))
         return candidates if len(candidates) <= _FEW_CANDIDATES else []
-
-
-def _owner(occupant: Occupant) -> Allocation:
-    return occupant.waiter if isinstance(occupant, Earmark) else occupant
